@@ -1,0 +1,1 @@
+"""Where records attach to files, and whether those files still agree."""

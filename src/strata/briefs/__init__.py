@@ -1,0 +1,1 @@
+"""Choosing, budgeting and rendering what an agent is shown."""

@@ -1,0 +1,1 @@
+"""Reading other formats into drafts of records."""

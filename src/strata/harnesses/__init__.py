@@ -1,0 +1,1 @@
+"""What Strata knows about each agent harness."""

@@ -1,0 +1,1 @@
+"""Who decides a new record's authority."""

@@ -1,0 +1,1 @@
+"""Values and rules. Nothing in this package does I/O."""

@@ -1,0 +1,35 @@
+"""Where a record attaches. `Anchor` is part of the ledger format; the others are not stored."""
+
+from msgspec import Struct
+
+FLAGGING_STATES = ("drifted", "gone", "unchecked")
+
+
+class Address(Struct, frozen=True, forbid_unknown_fields=True):
+    """What an author points at: a file, one of its symbols, or a span of its lines."""
+
+    file: str
+    symbol: str | None = None
+    lines: tuple[int, int] | None = None
+
+
+class Anchor(Struct, frozen=True, omit_defaults=True):
+    """An address, and what stood there when it was stamped."""
+
+    file: str
+    form: str  # file, lines, passage or symbol
+    symbol: str | None = None
+    lines: tuple[int, int] | None = None
+    commit: str | None = None
+    # Scheme to value. A reader compares the schemes that it knows and ignores the rest.
+    fingerprints: dict[str, str] = {}
+
+
+class Placement(Struct, frozen=True):
+    """Where an anchor is in the reader's working tree today."""
+
+    file: str
+    symbol: str | None
+    lines: tuple[int, int] | None
+    state: str  # match, moved, renamed, drifted, gone or unchecked
+    note: str | None = None

@@ -1,0 +1,40 @@
+"""Errors meant for the user. Each message names its cause and the next step."""
+
+from collections.abc import Iterable
+
+
+class StrataError(Exception):
+    """A refusal. Nothing was written."""
+
+    exit_status = 1
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+
+class UsageError(StrataError):
+    """The request itself is malformed."""
+
+    exit_status = 2
+
+    def __init__(self, message: str) -> None:
+        super().__init__("usage", message)
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or lists them when none is near."""
+    import difflib
+
+    known = {choice.lower(): choice for choice in choices}
+    if near := difflib.get_close_matches(word[:200].lower(), known, n=1):
+        return f"Did you mean {known[near[0]]!r}?"
+    listed = list(known.values())
+    if not listed:
+        return "There are none."
+    return f"Choose from: {', '.join(listed[:20])}{', ...' if len(listed) > 20 else ''}."
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

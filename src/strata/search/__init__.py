@@ -1,0 +1,1 @@
+"""Keyword search, embeddings, vectors and their fusion."""

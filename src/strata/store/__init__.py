@@ -1,0 +1,1 @@
+"""Ledgers, the index, git, configuration and secret scanning."""

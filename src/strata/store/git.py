@@ -1,0 +1,161 @@
+"""Every use of git. Refs are read from their files where possible, as a process costs 10 ms."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from strata.model.errors import StrataError
+
+# A git hook exports these, and they would point our commands at another repository.
+_REDIRECTS = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "PREFIX", "NAMESPACE"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES"),
+    )
+)
+# A detached worktree stands in for a branch. No branch can have a colon in its name.
+DETACHED = "worktree:"
+
+
+def run(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
+    """What git printed, or None if it failed."""
+    import subprocess
+
+    environment = {key: value for key, value in os.environ.items() if key not in _REDIRECTS}
+    try:
+        done = subprocess.run(
+            ["git", *arguments],
+            cwd=folder,
+            env=environment | {"GIT_OPTIONAL_LOCKS": "0"},
+            input=stdin,
+            capture_output=True,
+        )
+    except FileNotFoundError:
+        raise StrataError("no_git", "git is not on PATH. Install git and try again.") from None
+    return done.stdout if done.returncode == 0 else None
+
+
+def _line(path: Path) -> str | None:
+    try:
+        return path.read_bytes().decode(errors="replace").strip()
+    except (OSError, ValueError):
+        return None
+
+
+class Repository:
+    """One worktree of a clone. What it reads is cached, so make one per operation."""
+
+    def __init__(self, root: Path, own: Path) -> None:
+        self.root = root
+        self.own = own
+        common = _line(own / "commondir")
+        self.common = (own / common).resolve() if common else own
+
+    @classmethod
+    def at(cls, root: Path) -> "Repository | None":
+        """The repository whose top folder is `root`."""
+        own = root / ".git"
+        if (pointer := _line(own)) and pointer.startswith("gitdir:"):
+            own = (root / pointer.removeprefix("gitdir:").strip()).resolve()
+        return cls(root, own) if (own / "HEAD").is_file() else None
+
+    def text(self, *arguments: str) -> str | None:
+        output = run(self.root, *arguments)
+        return None if output is None else output.decode(errors="replace").strip()
+
+    def paths(self, *arguments: str) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return [os.fsdecode(p) for p in (run(self.root, *arguments) or b"").split(b"\0") if p]
+
+    @cached_property
+    def _packed(self) -> dict[str, str]:
+        lines = (_line(self.common / "packed-refs") or "").splitlines()
+        pairs = (line.partition(" ") for line in lines if not line.startswith(("#", "^")))
+        return {name: commit for commit, _, name in pairs}
+
+    def _ref(self, name: str) -> str | None:
+        """A commit id, or `ref: NAME` for a symbolic ref."""
+        if (self.common / "reftable").is_dir():
+            if target := self.text("symbolic-ref", "-q", name):
+                return f"ref: {target}"
+            return self.text("rev-parse", "-q", "--verify", name)
+        return _line((self.own if name == "HEAD" else self.common) / name) or self._packed.get(name)
+
+    def tip(self, name: str) -> str | None:
+        """The commit that a full ref name, or `HEAD`, points at."""
+        value = self._ref(name)
+        if value and value.startswith("ref: "):
+            value = self._ref(value[5:])
+        return value if value and value.isalnum() else None
+
+    @cached_property
+    def branch(self) -> str:
+        head = self._ref("HEAD") or ""
+        if head.startswith("ref: refs/heads/"):
+            return head.removeprefix("ref: refs/heads/")
+        rebased = (_line(self.own / d / "head-name") for d in ("rebase-merge", "rebase-apply"))
+        for name in rebased:
+            if name and name.startswith("refs/heads/"):
+                return name.removeprefix("refs/heads/")
+        return DETACHED + ("" if self.own == self.common else self.own.name)
+
+    def has_branch(self, branch: str) -> bool:
+        # A branch with no commit yet exists only as some worktree's HEAD.
+        return bool(self.tip(f"refs/heads/{branch}")) or any(
+            worktree.branch == branch for worktree in self.worktrees
+        )
+
+    def default_refs(self, configured: str | None) -> dict[str, str]:
+        """The default branch, local and fetched, each with its commit."""
+        remote = (self._ref("refs/remotes/origin/HEAD") or "").partition("refs/remotes/origin/")[2]
+        for name in [configured] if configured else [remote, "main", "master", "trunk"]:
+            refs = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
+            if name and (tips := {ref: tip for ref in refs if (tip := self.tip(ref))}):
+                return tips
+        return {}
+
+    @cached_property
+    def worktrees(self) -> list["Repository"]:
+        """Every worktree of the clone that still exists, this one first."""
+        pointers = (
+            (link.parent / target).resolve().parent
+            for link in sorted(self.common.glob("worktrees/*/gitdir"))
+            if (target := _line(link))
+        )
+        found = (Repository.at(root) for root in (self.common.parent, *pointers))
+        return [self, *(r for r in found if r and r.common == self.common and r.own != self.own)]
+
+    def files(self, commit: str, folder: str) -> dict[str, str] | None:
+        """Path to blob id, for the regular files below `folder`. None if git cannot tell."""
+        output = run(self.root, "ls-tree", "-r", "-z", commit, "--", folder)
+        if output is None:
+            return None
+        rows = (os.fsdecode(row).split("\t", 1) for row in output.split(b"\0") if row)
+        return {path: entry.split()[2] for entry, path in rows if entry.startswith("100")}
+
+    def changes(self, old: str, new: str, folder: str) -> dict[str, str | None] | None:
+        """Like `files`, for what differs between two commits. A removed file maps to None."""
+        output = run(self.root, "diff-tree", "-r", "-z", "--no-renames", old, new, "--", folder)
+        if output is None:
+            return None
+        fields = os.fsdecode(output).split("\0")
+        rows = zip((entry.split() for entry in fields[0::2]), fields[1::2], strict=False)
+        return {path: entry[3] if entry[1].startswith("100") else None for entry, path in rows}
+
+    def blobs(self, names: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """The contents of each blob id or `COMMIT:PATH` that exists."""
+        wanted = list(names)
+        if not wanted:
+            return
+        request = os.fsencode("".join(f"{name}\n" for name in wanted))
+        output, start = run(self.root, "cat-file", "--batch", stdin=request), 0
+        for name in wanted if output else ():
+            assert output is not None
+            end = output.index(b"\n", start)
+            size = output[start:end].rpartition(b" ")[2]
+            start = end + 1
+            if size.isdigit():
+                yield name, output[start : start + int(size)]
+                start += int(size) + 1
