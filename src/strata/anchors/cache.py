@@ -1,0 +1,71 @@
+"""What was found in each file, kept for as long as the file stays the same.
+
+There is one small file for each source file. It is replaced whole and carries a checksum, so a
+damaged one or a lost race costs only time.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from strata import __version__
+from strata.anchors.fingerprints import Lines, digest
+from strata.store.files import write_atomically
+
+
+class Finding(msgspec.Struct, frozen=True, array_like=True):
+    """What one file offers for one anchor."""
+
+    state: str
+    lines: Lines | None
+    symbol: str | None = None
+    note: str | None = None
+    score: float = 2.0  # a candidate's likeness, which is always less than this
+
+    @property
+    def certain(self) -> bool:
+        return self.score >= 2
+
+    def rank(self) -> tuple[float, bool]:
+        """Lower is better."""
+        return -self.score, self.state == "renamed"
+
+
+class Page(msgspec.Struct):
+    """What is known about one state of one file, by the anchor's key."""
+
+    state: str
+    findings: dict[str, Finding | None] = {}
+    went_to: dict[str, str] = {}  # for this file's own anchors, the file that they were found in
+
+
+class Cache:
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder and folder / "anchors"
+        self._pages: dict[str, Page] = {}
+        self._changed: set[str] = set()
+
+    def page(self, file: str, state: str, *, writing: bool = False) -> Page:
+        if file not in self._pages:
+            stored, state = self._load(file), f"{__version__} {state}"
+            self._pages[file] = stored if stored and stored.state == state else Page(state)
+        if writing:
+            self._changed.add(file)
+        return self._pages[file]
+
+    def _load(self, file: str) -> Page | None:
+        with suppress(OSError, msgspec.MsgspecError):
+            if self._folder and (path := self._folder / digest(file)).is_file():
+                data = path.read_bytes()
+                if data[:16] == digest(data[16:]).encode():
+                    return msgspec.msgpack.decode(data[16:], type=Page)
+        return None
+
+    def save(self) -> None:
+        while self._folder and self._changed:
+            file = self._changed.pop()
+            with suppress(OSError, UnicodeError):
+                data = msgspec.msgpack.encode(self._pages[file])
+                checked = digest(data).encode() + data
+                write_atomically(self._folder / digest(file), checked, durable=False)

@@ -1,0 +1,176 @@
+"""Looking for one anchor in one file, which may be its own or another."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from strata.anchors import spans
+from strata.anchors.address import own_name
+from strata.anchors.cache import Finding
+from strata.anchors.fingerprints import Fingerprint, Lines, digest, digest_units
+from strata.anchors.history import History
+from strata.anchors.readings import Reading, Symbol
+from strata.anchors.sources import Source
+from strata.anchors.stamps import stamp
+from strata.model.anchors import Anchor
+from strata.model.errors import StrataError
+
+# The share of a sample that makes a candidate. Chance gives more of it among many files.
+_LIKE_HERE, _LIKE_ELSEWHERE = 0.35, 0.5
+# With fewer words than this, equal text in another file may well be a coincidence.
+_DISTINCTIVE = 6
+
+
+def find(anchor: Anchor, source: Source, history: History) -> Finding | None:
+    """The best that this file offers, or None."""
+    stamped, home = Fingerprint.read(anchor.fingerprints), source.file == anchor.file
+    if anchor.form == "file" and source.state == stamped.file:
+        return Finding("moved", source.extent) if _is_new(anchor, source, history) else None
+    if source.extent is None or (anchor.form == "file" and anchor.lines is None):
+        return Finding("drifted", source.extent) if home else None
+    if not home and not _worth_reading(anchor, stamped, source, source.extent):
+        return None
+    reading = _reading(anchor, stamped, source)
+    if (stamped.reading, stamped.grammar) == (reading.scheme, reading.grammar):
+        return _compare(anchor, stamped, source, history)
+    # Equal fingerprints are equal under any grammar. A difference may be the grammar's own.
+    found = _compare(anchor, stamped, source, history)
+    if found and found.state != "drifted":
+        return found
+    if fresh := _restamp(anchor, stamped, source.file, history):
+        return _compare(anchor, fresh, source, history)
+    if home and anchor.lines and (lines := spans.verbatim(stamped, anchor.lines, source)):
+        return Finding("match", lines) if anchor.form in ("lines", "passage") else _unsure(found)
+    return _unsure(found) if found or (home and anchor.form == "lines") else None
+
+
+def _unsure(found: Finding | None) -> Finding:
+    note = "stamped with another grammar or scheme, and git does not have the stamped text"
+    return replace(found or Finding("unchecked", None), state="unchecked", note=note)
+
+
+def _reading(anchor: Anchor, stamped: Fingerprint, source: Source) -> Reading:
+    return source.reading("passage" if stamped.reading == "words1" else anchor.form)
+
+
+def _worth_reading(anchor: Anchor, stamped: Fingerprint, source: Source, extent: Lines) -> bool:
+    if anchor.symbol and own_name(anchor.symbol) in (source.text or ""):
+        return True
+    return not stamped.sample or source.pairs.share(stamped, extent) >= _LIKE_HERE
+
+
+def _is_new(anchor: Anchor, source: Source, history: History) -> bool:
+    return history.at(anchor.commit, source.file) is None
+
+
+def _restamp(
+    anchor: Anchor, stamped: Fingerprint, file: str, history: History
+) -> Fingerprint | None:
+    """The stamped text's fingerprint as it would be taken today, in a file with this name."""
+    for past in history.versions(anchor.commit, anchor.file):
+        past = past if past.file == file else Source(file, past.text, past.state)
+        try:
+            named = anchor.symbol and _named(stamped, past.reading(anchor.form))
+            _, fresh = stamp(
+                past, anchor.form, named.name if named else anchor.symbol, anchor.lines
+            )
+        except StrataError:
+            continue
+        if fresh.file == stamped.file or fresh.text == stamped.text:
+            return fresh
+    return None
+
+
+def _compare(
+    anchor: Anchor, stamped: Fingerprint, source: Source, history: History
+) -> Finding | None:
+    reading = _reading(anchor, stamped, source)
+    if anchor.form == "symbol":
+        return _symbol(anchor, stamped, source, reading, history)
+    if anchor.form == "file" or not stamped.edges:
+        return _file(anchor, stamped, source, reading, history)
+    return _span(anchor, stamped, source, reading)
+
+
+def _file(
+    anchor: Anchor, stamped: Fingerprint, source: Source, reading: Reading, history: History
+) -> Finding | None:
+    lines = source.extent or (1, 1)
+    same = digest_units(reading.stream.units) == stamped.content
+    if source.file == anchor.file:
+        return Finding("match" if same else "drifted", lines)
+    score = source.pairs.likeness(stamped, lines)
+    if ((same and stamped.size) or score >= _LIKE_ELSEWHERE) and _is_new(anchor, source, history):
+        return Finding("moved", lines) if same else _candidate("moved", lines, None, score)
+    return None
+
+
+def _span(anchor: Anchor, stamped: Fingerprint, source: Source, reading: Reading) -> Finding | None:
+    was, home = anchor.lines or (1, 1), source.file == anchor.file
+    if not home and stamped.words < _DISTINCTIVE and not spans.gap(stamped, was, source):
+        return None
+    if lines := spans.exact(stamped, was, source, reading.stream):
+        return Finding("match" if home else "moved", lines)
+    lines, score = source.pairs.estimate(stamped, was[0]) or (was, 0.0)
+    if not home:
+        return _candidate("moved", lines, None, score) if score >= _LIKE_ELSEWHERE else None
+    gap = spans.gap(stamped, was, source)
+    if gap and (score < 0.75 or stamped.copies > 1 or (gap[0] <= lines[1] and lines[0] <= gap[-1])):
+        return Finding("drifted", (gap[0], gap[-1]), score=max(score, _LIKE_HERE))
+    # Where the old neighbours now touch, the span was taken out, and look-alikes are not it.
+    needed = _LIKE_HERE if gap is None else 0.75
+    return Finding("drifted", lines, score=score) if score >= needed else None
+
+
+def _named(stamped: Fingerprint, reading: Reading) -> Symbol | None:
+    return reading.by_digest.get(stamped.name)
+
+
+def _symbol(
+    anchor: Anchor, stamped: Fingerprint, source: Source, reading: Reading, history: History
+) -> Finding | None:
+    home, named = source.file == anchor.file, _named(stamped, reading)
+    if named:
+        same = digest(source.excerpt(named.lines)) == stamped.text
+        if same or digest_units(named.units) == stamped.content:
+            return Finding("match" if home else "moved", named.lines, anchor.symbol)
+        if home:
+            return Finding("drifted", named.lines, anchor.symbol)
+    name = own_name(anchor.symbol or "")
+    for found in sorted(_successors(anchor, stamped, source, reading), key=Finding.rank):
+        # What stood there under that name at the time of the stamp is some other symbol.
+        past = history.at(anchor.commit, source.file)
+        if not past or found.symbol not in past.reading(anchor.form).symbols:
+            return found
+    if home and reading.damaged and name in (source.text or ""):
+        return Finding("unchecked", None, anchor.symbol, "the file has syntax errors", score=0)
+    return None
+
+
+def _successors(
+    anchor: Anchor, stamped: Fingerprint, source: Source, reading: Reading
+) -> Iterator[Finding]:
+    """What the symbol may have become, nearest to its old place first."""
+    name, home = own_name(anchor.symbol or ""), source.file == anchor.file
+    line = anchor.lines[0] if anchor.lines else 1
+    for symbol in sorted(reading.symbols.values(), key=lambda other: abs(other.lines[0] - line)):
+        kept_name = symbol.name.rpartition(".")[2] == name
+        how = "moved" if kept_name else "renamed"
+        score = source.pairs.likeness(stamped, symbol.lines)
+        if not (kept_name or home or (stamped.words >= _DISTINCTIVE and score >= _LIKE_HERE)):
+            continue
+        if len(symbol.units) == stamped.size and stamped.content in (
+            digest_units(symbol.named(name)),
+            digest_units(symbol.named(name, recursive=True)),
+        ):
+            # With fewer copies than before, this is one that stayed, and ours was deleted.
+            if not home or stamped.copies == 1 or reading.copies(symbol) >= stamped.copies:
+                yield Finding(how, symbol.lines, symbol.name)
+            continue
+        score += 0.3 * kept_name + 0.2 * (symbol is _named(stamped, reading))
+        if score >= (_LIKE_HERE if home else _LIKE_ELSEWHERE if kept_name else 0.7):
+            yield _candidate(how, symbol.lines, symbol.name, score)
+
+
+def _candidate(how: str, lines: Lines, symbol: str | None, score: float) -> Finding:
+    return Finding("drifted", lines, symbol, f"probably {how} and edited", score)

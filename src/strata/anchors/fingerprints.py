@@ -1,0 +1,92 @@
+"""The schemes of `Anchor.fingerprints`, specified in docs/anchors.md.
+
+Ledgers hold these for ever. To change what a scheme computes, give it a new name.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from strata.model.anchors import Anchor
+
+Lines = tuple[int, int]
+
+READINGS = ("tree1", "words1", "lines1")
+
+
+def digest(content: str | bytes) -> str:
+    data = content.encode(errors="surrogatepass") if isinstance(content, str) else content
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def digest_units(units: Iterable[str]) -> str:
+    return digest("\0".join(units))
+
+
+def tag(text: str) -> str:
+    """Four digits that help to find a place. A tag never decides that two things are equal."""
+    import zlib
+
+    return f"{zlib.crc32(text.encode(errors='surrogatepass')) & 0xFFFF:04x}"
+
+
+class Fingerprint(Struct, frozen=True):
+    """The schemes of one anchor that this version knows. What is absent or malformed is empty."""
+
+    file: str = ""
+    text: str = ""
+    reading: str = ""  # which of READINGS gave the next three
+    content: str = ""
+    size: int = 0
+    copies: int = 0
+    grammar: str = ""
+    name: str = ""
+    edges: tuple[str, ...] = ()
+    sample: tuple[str, ...] = ()
+    words: int = 0
+
+    @classmethod
+    def read(cls, schemes: dict[str, str]) -> "Fingerprint":
+        def fields(scheme: str, pattern: str) -> tuple[str, ...]:
+            found = re.fullmatch(pattern, schemes.get(scheme, ""), re.ASCII)
+            return found.groups() if found else ("",) * re.compile(pattern).groups
+
+        def tags(text: str) -> tuple[str, ...]:
+            return tuple(text[i : i + 4] for i in range(0, len(text), 4))
+
+        reading = next((scheme for scheme in READINGS if scheme in schemes), "")
+        content, size, copies = fields(reading, r"([0-9a-f]{16})\.(\d{1,9})\.(\d{1,9})")
+        words, sample = fields("sample1", r"(\d{1,9})\.((?:[0-9a-f]{4}){0,24})")
+        return cls(
+            file=fields("file1", "([0-9a-f]{16})")[0],
+            text=fields("text1", "([0-9a-f]{16})")[0],
+            reading=reading if content else "",
+            content=content,
+            size=int(size or 0),
+            copies=int(copies or 0),
+            grammar=fields("grammar1", "([0-9a-f]{8})")[0],
+            name=fields("name1", "([0-9a-f]{8})")[0],
+            edges=tags(fields("edges1", "([0-9a-f]{24})")[0]),
+            sample=tags(sample),
+            words=int(words or 0),
+        )
+
+    def comparable(self, anchor: Anchor) -> bool:
+        """Whether there is enough to tell that the anchor has changed."""
+        if anchor.lines is None:
+            return bool(self.file)
+        return bool(self.content or self.text) and bool(self.name or not anchor.symbol)
+
+    def schemes(self) -> dict[str, str]:
+        written = {
+            "file1": self.file,
+            "text1": self.text,
+            self.reading: self.content and f"{self.content}.{self.size}.{self.copies}",
+            "grammar1": self.grammar,
+            "name1": self.name,
+            "edges1": "".join(self.edges),
+            "sample1": f"{self.words}.{''.join(self.sample)}" if self.sample else "",
+        }
+        return {scheme: value for scheme, value in written.items() if value}

@@ -1,0 +1,54 @@
+"""Symbols in files that have no grammar: a document's sections, and blocks by indentation."""
+
+import re
+
+from strata.anchors.fingerprints import Lines
+
+_KEYWORDS = (
+    "class|const|def|defmodule|defp|enum|fn|fun|func|function|interface|let|message|module|object"
+    "|proc|protocol|rpc|service|struct|sub|trait|type|val|var|FUNCTION|TABLE|VIEW|table|view"
+)
+_DEFINITION = re.compile(
+    rf"\s*(?:[\w@]+ ){{0,5}}?(?:{_KEYWORDS}) +(?:IF NOT EXISTS )?([\w.:]*\w)"
+    r"""|\s*(?:export )?["']?([\w-]+)["']?\s*(?:\(\)|[:?+]?=|:(?!\S))"""
+)
+_CLOSER = re.compile(r"\s*(?:[{}\])]|end\b)")
+
+
+def blocks(lines: list[str]) -> dict[str, Lines]:
+    """A line that looks like a definition, with all that is indented below it and its closer."""
+    found: dict[str, Lines] = {}
+    enclosing: list[tuple[int, str]] = []
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        indent = len(line) - len(line.lstrip())
+        continues = bool(_CLOSER.match(line)) or line.lstrip().startswith("- ")
+        while enclosing and indent < enclosing[-1][0] + (not continues):
+            enclosing.pop()
+        if len(enclosing) < 16 and (definition := _DEFINITION.match(line[:300])):
+            name = re.sub(":+", ".", definition[1] or definition[2])
+            enclosing.append((indent, f"{enclosing[-1][1]}.{name}" if enclosing else name))
+        for _, name in enclosing:
+            found[name] = (found.get(name, (number,))[0], number)
+    return found
+
+
+def sections(lines: list[str]) -> dict[str, Lines]:
+    """Each Markdown heading with its subsections, named as a link to it would be."""
+    found: dict[str, Lines] = {}
+    enclosing: list[tuple[int, str]] = []
+    fenced = False
+    for number, line in enumerate(lines, 1):
+        fenced ^= line.lstrip().startswith(("```", "~~~"))
+        if not fenced and (heading := re.match(r"(#{1,6}) +(\S.*)", line)):
+            enclosing = [entry for entry in enclosing if entry[0] < len(heading[1])]
+            name = slug(heading[2])
+            enclosing.append((len(heading[1]), f"{enclosing[-1][1]}.{name}" if enclosing else name))
+        for _, name in enclosing if line.strip() else ():
+            found[name] = (found.get(name, (number,))[0], number)
+    return found
+
+
+def slug(heading: str) -> str:
+    return re.sub(r"[^\w -]", "", heading.lower()).strip().replace(" ", "-")

@@ -1,0 +1,154 @@
+"""A reading turns a file into units (tokens, words or lines), and finds its symbols."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+from strata.anchors.fingerprints import Lines, digest, digest_units, tag
+from strata.anchors.outlines import blocks, sections
+from strata.anchors.samples import UNSPACED
+from strata.anchors.sources import PARSE_LIMIT, Source
+
+_WORD = re.compile(rf"[^\s{UNSPACED}]+|\S")
+
+
+@dataclass
+class Stream:
+    """Units in order. Those that only mark a tree's shape have no lines; the others are leaves."""
+
+    units: list[str] = field(default_factory=list)
+    lines: list[Lines | None] = field(default_factory=list)
+
+    def add(self, unit: str, lines: Lines | None = None) -> None:
+        self.units.append(unit)
+        self.lines.append(lines)
+
+    @cached_property
+    def leaves(self) -> list[tuple[int, Lines]]:
+        return [(place, lines) for place, lines in enumerate(self.lines) if lines]
+
+    @cached_property
+    def tagged(self) -> dict[str, list[int]]:
+        """For each tag, the leaves that have it."""
+        found = defaultdict(list)
+        for leaf, (place, _) in enumerate(self.leaves):
+            found[tag(self.units[place])].append(leaf)
+        return found
+
+    def within(self, lines: Lines) -> range:
+        """The leaves that touch these lines."""
+        return range(
+            bisect_left(self.leaves, lines[0], key=lambda leaf: leaf[1][1]),
+            bisect_right(self.leaves, lines[1], key=lambda leaf: leaf[1][0]),
+        )
+
+    def between(self, leaves: range) -> list[str]:
+        if not leaves:
+            return []
+        return self.units[self.leaves[leaves[0]][0] : self.leaves[leaves[-1]][0] + 1]
+
+
+@dataclass
+class Symbol:
+    """Every definition of one full name in a file, so overloads are one symbol."""
+
+    name: str
+    lines: Lines
+    read: Callable[[], list[str]]
+    weight: int  # equal for symbols that differ only in name, and known without reading them
+
+    @cached_property
+    def units(self) -> list[str]:
+        return self.read()
+
+    def named(self, name: str, *, recursive: bool = False) -> list[str]:
+        """The units if the symbol had this name. With `recursive`, its uses of itself follow."""
+        own, units, renamed = self.name.rpartition(".")[2], list(self.units), False
+        for place, unit in enumerate(units):
+            if unit == own:
+                member = units[place - 1] == "." and units[place - 2] not in ("self", "this", "cls")
+                if not renamed or (recursive and not member):
+                    units[place], renamed = name, True
+        return units
+
+
+class Reading:
+    """A file with no grammar, as lines. Only blank lines and trailing space are ignored."""
+
+    scheme = "lines1"
+    grammar = ""
+    damaged = False
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._bodies: dict[int, Counter[str]] = {}
+
+    @cached_property
+    def stream(self) -> Stream:
+        stream = Stream()
+        for number, unit in self._units():
+            stream.add(unit, (number, number))
+        return stream
+
+    @cached_property
+    def symbols(self) -> dict[str, Symbol]:
+        return {
+            name: Symbol(name, lines, partial(self._units_within, lines), lines[1] - lines[0])
+            for name, lines in self._outline().items()
+        }
+
+    @cached_property
+    def by_digest(self) -> dict[str, Symbol]:
+        return {digest(name)[:8]: symbol for name, symbol in self.symbols.items()}
+
+    def copies(self, symbol: Symbol) -> int:
+        """How many symbols here differ from this one only in name, itself included."""
+        if symbol.weight not in self._bodies:
+            peers = (peer for peer in self.symbols.values() if peer.weight == symbol.weight)
+            self._bodies[symbol.weight] = Counter(digest_units(peer.named("")) for peer in peers)
+        return self._bodies[symbol.weight][digest_units(symbol.named(""))]
+
+    def _outline(self) -> dict[str, Lines]:
+        return blocks(self._source.lines)
+
+    def _units(self) -> Iterator[tuple[int, str]]:
+        for number, line in enumerate(self._source.lines, 1):
+            if line.strip():
+                yield number, line.rstrip()
+
+    def _units_within(self, lines: Lines) -> list[str]:
+        return self.stream.between(self.stream.within(lines))
+
+
+class Prose(Reading):
+    """A document, as words, so that wrapping does not matter. Fenced code stays as lines."""
+
+    scheme = "words1"
+
+    def _outline(self) -> dict[str, Lines]:
+        return sections(self._source.lines)
+
+    def _units(self) -> Iterator[tuple[int, str]]:
+        fenced = False
+        for number, line in enumerate(self._source.lines, 1):
+            fenced ^= line.lstrip().startswith(("```", "~~~"))
+            if not fenced:
+                # Wrapping a quotation changes how many of its marks there are.
+                yield from ((number, word) for word in _WORD.findall(line.lstrip("> \t")))
+            elif line.strip():
+                yield number, line.rstrip()
+
+
+def read(source: Source, *, prose: bool) -> Reading:
+    from strata.anchors.languages import language_of
+
+    if prose:
+        return Prose(source)
+    if (language := language_of(source.file)) and len(source.text or "") <= PARSE_LIMIT:
+        from strata.anchors.syntax import parse
+
+        return parse(source, language) or Reading(source)
+    return Reading(source)

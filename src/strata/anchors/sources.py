@@ -1,0 +1,102 @@
+"""Files as anchors see them. Nothing here parses, so reading an unchanged file stays cheap."""
+
+import hashlib
+import os
+import stat
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from strata.anchors.address import refusal
+from strata.anchors.fingerprints import Lines, digest
+from strata.store.text import decode
+
+if TYPE_CHECKING:
+    from strata.anchors.readings import Reading
+    from strata.anchors.samples import Pairs
+
+TEXT_LIMIT = 16_000_000
+PARSE_LIMIT = 2_000_000
+DOCUMENTS = ("md", "markdown", "mdx", "mdc", "txt", "text", "rst", "adoc", "org")
+
+
+def suffix(file: str) -> str:
+    name = file.rpartition("/")[2]
+    return name.rpartition(".")[2].lower() if "." in name else ""
+
+
+def is_document(file: str) -> bool:
+    return suffix(file) in DOCUMENTS or file.rpartition("/")[2] in ("README", "CHANGELOG")
+
+
+class Source:
+    """One state of one file. `text` is None if the file is compared by its bytes."""
+
+    def __init__(self, file: str, text: str | None, state: str) -> None:
+        self.file = file
+        self.text = text
+        self.state = state
+        self._readings: dict[bool, Reading] = {}
+
+    @classmethod
+    def of(cls, file: str, data: bytes) -> "Source":
+        text = decode(data, file, legacy=True)
+        # Decoding that lost bytes would hide a change to them.
+        lossy = "\ufffd" in text and "\ufffd".encode() not in data and not is_document(file)
+        if lossy or "\0" in text:
+            return cls(file, None, digest(data))
+        return cls(file, text, digest(text))
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return (self.text or "").removesuffix("\n").split("\n")
+
+    @cached_property
+    def extent(self) -> Lines | None:
+        if self.text is None:
+            return None
+        return 1, self.text.count("\n") + (not self.text.endswith("\n"))
+
+    def excerpt(self, lines: Lines) -> str:
+        return "\n".join(self.lines[lines[0] - 1 : lines[1]])
+
+    @cached_property
+    def pairs(self) -> "Pairs":
+        from strata.anchors.samples import Pairs
+
+        return Pairs(self.lines)
+
+    def reading(self, form: str) -> "Reading":
+        """The file as it is read for an anchor of this form."""
+        from strata.anchors.readings import read
+
+        prose = form == "passage" or is_document(self.file)
+        if prose not in self._readings:
+            self._readings[prose] = read(self, prose=prose)
+        return self._readings[prose]
+
+
+def load(root: Path, file: str) -> Source | None:
+    """None if nothing is there. Refuses all but a regular file below `root`, a resolved path."""
+    parts = file.replace("\\", "/").lower().split("/")
+    if not file or min(file) < " " or os.path.isabs(file) or ".." in parts or ".git" in parts:
+        raise refusal(f"{file!r} is not a path in the repository. Name a file of the project.")
+    try:
+        path = os.path.realpath(os.path.join(root, file))
+        if not os.path.join(path, "").startswith(os.path.join(root, "")):
+            raise refusal(f"{file} leads out of the repository. Name a file inside it.")
+        status = os.stat(path)
+        if stat.S_ISDIR(status.st_mode):
+            glob = f"{file.rstrip('/')}/**"
+            raise refusal(f"{file} is a folder. Anchor a file in it, or use --paths '{glob}'.")
+        if not stat.S_ISREG(status.st_mode):
+            raise refusal(f"{file} is not a regular file. Name a file.")
+        with open(path, "rb") as opened:
+            if status.st_size > TEXT_LIMIT:
+                return Source(file, None, hashlib.file_digest(opened, "sha256").hexdigest()[:16])
+            return Source.of(file, opened.read())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or "the name is not valid"
+        raise refusal(f"Cannot read {file!r}: {reason}. Check the path.") from None

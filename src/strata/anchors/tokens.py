@@ -1,0 +1,68 @@
+"""A syntax tree as a stream of units, without what a formatter may change."""
+
+from tree_sitter import Node
+
+from strata.anchors.languages import Language
+from strata.anchors.literals import number, string
+from strata.anchors.nodes import Part, Word, children, lines_of, text_of
+from strata.anchors.readings import Stream
+from strata.anchors.rewrites import REWRITES
+
+_CLOSERS = (")", "]", "}", ">", "|")
+
+
+def tokens(nodes: list[Node], language: Language, data: bytes) -> Stream:
+    stream = Stream()
+    rewrites = REWRITES.get(language.family or language.name, {})
+    # An explicit stack, as generated code nests deeper than Python may recurse.
+    stack: list[tuple[Part, str]] = [(node, "") for node in reversed(nodes)]
+    while stack:
+        part, parent = stack.pop()
+        if isinstance(part, str):
+            stream.add(part)
+            continue
+        if isinstance(part, Word):
+            stream.add(*part)
+            continue
+        kind = part.type
+        parts = rewrites[kind](part, parent, data) if kind in rewrites and part.is_named else None
+        if parts is None:
+            if kind in language.strings and part.is_named:
+                parts = string(part, language, data)
+            elif kind in language.numbers and part.is_named:
+                parts = [Word(number(text_of(part, data), language), lines_of(part))]
+            elif not part.child_count:
+                # A keyword goes by its type, as `#  if` and PHP's `IF` have many spellings.
+                if (text := text_of(part, data)).strip():
+                    stream.add(text if part.is_named else kind, lines_of(part))
+                continue
+            else:
+                parts = _branch(part, parent, language, data)
+        # Parentheses are not the parent of what they hold.
+        kind = parent if kind in language.parentheses else kind
+        stack += [(each, kind) for each in reversed(parts)]
+    return stream
+
+
+def _branch(node: Node, parent: str, language: Language, data: bytes) -> list[Part]:
+    kind, kept = node.type, children(node)
+    if language.optional_semicolons and kind not in ("for_statement", "for_clause"):
+        kept = [child for child in kept if child.type != ";"]
+    if kind in language.parentheses and len(kept) == 3 and parent != "decltype":
+        return [kept[1]]
+    if kind in language.unseparated:
+        kept = [child for child in kept if child.type != ","]
+    elif len(kept) > 1:
+        place = len(kept) - (2 if kept[-1].type in _CLOSERS else 1)
+        # A comma after a comma or a bracket is a hole in an array.
+        if kept[place].type == "," and kept[place - 1].type not in (",", "["):
+            lone = sum(child.type == "," for child in kept) == 1
+            nested = kind == parent == "token_tree" and kept[0].type == "("
+            if not (lone and (kind in language.tuples or (nested and _is_tuple(node)))):
+                del kept[place]
+    return [f"({kind}", *kept, ")"] if kept else []
+
+
+def _is_tuple(node: Node) -> bool:
+    """Whether parentheses among a Rust macro's tokens are a tuple, and not a call's."""
+    return not node.prev_sibling or node.prev_sibling.type not in ("identifier", "!")

@@ -1,0 +1,179 @@
+"""Stamping anchors, and checking them against the reader's working tree.
+
+An unchanged file, or one whose state the cache has seen, is answered from here. All that parses or
+compares is imported only when it is needed.
+"""
+
+import os
+import time
+from pathlib import Path
+
+import msgspec
+
+from strata.anchors.address import parse_address, refusal
+from strata.anchors.cache import Cache, Finding
+from strata.anchors.fingerprints import Fingerprint, Lines, digest
+from strata.anchors.history import History
+from strata.anchors.sources import Source, is_document, load
+from strata.model.anchors import Address, Anchor, Placement
+from strata.model.errors import StrataError
+from strata.store import git
+
+__all__ = ["WorkingTree", "parse_address"]
+
+# What one operation may spend, over all its anchors, on looking in other files.
+SEARCH_SECONDS = 1.0
+
+
+class WorkingTree:
+    """The files below `root`. Each is read once, so make one per operation and `close` it."""
+
+    def __init__(self, root: Path, cache: Path | None, repository: git.Repository | None) -> None:
+        self._root = Path(os.path.realpath(root))
+        self._cache = Cache(cache)
+        self._history = History(self._root, repository)
+        self._sources: dict[str, Source | None] = {}
+        self._search_seconds = SEARCH_SECONDS
+
+    def close(self) -> None:
+        self._cache.save()
+        self._sources.clear()
+
+    def stamp(self, address: Address) -> Anchor:
+        """What stands at the address now. Raises `bad_anchor` if it names nothing, or too much."""
+        if address.symbol is not None and address.lines is not None:
+            raise refusal(f"The anchor in {address.file} has a symbol and lines. Give only one.")
+        if address.lines is None:
+            form = "file" if address.symbol is None else "symbol"
+        else:
+            form = "passage" if is_document(address.file) else "lines"
+        return self._stamp(address.file, form, address.symbol, address.lines)
+
+    def stamp_passage(self, file: str, first: int, last: int) -> Anchor:
+        """Lines of a document, which will be found again by their words."""
+        return self._stamp(file, "passage", None, (first, last))
+
+    def locate(self, anchor: Anchor, *, thorough: bool = False) -> Placement:
+        """Where the anchor is today. With `thorough`, look everywhere and trust no cache."""
+        try:
+            return self._locate(anchor, thorough)
+        except StrataError as error:
+            return _unchecked(anchor, error.message)
+
+    def _source(self, file: str) -> Source | None:
+        if file not in self._sources:
+            self._sources[file] = load(self._root, file)
+        return self._sources[file]
+
+    def _stamp(self, file: str, form: str, symbol: str | None, lines: Lines | None) -> Anchor:
+        from strata.anchors.stamps import stamp
+
+        source = self._source(file)
+        if source is None:
+            raise refusal(f"There is no file {file}. {self._nearest(file)}")
+        lines, fingerprint = stamp(source, form, symbol, lines)
+        return Anchor(file, form, symbol, lines, self._history.head, fingerprint.schemes())
+
+    def _nearest(self, file: str) -> str:
+        import difflib
+
+        files = [other for other in self._history.files if other != file]
+        namesakes = [other for other in files if _name(other) == _name(file)]
+        near = difflib.get_close_matches(file, namesakes or files, 1, 0 if namesakes else 0.6)
+        return f"Did you mean {near[0]!r}?" if near else "Check the path."
+
+    def _locate(self, anchor: Anchor, thorough: bool) -> Placement:
+        if not _well_formed(anchor):
+            return _unchecked(anchor, "this version of Strata cannot read the anchor")
+        source = self._source(anchor.file)
+        if source and source.state == anchor.fingerprints.get("file1"):
+            lines = source.extent if anchor.form == "file" else anchor.lines
+            if lines and lines[1] > (source.extent or (0, 0))[1]:
+                return _unchecked(anchor, "the anchor's lines are not in the file")
+            return _placed(anchor, source.file, Finding("match", lines, anchor.symbol))
+        if not Fingerprint.read(anchor.fingerprints).comparable(anchor):
+            return _unchecked(anchor, "this version of Strata cannot read the fingerprint")
+        key = digest(msgspec.json.encode(anchor, order="sorted"))
+        here = self._find(anchor, key, anchor.file, thorough)
+        if here and here.certain:
+            return _placed(anchor, anchor.file, here)
+        return self._follow(anchor, key, here, thorough)
+
+    def _find(self, anchor: Anchor, key: str, file: str, thorough: bool) -> Finding | None:
+        try:
+            source = self._source(file)
+        except StrataError:
+            return None
+        if source is None:
+            return None
+        if thorough or key not in self._cache.page(file, source.state).findings:
+            from strata.anchors.findings import find
+
+            found = find(anchor, source, self._history)
+            self._cache.page(file, source.state, writing=True).findings[key] = found
+        return self._cache.page(file, source.state).findings[key]
+
+    def _follow(self, anchor: Anchor, key: str, here: Finding | None, thorough: bool) -> Placement:
+        """Look in other files for what its own file has lost, or has only a likeness of."""
+        source = self._source(anchor.file)
+        state = source.state if source else "missing"
+        known = None if thorough else self._cache.page(anchor.file, state).went_to.get(key)
+        if known and (found := self._find(anchor, key, known, thorough)):
+            return _placed(anchor, known, found)
+        findings, finished = self._search(anchor, key, thorough)
+        findings = [(anchor.file, here), *findings] if here else findings
+        if not findings:
+            note = None if finished else "the search ran out of time; try `strata anchor resolve`"
+            return Placement(anchor.file, anchor.symbol, None, "gone", note)
+        file, found = min(findings, key=lambda entry: entry[1].rank())
+        if finished:
+            self._cache.page(anchor.file, state, writing=True).went_to[key] = file
+        return _placed(anchor, file, found)
+
+    def _search(
+        self, anchor: Anchor, key: str, thorough: bool
+    ) -> tuple[list[tuple[str, Finding]], bool]:
+        """What other files offer, and whether there was time to ask them all."""
+        from strata.anchors.languages import family
+
+        if not thorough and self._search_seconds <= 0:
+            return [], False
+        started, findings, finished = time.monotonic(), [], True
+        files = self._history.files if thorough else self._history.changed_since(anchor.commit)
+        kind, name, folder = family(anchor.file), _name(anchor.file), os.path.dirname(anchor.file)
+        files = [file for file in files if family(file) == kind and file != anchor.file]
+        for file in sorted(files, key=lambda f: (_name(f) != name, not f.startswith(folder), f)):
+            if not thorough and time.monotonic() - started > self._search_seconds:
+                finished = False
+                break
+            if found := self._find(anchor, key, file, thorough):
+                findings.append((file, found))
+                if found.state == "moved":
+                    break
+        self._search_seconds -= 0 if thorough else time.monotonic() - started
+        return findings, finished
+
+
+def _name(file: str) -> str:
+    return file.rpartition("/")[2]
+
+
+def _well_formed(anchor: Anchor) -> bool:
+    if anchor.lines is None:
+        return anchor.form == "file"
+    return (
+        anchor.form in ("file", "lines", "passage", "symbol")
+        and bool(anchor.symbol) == (anchor.form == "symbol")
+        and 1 <= anchor.lines[0] <= anchor.lines[1]
+    )
+
+
+def _unchecked(anchor: Anchor, note: str) -> Placement:
+    return Placement(anchor.file, anchor.symbol, None, "unchecked", note)
+
+
+def _placed(anchor: Anchor, file: str, found: Finding) -> Placement:
+    note = found.note
+    if "lines1" in anchor.fingerprints:
+        note = "; ".join(filter(None, (note, "compared as text, with no grammar")))
+    return Placement(file, found.symbol, found.lines, found.state, note)
