@@ -1,3 +1,23 @@
 """Shared memory for fleets of coding agents."""
 
-__version__ = "0.1.0"
+import os
+
+from strata.model.errors import StrataError
+from strata.version import __version__
+
+TYPE_CHECKING = False  # importing typing would slow every command's start
+if TYPE_CHECKING:
+    from strata.api import Memory
+
+__all__ = ["StrataError", "__version__", "open"]
+
+
+def open(path: str | os.PathLike[str] = ".", **identity: str) -> "Memory":
+    """The memory of the project around `path`.
+
+    `harness`, `model`, `scope`, `skill`, `session`, `role` and `user` say who is calling, in place
+    of the STRATA_ variables.
+    """
+    from strata.api import Memory
+
+    return Memory(path, **identity)

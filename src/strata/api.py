@@ -1,0 +1,71 @@
+"""The Python API: every operation is a method of `Memory`."""
+
+import logging
+import os
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from strata.model.errors import UsageError
+from strata.ops import registry
+from strata.ops.context import Caller
+
+_IDENTITY = {
+    "harness": "STRATA_HARNESS",
+    "model": "STRATA_MODEL",
+    "scope": "STRATA_AGENT_SCOPE",
+    "skill": "STRATA_AGENT_SKILL",
+    "session": "STRATA_AGENT_SESSION_ID",
+    "role": "STRATA_AGENT_ROLE",
+    "user": "STRATA_USER",
+}
+
+
+class Memory:
+    """The memory around a folder. It holds nothing open between calls, so threads may share it.
+
+    Methods take the fields in docs/reference.md, and return a struct with the fields of the
+    command's JSON. They raise `StrataError` on a refusal. Notices go to the logger `strata`.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], **identity: str) -> None:
+        if unknown := identity.keys() - _IDENTITY.keys():
+            raise TypeError(f"Expected any of {', '.join(_IDENTITY)}, not {', '.join(unknown)}.")
+        self._path = Path(path).absolute()
+        self._identity = {_IDENTITY[name]: value for name, value in identity.items()}
+
+    def __dir__(self) -> list[str]:
+        return [
+            "import_" if name == "import" else name.replace("-", "_") for name in registry.MODULES
+        ]
+
+    def __getattr__(self, attribute: str) -> Callable[..., Any]:
+        if attribute not in dir(self):
+            raise AttributeError(
+                f"Strata has no operation {attribute!r}.", name=attribute, obj=self
+            )
+        operation = registry.load(attribute.rstrip("_").replace("_", "-"))
+        positional = [field.name for field in operation.fields if field.positional or field.stdin]
+
+        def method(*values: object, **named: object) -> Any:
+            given = dict(zip(positional, values, strict=False))
+            if len(values) > len(positional) or given.keys() & named.keys():
+                raise UsageError(
+                    f"{attribute} takes by position: {', '.join(positional) or 'nothing'}."
+                )
+            caller = Caller(self._path, os.environ | self._identity, datetime.now(UTC))
+            arguments = {name: _plain(value) for name, value in (given | named).items()}
+            reply = registry.call(operation, arguments, caller)
+            for notice in reply.notices:
+                logging.getLogger("strata").warning("%s", notice)
+            return reply.result
+
+        method.__name__, method.__doc__ = attribute, operation.description
+        return method
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -1,0 +1,146 @@
+"""What belongs in a brief, section by section and best first, before any budget."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from strata.model import globs, words
+from strata.model.fleet import Fleet
+from strata.model.links import RELATIONS
+from strata.model.records import Record, sameness_of
+from strata.search import closeness, fusion, keyword
+from strata.store.reading import (
+    QUESTIONS,
+    RULES,
+    TASKS,
+    Reading,
+    Where,
+    among,
+    equal,
+    labelled,
+)
+
+if TYPE_CHECKING:
+    from strata.search.vectors import Vectors
+
+# More than any budget holds, and few enough that a brief's cost does not grow with the ledger.
+_MOST_LOADED = 400
+_MOST_RELEVANT = 12
+_LINKS_FOLLOWED_FROM = 5
+
+
+class Ask(Struct, frozen=True):
+    home: str | None  # the scope whose context needs no reason to be offered
+    task: str | None
+    files: list[str]
+    told: list[str]  # what this session's earlier briefs included
+
+
+class Choice(Struct):
+    directives: list[Record] = []
+    proposals: list[Record] = []
+    corrections: list[Record] = []
+    files: list[Record] = []
+    context: list[Record] = []
+    failures: list[Record] = []
+    questions: list[Record] = []
+    gaps: list[str] = []
+    # Relevant, but past the few that a brief should hold: those we loaded, and a count of others.
+    surplus: list[Record] = []
+    unloaded: int = 0
+
+
+def choose(reading: Reading, fleet: Fleet, ask: Ask, vectors: "Vectors | None") -> Choice:
+    return _Chooser(reading, ask).choose(fleet, vectors)
+
+
+class _Chooser:
+    def __init__(self, reading: Reading, ask: Ask) -> None:
+        self.reading, self.ask, self.choice = reading, ask, Choice()
+        self.taken: set[object] = set()
+
+    def fresh(self, records: Iterable[Record]) -> list[Record]:
+        """Each record once, and one of any twins that two clones filed."""
+        found = []
+        for record in records:
+            if (key := (record.scope, record.authority, sameness_of(record))) not in self.taken:
+                self.taken.add(key)
+                found.append(record)
+        return found
+
+    def newest(self, where: Where) -> list[Record]:
+        where &= self.reading.in_play & ~RULES
+        records = self.reading.records(where, limit=_MOST_LOADED)
+        if len(records) == _MOST_LOADED:
+            self.choice.unloaded += self.reading.count(where) - _MOST_LOADED
+        return self.fresh(records)
+
+    def choose(self, fleet: Fleet, vectors: "Vectors | None") -> Choice:
+        reading, ask, choice = self.reading, self.ask, self.choice
+        relevant = self.relevant(vectors)
+        self.rules(fleet, [record.id for record in relevant])
+        choice.corrections = [
+            record
+            for record in reading.records(among("id", ask.told))
+            if not record.live or record.trust == "tainted"
+        ]
+        if ask.files:
+            anchored, governed = reading.about(ask.files)
+            choice.files = self.newest(anchored) + self.newest(governed)
+        found = self.fresh(relevant)
+        found, choice.surplus = found[:_MOST_RELEVANT], found[_MOST_RELEVANT:]
+        found += self.linked([*choice.files, *found][:_LINKS_FOLLOWED_FROM])
+        found += self.newest(TASKS)
+        if not (ask.task or ask.files):
+            found += self.newest(QUESTIONS & equal("scope", ask.home))
+            passages = equal("origin", "ingest") & ~equal("kind", "decision")
+            found += self.newest(equal("scope", ask.home) & ~passages & ~QUESTIONS)
+        for record in found:
+            if record.content.failed:
+                choice.failures.append(record)
+            elif record.kind == "open-question" and record.standing == "open":
+                choice.questions.append(record)
+            else:
+                choice.context.append(record)
+        return choice
+
+    def relevant(self, vectors: "Vectors | None") -> list[Record]:
+        reading, task = self.reading, self.ask.task
+        if not task:
+            return []
+        hits = closeness.relevant(fusion.rank(reading, task, reading.in_play, vectors).hits)
+        self.choice.gaps = [
+            topic
+            for topic in words.topics(task)
+            if len(topic) > 1 and not reading.holds_word(keyword.any_of([topic]), reading.in_play)
+        ]
+        records = reading.by_id(hit.id for hit in hits)
+        return [records[hit.id] for hit in hits]
+
+    def rules(self, fleet: Fleet, relevant: list[str]) -> None:
+        def in_question(record: Record) -> bool:
+            content = record.content
+            return record.id in relevant or any(
+                globs.matches(content.paths, file) or any(a.file == file for a in content.anchors)
+                for file in self.ask.files
+            )
+
+        rules = self.fresh(self.reading.records(RULES & self.reading.in_play))
+        rules.sort(key=lambda record: (fleet.breadth(record.scope), not in_question(record)))
+        self.choice.directives = [rule for rule in rules if rule.authority == "directive"]
+        self.choice.proposals = [rule for rule in rules if rule.authority == "pending"]
+
+    def linked(self, records: list[Record]) -> list[Record]:
+        """One hop to whatever bears on these records."""
+        if not records:
+            return []
+        inward = [name for name, relation in RELATIONS.items() if relation.cause == "source"]
+        targets = [
+            link.target
+            for record in records
+            for link in record.links
+            if RELATIONS[link.rel].cause == "target"
+        ]
+        where = among("id", targets) | labelled(inward, (record.id for record in records))
+        return self.fresh(self.reading.records(where & self.reading.in_play, limit=_MOST_RELEVANT))

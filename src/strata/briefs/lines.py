@@ -1,0 +1,94 @@
+"""One line for each record, the same in briefs, search results and listings.
+
+Our labels come first. Whatever someone else wrote comes inside quotes on that one line, so it
+cannot pass for a heading, a label or another record.
+"""
+
+import re
+
+from strata.briefs.views import View, clipped
+from strata.model.anchors import Placement
+from strata.model.events import Author, short
+
+_PLAIN = re.compile(r"[\w@.+/*#:~-]{1,200}")
+_TAG = re.compile(r"<(?=/|\s*strata)", re.IGNORECASE)
+_ANCHORS_SHOWN = 3
+
+
+def printable(text: str) -> str:
+    """With control and invisible characters spelt out, so they cannot drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+
+
+def defused(text: str) -> str:
+    """Printable, and unable to close a tag that we or a harness put around it."""
+    return _TAG.sub(r"<\\", printable(text))
+
+
+def quoted(text: str, most: int = 400) -> str:
+    escaped = clipped(text, most).replace("\\", "\\\\").replace('"', '\\"')
+    return f'"{defused(escaped)}"'
+
+
+def word(text: str) -> str:
+    """A name or a path, quoted unless it is plainly one."""
+    return text if _PLAIN.fullmatch(text) else quoted(text, 200)
+
+
+def who(author: Author) -> str:
+    if author.is_operator:
+        return f"operator {word(author.user)}" if author.user else "an operator"
+    return f"agent {word(author.harness)}" if author.harness else "an agent"
+
+
+def pointer(place: Placement) -> str:
+    text = word(place.file)
+    if place.lines:
+        first, last = place.lines
+        text += f":{first}" if first == last else f":{first}-{last}"
+    if place.symbol:
+        text += f" {word(place.symbol)}"
+    return text if place.state == "match" else f"{text} ({place.state})"
+
+
+def labels(view: View, home: str | None) -> list[str]:
+    """Those that tell the reader something. `home` is the scope that goes without saying."""
+    found = ["from a document" if view.origin == "ingest" else f"by {who(view.author)}"]
+    if view.scope != home:
+        found.append(f"scope {word(view.scope)}")
+    if view.base == "private":
+        found.append("private")
+    if view.authority != "context":
+        found.append(f"pending {view.awaiting}" if view.awaiting else view.authority)
+    if view.superseded_by:
+        found.append(f"superseded by {' and '.join(map(short, view.superseded_by))}")
+    elif view.standing != "current":
+        found.append(view.standing)
+    if view.failed:
+        found.append("failed")
+    if view.trust != "asserted":
+        found.append(view.trust)
+    return found + view.flags
+
+
+def line(view: View, home: str | None = None) -> str:
+    rule = view.authority in ("directive", "pending")
+    parts = [
+        f"- [{short(view.id)}] {word(view.kind)} ({', '.join(labels(view, home))}):",
+        quoted(view.title, 1000 if rule else 400),
+    ]
+    if view.answer:
+        parts.append(f"answer: {quoted(view.answer)}")
+    elif view.why:
+        parts.append(f"{'says' if view.origin == 'ingest' else 'why'}: {quoted(view.why, 240)}")
+    if view.paths:
+        parts.append(f"for {', '.join(map(word, view.paths[:8]))}")
+    if view.forbid:
+        parts.append(f"forbids {quoted(view.forbid, 120)}")
+    if view.anchors:
+        more = len(view.anchors) - _ANCHORS_SHOWN
+        parts.append(f"at {', '.join(map(pointer, view.anchors[:_ANCHORS_SHOWN]))}")
+        parts += [f"and {more} more"] * (more > 0)
+    return " ".join(parts)

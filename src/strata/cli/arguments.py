@@ -1,0 +1,109 @@
+"""An operation's command line, made from its request's fields."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NoReturn
+
+from strata.model import limits
+from strata.model.errors import StrataError, UsageError, suggest
+from strata.model.input import parse_json
+from strata.ops.registry import ALIASES, Field, Operation
+from strata.store import text
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, name: str, description: str, example: str | None = None) -> None:
+        # A fixed width spares importing shutil to measure the terminal.
+        formatter: Callable[..., argparse.HelpFormatter] = partial(_Formatter, width=100)
+        super().__init__(
+            prog=f"strata {name}",
+            description=description,
+            epilog=example and f"Example: strata {example}",
+            formatter_class=formatter,
+            allow_abbrev=False,
+        )
+        self.add_argument("--json", action="store_true", help="Print one JSON object")
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message[:1].upper()}{message[1:400]}. See `{self.prog} --help`.")
+
+
+class _Formatter(argparse.HelpFormatter):
+    def _fill_text(self, text: str, width: int, indent: str) -> str:
+        fill = super()._fill_text
+        return "\n\n".join(fill(paragraph, width, indent) for paragraph in text.split("\n\n"))
+
+
+def flags_of(field: Field) -> list[str]:
+    flags = list(field.flags) or [f"--{field.name.replace('_', '-')}"]
+    return flags + [alias for alias, flag in ALIASES.items() if flag in flags]
+
+
+def parser_for(operation: Operation) -> Parser:
+    parser = Parser(operation.name, operation.description, operation.example)
+    parser.add_argument("-C", metavar="FOLDER", default=".", help="Run as if started there")
+    for field in operation.fields:
+        if field.stdin:
+            continue
+        about = field.description + (f" (default: {field.default})" if field.default else "")
+        options: dict[str, Any] = {"help": about.replace("%", "%%"), "default": None}
+        if field.positional:
+            count = "*" if field.type is list else None if field.required else "?"
+            metavar = field.metavar or field.name.upper()
+            parser.add_argument(field.name, nargs=count, metavar=metavar, **options)
+            continue
+        flags = flags_of(field)
+        if field.type is bool:
+            options["action"] = "store_true"
+        else:
+            metavars = {int: "N", dict: "NAME=TEXT"}
+            options["metavar"] = metavars.get(field.type, flags[0].lstrip("-").upper())
+            options["action"] = "append" if field.type in (list, dict) else "store"
+            options["type"] = int if field.type is int else str
+        parser.add_argument(*flags, dest=field.name, **options)
+    return parser
+
+
+def parse(operation: Operation, words: list[str]) -> tuple[dict[str, Any], str]:
+    """The request's fields, and the folder to run in."""
+    parser = parser_for(operation)
+    # Intermixed parsing lets options stand between positionals, but it mishandles `--`.
+    read = parser.parse_known_args if "--" in words else parser.parse_known_intermixed_args
+    namespace, unknown = read(words)
+    if unknown and unknown[0].startswith("--"):
+        flags = [
+            flag for field in operation.fields for flag in flags_of(field) if not field.positional
+        ]
+        hint = suggest(unknown[0].partition("=")[0], flags)
+        parser.error(f"there is no option {unknown[0]}" + f". {hint[:-1]}" * hint.endswith("?"))
+    if unknown:
+        parser.error(f"{unknown[0]!r} is one argument too many. Put quotes around text")
+    given = vars(namespace)
+    folder = given.pop("C")
+    del given["json"]
+    for field in operation.fields:
+        if field.stdin:
+            given[field.name] = _standard_input()
+        elif field.type is dict and given[field.name]:
+            pairs = [pair.partition("=") for pair in given[field.name]]
+            given[field.name] = {name: value for name, _, value in pairs}
+            if not all(equals for _, equals, _ in pairs) or len(pairs) > len(given[field.name]):
+                parser.error(f"{flags_of(field)[0]} takes NAME=TEXT, and each name once")
+    return given, folder
+
+
+def _standard_input() -> object:
+    data = (
+        b""
+        if sys.stdin is None or sys.stdin.isatty()
+        else sys.stdin.buffer.read(limits.LINE_BYTES + 1)
+    )
+    if len(data) > limits.LINE_BYTES:
+        raise StrataError(
+            "too_large", f"The input is over the limit of {limits.LINE_BYTES:,} bytes. Shorten it."
+        )
+    if not (source := text.decode(data, "Standard input").strip()):
+        raise UsageError("This reads a JSON object from standard input. Add `< record.json`.")
+    return parse_json(source)

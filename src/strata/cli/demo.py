@@ -1,0 +1,120 @@
+"""`strata demo`: real commands, run as real processes in a scratch repository."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from strata.cli.arguments import Parser
+from strata.cli.output import Output
+from strata.cli.overview import SERVICES
+from strata.model.errors import StrataError
+from strata.store import git
+
+_CODE = """\
+def renew_session(store, session):
+    while not store.compare_and_swap(session.id, session.version, session.renewed()):
+        session = store.get(session.id)
+"""
+_ADR = """\
+# 1. Keep sessions in Redis
+
+## Status
+
+Accepted
+
+## Decision
+
+Sessions live in Redis and expire there.
+"""
+_KEPT = ("PATH", "PYTHONPATH", "SYSTEMROOT", "LANG", "TMPDIR", "TEMP", "LD_LIBRARY_PATH")
+
+
+class _Stage:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.story = folder, list[str]()
+
+    def git(self, place: str, *arguments: str) -> None:
+        settings = ("user.name=Demo", "user.email=demo@example.com", "commit.gpgsign=false")
+        options = [
+            part for each in (*settings, f"core.hooksPath={os.devnull}") for part in ("-c", each)
+        ]
+        if git.run(self.folder / place, *options, *arguments) is None:
+            raise StrataError("demo", f"`git {' '.join(arguments)}` failed. Check that git works.")
+
+    def commit(self, place: str) -> None:
+        self.git(place, "add", "-A")
+        self.git(place, "commit", "-m", "Work")
+
+    def strata(self, harness: str, place: str, *arguments: str) -> Any:
+        # A clean environment, so that the demo's agents are not taken for whoever runs it.
+        environment = {name: os.environ[name] for name in _KEPT if name in os.environ} | {
+            "HOME": str(Path.home()),
+            "STRATA_HOME": str(self.folder / "home"),
+            "STRATA_HARNESS": harness,
+            "STRATA_USER": "demo",
+            "STRATA_AGENT_SESSION_ID": f"{harness}-{place}",
+        }
+        command = (sys.executable, "-m", "strata", *arguments, "--json")
+        done = subprocess.run(
+            command, cwd=self.folder / place, env=environment, capture_output=True
+        )
+        if done.returncode:
+            cause = (done.stdout or done.stderr).decode(errors="replace").strip()
+            raise StrataError("demo", f"`strata {arguments[0]}` failed: {cause}")
+        return msgspec.json.decode(done.stdout)
+
+    def brief(self, harness: str, place: str, *sections: str) -> None:
+        """Tell the lines under these headings of a real brief."""
+        text = self.strata(harness, place, "brief", "--task", "change how sessions renew")["text"]
+        for part in text.split("\n\n## ")[1:]:
+            if part.startswith(sections):
+                self.story += [f"    {line}" for line in f"## {part}".split("\n\n")[0].split("\n")]
+
+    def say(self, text: str) -> None:
+        self.story.append(f"\n{text}" if self.story else text)
+
+
+def _play(stage: _Stage) -> None:
+    shop = stage.folder / "shop"
+    (shop / "adr").mkdir(parents=True)
+    (shop / "auth.py").write_text(_CODE)
+    (shop / "adr" / "0001-redis.md").write_text(_ADR)
+    stage.git("shop", "init", "--initial-branch=main")
+    stage.strata("human", "shop", "init")
+    stage.strata("human", "shop", "ingest", "adr")
+    stage.commit("shop")
+    for branch in ("renewal", "logout"):
+        stage.git("shop", "worktree", "add", "-b", branch, f"../{branch}")
+
+    def claude(*arguments: str) -> Any:
+        return stage.strata("claude-code", "renewal", *arguments)
+
+    stage.say("1. In one worktree, Claude Code files a decision and a fact, and proposes a rule.")
+    why = ("--why", "Locks deadlocked", "--anchor", "auth.py#renew_session")
+    claude("claim", "decision", "Sessions renew by compare-and-swap", *why)
+    fact = claude("claim", "fact", "Sessions renew every 30 minutes", "--source", "the old wiki")
+    claude("claim", "constraint", "Never log a session id", "--directive")
+    stage.say("2. In another, with nothing committed, Codex asks for a brief on session renewal:")
+    stage.brief("codex", "logout", "Proposed", "Context")
+    stage.say("3. The fact proves wrong and is retracted. Codex's next brief corrects it:")
+    claude("retract", fact["id"], "It is 10 minutes")
+    stage.brief("codex", "logout", "Corrections")
+    stage.say("4. Claude's branch is reviewed and merged, so its rule now binds every agent:")
+    stage.commit("renewal")
+    stage.git("shop", "merge", "renewal")
+    stage.brief("codex", "logout", "Directives")
+
+
+def main(words: list[str], output: Output) -> int:
+    Parser("demo", SERVICES["demo"][1]).parse_args(words)
+    with tempfile.TemporaryDirectory(prefix="strata-demo-", ignore_cleanup_errors=True) as folder:
+        stage = _Stage(Path(folder))
+        _play(stage)
+    stage.say("No key, service or daemon was used. Run `strata init` in a repository of your own.")
+    output.text("\n".join(stage.story))
+    return 0

@@ -1,0 +1,78 @@
+"""The `strata` command: find the operation, parse, call, print. Every error ends here."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from strata.model.errors import StrataError, UsageError, suggest
+
+if TYPE_CHECKING:
+    from strata.cli.output import Output
+
+_BUG = 3
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words == ["mcp"]:  # a client is waiting, so the parser is not even imported
+        from strata.mcp import stdio
+
+        return stdio.main([])
+    from strata.cli.output import Output
+
+    options = words[: words.index("--")] if "--" in words else words
+    output = Output(json="--json" in options)
+    try:
+        status = _dispatch(words, output)
+        sys.stdout.flush()
+    except StrataError as error:
+        output.error(error.code, error.message)
+        return error.exit_status
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as in `strata catalog | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception as error:
+        if os.environ.get("STRATA_DEBUG"):
+            raise
+        advice = "This is a bug in Strata. Set STRATA_DEBUG=1 for the traceback, and report it."
+        output.error("bug", f"{type(error).__name__}: {error}. {advice}")
+        return _BUG
+    return status
+
+
+def _dispatch(words: list[str], output: "Output") -> int:
+    from strata.cli import arguments, overview
+    from strata.ops import registry
+
+    shared: list[str] = []
+    while words and words[0] in ("--json", "-C"):
+        count = 2 if words[0] == "-C" else 1
+        shared, words = shared + words[:count], words[count:]
+    if words[:1] == ["help"] and len(words) > 1:
+        words = [words[1], "--help"]
+    if not words or words[0] in ("-h", "--help", "help", "--version"):
+        output.text(overview.text(words[0] if words else None))
+        return 0
+    name, *rest = [*registry.ALIASES.get(words[0], words[0]).split(), *words[1:]] or [""]
+    if name == "mcp":
+        from strata.mcp import stdio
+
+        return stdio.main([*shared, *rest])
+    if name == "demo":
+        from strata.cli import demo
+
+        return demo.main([*shared, *rest], output)
+    if name not in registry.MODULES:
+        hint = suggest(name, (*registry.MODULES, *overview.SERVICES))
+        raise UsageError(
+            f"{name!r} is not a command. {hint if hint.endswith('?') else 'See `strata --help`.'}"
+        )
+    operation = registry.load(name)
+    given, folder = arguments.parse(operation, [*shared, *rest])
+    output.json |= given.get("format") == "json"
+    reply = registry.call(operation, given, output.caller(folder))
+    output.reply(reply)
+    return 0 if reply.ok else 1

@@ -1,0 +1,98 @@
+"""What the command line prints: JSON or text on standard output, and notices on standard error."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from strata.model.errors import StrataError
+
+if TYPE_CHECKING:
+    from strata.ops.context import Caller
+    from strata.ops.registry import Reply
+
+_STYLES = {
+    r"(?m)^#.*|^\w[\w ]*:$": "bold",
+    r"\[[0-9a-f]{12}\]|(?m:^[0-9a-f]{12})": "cyan",
+    r"(?<=[( ])directive(?=[,)])": "bold green",
+    r"(?<=[( ])(?:drifted|gone|tainted|refuted|disputed|stale|expired|unmerged)(?=[,)])": "yellow",
+    r"(?m)^error:": "bold red",
+}
+
+
+class Output:
+    def __init__(self, *, json: bool) -> None:
+        self.json = json
+        for stream in (sys.stdout, sys.stderr):
+            # A legacy code page would garble users' text.
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+    def caller(self, folder: str) -> "Caller":
+        from strata.ops.context import Caller
+
+        try:
+            cwd = Path(folder).absolute()
+        except FileNotFoundError:
+            raise StrataError(
+                "no_folder", "The current folder was deleted. Change folder."
+            ) from None
+        terminal = any(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+        return Caller(cwd, os.environ, datetime.now(UTC), terminal, progress=_progress)
+
+    def value(self, value: object) -> None:
+        print(msgspec.json.encode(value).decode())
+
+    def text(self, text: str) -> None:
+        if self.json:
+            self.value({"text": text})
+        elif sys.stdout.isatty():
+            from rich.console import Console
+            from rich.text import Text
+
+            styled = Text(text)
+            for pattern, style in _STYLES.items():
+                styled.highlight_regex(pattern, style)
+            Console(soft_wrap=True).print(styled)
+        else:
+            print(text)
+
+    def reply(self, reply: "Reply") -> None:
+        for notice in reply.notices:
+            _say(notice)
+        if self.json:
+            self.value(msgspec.to_builtins(reply.result) | {"notices": reply.notices})
+        else:
+            self.text(reply.result.render())
+
+    def error(self, code: str, message: str) -> None:
+        message = message.encode(errors="backslashreplace").decode()
+        if self.json:
+            self.value({"error": {"code": code, "message": message}})
+        else:
+            _say(message)
+
+
+def _say(message: str) -> None:
+    from strata.briefs.lines import printable
+
+    print(f"strata: {printable(message)}", file=sys.stderr)
+
+
+@contextmanager
+def _progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    if total < 50 or not sys.stderr.isatty():
+        yield lambda _done: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task(label, total=total)
+        yield lambda done: progress.advance(task, done)

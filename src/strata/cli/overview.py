@@ -1,0 +1,37 @@
+"""What `strata` and `strata --help` print."""
+
+from strata.ops import registry
+from strata.version import __version__
+
+# Commands that are faces of their own rather than operations: their topics and summaries.
+SERVICES = {
+    "demo": ("Set up", "Watch agents of two vendors share memory in a scratch repository."),
+    "mcp": ("Serve", "Serve memory to an agent over MCP, on standard input and output."),
+}
+_FIRST = {
+    "init": "Start a base in this repository",
+    "ingest": "File the ADRs, docs and AGENTS.md that you already have",
+    "claim": "File something that later agents must know",
+    "brief": "Get the few things that matter for a task",
+    "search": "Find records by keyword and meaning",
+    "show": "Show one record in full",
+}
+_TITLE = "Strata: shared memory for coding agents."
+
+
+def text(flag: str | None) -> str:
+    if flag == "--version":
+        return f"strata {__version__}"
+    if flag is None:
+        rows = (f"  strata {name:8}{summary}" for name, summary in _FIRST.items())
+        return "\n".join((_TITLE, "", *rows, "", "`strata --help` lists every command."))
+    topics = {
+        topic: {name: registry.load(name).summary for name in names}
+        for topic, names in registry.TOPICS.items()
+    }
+    for name, (topic, summary) in SERVICES.items():
+        topics.setdefault(topic, {})[name] = summary
+    found = [_TITLE, "", "Usage: strata [-C FOLDER] COMMAND [--json] [--help]"]
+    for topic, commands in topics.items():
+        found += ["", f"{topic}:", *(f"  {name:13}{about}" for name, about in commands.items())]
+    return "\n".join(found)

@@ -1,0 +1,96 @@
+"""A Markdown document as sections and blocks, each with the lines that it stands on."""
+
+import re
+from functools import cache
+
+import yaml
+from markdown_it import MarkdownIt
+from msgspec import Struct
+
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+_SETTING = re.compile(r"^([\w-]+)[ \t]*:(.*)$", re.MULTILINE)
+_LINK = re.compile(r"(!?)\[([^\[\]]{0,500})\]\([^()]{0,2000}\)")
+_MOST_FRONT_MATTER = 20_000
+
+
+class Block(Struct, frozen=True):
+    """A paragraph, a list item, a table or a piece of code. Lines count from 1."""
+
+    type: str
+    first: int
+    last: int
+    text: str
+
+
+class Section(Struct, frozen=True):
+    """A heading and the blocks up to the next. What precedes all headings has level 0."""
+
+    level: int
+    heading: str
+    line: int
+    blocks: list[Block]
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(block.text for block in self.blocks)
+
+
+class Document(Struct, frozen=True):
+    front: dict[str, list[str]]
+    sections: list[Section]
+    lines: list[str]
+
+
+def plain(text: str) -> str:
+    """Inline Markdown as prose: links become their words, and images and emphasis go."""
+    text = _LINK.sub(lambda link: "" if link[1] else link[2], text)
+    return " ".join(text.replace("**", "").replace("`", "").split())
+
+
+@cache
+def _parser() -> MarkdownIt:
+    return MarkdownIt("commonmark").enable("table").disable("inline")
+
+
+def parse(source: str) -> Document:
+    front: dict[str, list[str]] = {}
+    lines = source.rstrip().split("\n")
+    found = _FRONT_MATTER.match(source[:_MOST_FRONT_MATTER])
+    if found and (not (found[1] or "").strip() or _SETTING.search(found[1])):
+        front = _front_matter(found[1] or "")
+        source = "\n" * found[0].count("\n") + source[found.end() :]
+    sections = [Section(0, "", 0, [])]
+    tokens = _parser().parse(source)
+    for position, token in enumerate(tokens):
+        is_item = token.type == "list_item_open" and token.level == 1
+        if not token.map or not (is_item or token.level == 0) or token.type.endswith("list_open"):
+            continue
+        start, end = token.map
+        text = "\n".join(line.rstrip() for line in lines[start:end]).rstrip()
+        if token.type == "heading_open":
+            heading = plain(tokens[position + 1].content)
+            sections.append(Section(int(token.tag[1]), heading, start + 1, []))
+        elif token.type != "hr" and not (text.startswith("<!--") and text.endswith("-->")):
+            last = start + 1 + text.count("\n")
+            block = Block(token.type.removesuffix("_open"), start + 1, last, text)
+            sections[-1].blocks.append(block)
+    return Document(front, sections, lines)
+
+
+def _front_matter(source: str) -> dict[str, list[str]]:
+    try:
+        node = yaml.compose(source, yaml.SafeLoader)
+    except (yaml.YAMLError, RecursionError):
+        node = None
+    if not isinstance(node, yaml.MappingNode):
+        # Cursor writes `globs: *.ts`, which is not YAML.
+        return {key.lower(): [value.strip(" \t\"'")] for key, value in _SETTING.findall(source)}
+    return {
+        key.value.lower(): [
+            item.value.strip()
+            for item in (value.value if isinstance(value, yaml.SequenceNode) else [value])
+            if isinstance(item, yaml.ScalarNode)
+        ]
+        for key, value in node.value
+        if isinstance(key, yaml.ScalarNode)
+    }

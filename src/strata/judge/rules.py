@@ -1,0 +1,45 @@
+"""The rule judge. It declines exact duplicates and admits the rest as proposed.
+
+It never decides that two different claims conflict. It shows the writer what is similar, and the
+writer supersedes one or does not.
+"""
+
+from collections.abc import Collection
+
+from strata.model import words
+from strata.model.records import TASK, Record
+from strata.search import keyword
+from strata.store.reading import LIVE, Reading, among, equal, labelled
+
+_MOST_SIMILAR = 5
+
+
+def duplicate(
+    reading: Reading, sameness: str, base: str, scope: str, replaced: Collection[str]
+) -> Record | None:
+    """A live record in the same place that says exactly the same."""
+    where = equal("sameness", sameness) & equal("base", base) & equal("scope", scope)
+    where &= reading.in_play if scope == TASK else LIVE & ~reading.abandoned
+    found = reading.records(where & ~among("id", replaced), limit=1)
+    return found[0] if found else None
+
+
+def similar(reading: Reading, record: Record) -> list[Record]:
+    """Live records on the same subject, or whose titles share most of their topics with its."""
+    title, subject = record.content.title, record.content.subject
+    others = LIVE & ~among("id", [record.id])
+    found: dict[str, Record] = {}
+    if subject:
+        same = reading.records(
+            others & labelled(["subject"], [subject.lower()]), limit=_MOST_SIMILAR
+        )
+        found = {other.id: other for other in same}
+    topics = words.topics(title)[:16]
+    matches = keyword.matches(reading, " ".join(topics), others, 4 * _MOST_SIMILAR)
+    candidates = reading.by_id(match.id for match in matches)
+    for match in matches:
+        other = candidates[match.id]
+        shorter = min(len(topics), len(words.topics(other.content.title)))
+        if 2 * len(match.terms) >= shorter or (match.headline and match.coverage >= 0.25):
+            found.setdefault(other.id, other)
+    return list(found.values())[:_MOST_SIMILAR]

@@ -1,0 +1,176 @@
+"""MCP over standard input and output: a JSON-RPC loop, one message to a line.
+
+The official SDK takes over a second to import, and a harness may start its turn without a server
+that slow. Every request gets an answer, and the process ends when its input does.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+
+from strata.mcp import tools
+from strata.model import limits
+from strata.model.errors import StrataError, suggest
+from strata.model.input import parse_json
+from strata.version import __version__
+
+HANDSHAKE_REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+STATELESS_REVISIONS = ("2026-07-28",)
+
+_META = "io.modelcontextprotocol/"
+_SERVER = {"name": "strata", "version": __version__}
+_OFFER = {"capabilities": {"tools": {}}, "instructions": tools.INSTRUCTIONS}
+_CACHING = {"ttlMs": 0, "cacheScope": "private"}
+_PARSE, _INVALID, _NO_METHOD, _PARAMS, _INTERNAL, _REVISION = (
+    *(-32700, -32600, -32601, -32602, -32603, -32022),
+)
+_USAGE = """\
+usage: strata mcp [--tools default|all] [-C FOLDER]
+
+Serve memory to an agent over MCP, on standard input and output.
+
+  --tools all   Offer every operation that an agent may use
+  -C FOLDER     Run as if started there"""
+
+
+class _Failure(Exception):
+    def __init__(self, code: int, message: str, data: object = None) -> None:
+        self.error = {"code": code, "message": message} | ({"data": data} if data else {})
+
+
+def _member(parent: dict[str, Any], name: str) -> dict[str, Any]:
+    value = parent.get(name)
+    return value if isinstance(value, dict) else {}
+
+
+class Server:
+    def __init__(self, home: Path, everything: bool) -> None:
+        self._home, self._tools = home, tools.offered(everything)
+        self._client = ""
+        # Where the harness gives no session id, this process's life stands in for the session.
+        self._session = f"mcp-{os.urandom(8).hex()}"
+
+    def answer(self, line: bytes) -> object:
+        """The reply to a line, or None if it needs none."""
+        try:
+            message = parse_json(line.removeprefix(b"\xef\xbb\xbf"))
+        except StrataError as error:
+            return self.refuse(line, _PARSE, error.message)
+        if isinstance(message, list) and message:  # a batch, which 2025-03-26 allows
+            return list(filter(None, map(self._answer, message))) or None
+        return self._answer(message)
+
+    @staticmethod
+    def refuse(line: bytes, code: int, message: str) -> dict[str, Any]:
+        """A client waits for ever unless the error carries its id, so look for one."""
+        import re
+
+        member = rb'"id"\s*:\s*(\d{1,15}|"[\w.:-]{1,100}")\s*'
+        version = rb'(?:"jsonrpc"\s*:\s*"2.0"\s*,?\s*)?'
+        found = re.match(rb"\s*\{[^{]{0,200}?" + member, line) or re.search(
+            member + rb",?\s*" + version + rb"\}\s*$", line[-300:]
+        )
+        request_id = msgspec.json.decode(found[1].lstrip(b"0") or b"0") if found else None
+        return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}}
+
+    def _answer(self, message: object) -> dict[str, Any] | None:
+        request = message if isinstance(message, dict) else {}
+        method = request.get("method")
+        is_response = method is None and ("result" in request or "error" in request)
+        if is_response or (isinstance(method, str) and "id" not in request):
+            return None
+        reply = {"jsonrpc": "2.0", "id": request.get("id")}
+        try:
+            if not isinstance(method, str):
+                raise _Failure(_INVALID, "A request is an object with a `method`.")
+            return reply | {"result": self._result(method, _member(request, "params"))}
+        except _Failure as failure:
+            return reply | {"error": failure.error}
+        except Exception as error:
+            failed = f"This is a bug in Strata: {error!r}"
+            return reply | {"error": _Failure(_INTERNAL, failed).error}
+
+    def _result(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        if method == "initialize":
+            self._client = str(_member(params, "clientInfo").get("name", ""))
+            asked = params.get("protocolVersion")
+            revision = asked if asked in HANDSHAKE_REVISIONS else HANDSHAKE_REVISIONS[-1]
+            return {"protocolVersion": revision, "serverInfo": _SERVER, **_OFFER}
+        meta = _member(params, "_meta")
+        stated = meta.get(f"{_META}protocolVersion")
+        if stated is not None and stated not in STATELESS_REVISIONS:
+            data = {"supported": STATELESS_REVISIONS, "requested": stated}
+            raise _Failure(_REVISION, "Unsupported protocol version", data)
+        result: dict[str, Any] = {}
+        if method == "server/discover":
+            result = {"supportedVersions": STATELESS_REVISIONS, **_OFFER, **_CACHING}
+        elif method == "tools/list":
+            result = {"tools": list(map(tools.describe, self._tools.values()))}
+            result |= _CACHING if stated else {}
+        elif method == "tools/call":
+            result = self._call(params, meta)
+        elif method != "ping":
+            raise _Failure(_NO_METHOD, f"There is no method {method[:100]!r}.")
+        if stated or method == "server/discover":
+            result |= {"resultType": "complete", "_meta": {f"{_META}serverInfo": _SERVER}}
+        return result
+
+    def _call(self, params: dict[str, Any], meta: dict[str, Any]) -> dict[str, Any]:
+        name, arguments = str(params.get("name")), params.get("arguments") or {}
+        if name not in self._tools:
+            raise _Failure(
+                _PARAMS, f"There is no tool {name[:100]!r}. {suggest(name, self._tools)}"
+            )
+        if not isinstance(arguments, dict):
+            raise _Failure(_PARAMS, "`arguments` must be an object.")
+        client = str(_member(meta, f"{_META}clientInfo").get("name", self._client))
+        session = str(meta.get("sessionId") or meta.get("threadId") or self._session)
+        return tools.call(
+            self._tools[name], arguments, self._home, client, session[: limits.LABEL_CHARS]
+        )
+
+
+def serve(server: Server, source: BinaryIO, sink: BinaryIO) -> None:
+    while line := source.readline(limits.LINE_BYTES + 1):
+        reply: object
+        if len(line) > limits.LINE_BYTES:
+            start = end = line
+            while line and not line.endswith(b"\n"):
+                line = source.readline(limits.LINE_BYTES)
+                end = end[-300:] + line
+            message = f"The message is over the limit of {limits.LINE_BYTES:,} bytes. Shorten it."
+            reply = server.refuse(start[:400] + end[-300:], _INVALID, message)
+        else:
+            reply = server.answer(line) if line.strip() else None
+        if reply is not None:
+            sink.write(msgspec.json.encode(reply) + b"\n")
+            sink.flush()
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = [
+        part
+        for word in (sys.argv[1:] if arguments is None else arguments)
+        if word != "--json"
+        for part in (word.split("=", 1) if word.startswith("--") else [word])
+    ]
+    options = dict(zip(words[::2], words[1::2], strict=False))
+    if "--help" in words or "-h" in words:
+        print(_USAGE)
+        return 0
+    chosen = options.pop("--tools", "default")
+    home = Path(options.pop("-C", ".")).absolute()
+    if options or len(words) % 2 or chosen not in ("default", "all"):
+        print(_USAGE, file=sys.stderr)
+        return 2
+    # Whatever a library prints must not land in the protocol's stream.
+    sink, sys.stdout = sys.stdout.buffer, sys.stderr
+    try:
+        serve(Server(home, chosen == "all"), sys.stdin.buffer, sink)
+    except (BrokenPipeError, KeyboardInterrupt):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sink.fileno())
+    return 0

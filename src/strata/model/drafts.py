@@ -1,0 +1,185 @@
+"""A draft is a record as its author gives it. These are the filing rules that need no I/O."""
+
+import re
+from datetime import date
+from typing import Annotated
+
+import msgspec
+from msgspec import Struct
+
+from strata.model import limits
+from strata.model.anchors import Address
+from strata.model.errors import StrataError, suggest
+from strata.model.input import about
+from strata.model.kinds import KINDS, Kind, kind_named, section_named
+from strata.model.links import RELATIONS, Link
+from strata.model.records import SETTABLE, Content, slug_of
+
+
+class Draft(Struct, kw_only=True):
+    kind: Annotated[str, about(f"One of: {', '.join(KINDS)}", positional=True)]
+    title: Annotated[str, about("The claim, in one sentence", positional=True, metavar="TEXT")]
+    why: Annotated[str | None, about("The reason; a decision needs one")] = None
+    slug: Annotated[str | None, about("Names it KIND.SLUG")] = None
+    sections: Annotated[
+        dict[str, str], about("Longer text under a kind's own headings", "--section")
+    ] = {}
+    scope: Annotated[
+        str | None, about("Yours by default; or an ancestor, `task` (this branch) or `global`")
+    ] = None
+    directive: Annotated[bool, about("Propose it as a binding rule")] = False
+    private: Annotated[bool, about("Keep it in this clone, never committed")] = False
+    standing: Annotated[str | None, about("current, unsettled, open or rejected")] = None
+    subject: Annotated[str | None, about("The topic that rival claims would share")] = None
+    tags: Annotated[list[str], about("Labels to filter by", "--tag")] = []
+    sources: Annotated[list[str], about("URLs or other citations", "--source")] = []
+    stale_after: Annotated[str | None, about("YYYY-MM-DD after which it has expired")] = None
+    anchors: Annotated[
+        list[str | Address], about("FILE, FILE#SYMBOL or FILE:FIRST-LAST", "--anchor")
+    ] = []
+    env: Annotated[list[str], about("Lock files; it is stale once one changes")] = []
+    links: Annotated[
+        list[str | Link], about(f"REL:ID, with REL one of: {', '.join(RELATIONS)}", "--link")
+    ] = []
+    supersedes: Annotated[list[str], about("Records that this replaces")] = []
+    commits: Annotated[list[str], about("Commits that are its evidence", "--commit")] = []
+    file_hashes: Annotated[list[str], about("Files that are its evidence", "--file-hash")] = []
+    failed: Annotated[bool, about("This outcome or exemplar is a failure")] = False
+    paths: Annotated[list[str], about("Globs of the files that it governs")] = []
+    forbid: Annotated[str | None, about("A directive's guard: a regex banned in `paths`")] = None
+
+
+def _refused(message: str) -> StrataError:
+    return StrataError("filing_rule", message)
+
+
+def check_size(draft: Draft) -> None:
+    if len(draft.title) > limits.TITLE_CHARS:
+        raise StrataError(
+            "too_large",
+            f"The title is over the limit of {limits.TITLE_CHARS:,} characters. "
+            "Keep it to the claim, and move the rest to `why` or a section.",
+        )
+    for name in draft.__struct_fields__:
+        if isinstance(value := getattr(draft, name), list) and len(value) > limits.LIST_ITEMS:
+            raise StrataError(
+                "too_large",
+                f"`{name}` is over the limit of {limits.LIST_ITEMS} items. Split the record.",
+            )
+    if len(msgspec.json.encode(draft)) > limits.RECORD_BYTES:
+        raise StrataError(
+            "too_large",
+            f"The record is over the limit of {limits.RECORD_BYTES:,} bytes. "
+            "Put the text in a document and run `strata ingest` on it.",
+        )
+
+
+def prose_of(draft: Draft) -> tuple[Kind, Content]:
+    """The kind that the draft is filed as, and its content less what must be looked up."""
+    check_size(draft)
+    kind = kind_named(draft.kind)
+    given = {section_named(kind, name): _text(text) for name, text in draft.sections.items()}
+    if len(given) < len(draft.sections):
+        raise _refused("A section is given twice, in two spellings. Join them.")
+    content = Content(
+        title=_text(draft.title) or "",
+        why=_text(draft.why),
+        slug=_slug(draft.slug),
+        sections={name: text for name in kind.sections if (text := given.get(name))},
+        subject=_label(draft.subject or "", "subject") or None,
+        tags=tuple(sorted({_label(tag, "tag").lower() for tag in draft.tags} - {""})),
+        sources=_texts(draft.sources),
+        stale_after=_date(draft.stale_after),
+        failed=draft.failed,
+        paths=_texts(draft.paths),
+        forbid=draft.forbid or None,
+    )
+    _check_rules(kind, draft, content)
+    cites = draft.anchors or draft.links or draft.commits or draft.file_hashes
+    if kind.name == "fact" and not (content.sources or cites):
+        kind = KINDS["assumption"]
+    return kind, content
+
+
+def _check_rules(kind: Kind, draft: Draft, content: Content) -> None:
+    if not content.title:
+        raise _refused("The title is empty. Say what you claim in one sentence.")
+    if kind.name == "decision" and not (content.why or content.sections.get("Rationale")):
+        raise _refused("A decision says why. Add `why` (--why).")
+    if kind.name == "outcome" and not (draft.commits or draft.file_hashes):
+        raise _refused(
+            "An outcome cites evidence. Add a commit (--commit) or a file (--file-hash), "
+            "or file it as a note."
+        )
+    if draft.failed and kind.name not in ("outcome", "exemplar"):
+        raise _refused("Only an outcome or an exemplar can be `failed`. Change the kind.")
+    if content.forbid:
+        if not draft.directive:
+            raise _refused("Only a directive carries a guard. Add --directive, or drop --forbid.")
+        try:
+            re.compile(content.forbid)
+        except (re.error, RecursionError, OverflowError) as error:
+            raise _refused(f"`forbid` is not a regular expression: {error}. Fix it.") from None
+
+
+def first_standing(kind: Kind, draft: Draft) -> str:
+    if draft.standing is None:
+        return "current" if draft.directive and kind.starts == "unsettled" else kind.starts
+    return settable(draft.standing)
+
+
+_STANDING_SPELLINGS = {
+    **dict.fromkeys(("accepted", "resolved", "settled"), "current"),
+    **dict.fromkeys(("draft", "proposed"), "unsettled"),
+}
+
+
+def settable(word: str) -> str:
+    """A standing that `status` may set."""
+    standing = _STANDING_SPELLINGS.get(word.strip().lower(), word.strip().lower())
+    if standing not in SETTABLE:
+        raise StrataError(
+            "bad_standing",
+            f"A status cannot be {word!r}. {suggest(word, SETTABLE)} "
+            "To end a record, supersede, retire or retract it.",
+        )
+    return standing
+
+
+def _text(text: str | None) -> str | None:
+    return (text or "").replace("\r\n", "\n").strip() or None
+
+
+def _texts(texts: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(text.strip() for text in texts if text.strip()))
+
+
+def _label(text: str, what: str) -> str:
+    if len(text) > limits.LABEL_CHARS:
+        raise StrataError(
+            "too_large", f"A {what} is over the limit of {limits.LABEL_CHARS} characters."
+        )
+    return " ".join(text.split())
+
+
+def _slug(text: str | None) -> str | None:
+    slug = _label(text or "", "slug").lower()
+    if slug and not re.fullmatch(r"\w[\w.-]*", slug):
+        example = slug_of(slug) or "cas-not-lock"
+        raise _refused(f"A slug holds letters, digits and dashes, such as {example!r}.")
+    return slug or None
+
+
+def _date(text: str | None) -> str | None:
+    if not (text := (text or "").strip()):
+        return None
+    # Only year-first dates are taken, since 01/02/2027 means two different days.
+    found = re.fullmatch(
+        r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ][\d:.]+ ?(?:Z|[+-][\d:]+)?)?", text
+    )
+    try:
+        if found:
+            return date(*map(int, found.groups())).isoformat()
+    except ValueError:
+        pass
+    raise _refused(f"`stale_after` is {text[:40]!r}, which is not a date. Write it as 2027-03-31.")

@@ -1,0 +1,152 @@
+"""A record: what its author wrote (`Content`) and what the ledger now says of it (`Record`)."""
+
+import re
+import unicodedata
+
+import msgspec
+from msgspec import Struct
+
+from strata.model.anchors import Anchor
+from strata.model.events import Author, Damaged, Event, digest
+from strata.model.links import Link
+
+GLOBAL, TASK = "global", "task"
+# From the most shared to the most private.
+BASES = ("project", "user", "private")
+LIVE = ("current", "unsettled", "open")
+SETTABLE = (*LIVE, "rejected")
+# Both from the least cautious value to the most.
+AUTHORITIES = ("directive", "context", "pending", "declined")
+STANDINGS = (*SETTABLE, "superseded", "retired", "retracted")
+
+
+class FileHash(Struct, frozen=True):
+    file: str
+    sha256: str
+
+
+class Content(Struct, frozen=True, omit_defaults=True):
+    """The body of a `record` event."""
+
+    title: str
+    why: str | None = None
+    slug: str | None = None
+    sections: dict[str, str] = {}
+    subject: str | None = None
+    tags: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    stale_after: str | None = None
+    anchors: tuple[Anchor, ...] = ()
+    env: tuple[FileHash, ...] = ()
+    commits: tuple[str, ...] = ()
+    file_hashes: tuple[FileHash, ...] = ()
+    failed: bool = False
+    paths: tuple[str, ...] = ()
+    forbid: str | None = None
+    # An ingested record keeps its passage's text to search by, and which part of the file it is.
+    passage: str | None = None
+    part: str | None = None
+
+    @property
+    def details(self) -> list[str]:
+        """The prose below the title."""
+        if self.passage is not None:
+            return [self.passage]
+        return [text for text in (self.why, *self.sections.values()) if text]
+
+
+REDACTED = Content("[redacted]")
+
+
+class Held(Struct, frozen=True):
+    """An event, and where it is held."""
+
+    event: Event
+    base: str = "project"
+    here: bool = True  # in this checkout
+    clone: bool = False  # written in this clone
+    merged: bool = False  # on the default branch
+
+
+class Act(Struct, frozen=True):
+    """A change to a record that has no effect yet."""
+
+    id: str
+    type: str
+    awaiting: str  # merge, operator or replacement
+    standing: str
+    by: str | None = None
+
+
+class Record(Struct, omit_defaults=True):
+    id: str
+    name: str
+    kind: str
+    base: str
+    scope: str
+    branch: str | None
+    at: str
+    author: Author
+    content: Content
+    links: list[Link]
+    proposed: str
+    here: bool
+    merged: bool
+    origin: str | None = None
+    key: str | None = None
+    authority: str = "pending"
+    standing: str = "current"
+    trust: str = "asserted"
+    flags: list[str] = []
+    awaiting: str | None = None  # why it is pending: judge, ratification, merge or operator
+    reason: str | None = None  # given when it was declined or last changed standing
+    answer: str | None = None
+    heads: list[str] = []
+    waiting: list[Act] = []
+    superseded_by: list[str] = []
+    supersedes: list[str] = []
+    tainted_by: list[str] = []
+
+    @property
+    def redacted(self) -> bool:
+        return "redacted" in self.flags
+
+    @property
+    def live(self) -> bool:
+        return self.standing in LIVE and self.authority != "declined" and not self.redacted
+
+    def flag(self, word: str, on: bool = True) -> None:
+        self.flags = sorted({*self.flags, word} if on else set(self.flags) - {word})
+
+
+def content_of(event: Event) -> Content:
+    if event.body is None:
+        return REDACTED
+    try:
+        return msgspec.convert(event.body, Content)
+    except msgspec.ValidationError as error:
+        raise Damaged(f"its body is not a record ({error})") from None
+
+
+def slug_of(text: str, words: int = 8) -> str:
+    plain = unicodedata.normalize("NFKC", text[:400]).lower().replace("'", "")
+    return "-".join(re.findall(r"[^\W_]+", plain)[:words])[:80].rstrip("-")
+
+
+def sameness(kind: str, proposed: str, content: Content, links: list[Link]) -> str:
+    """Equal for two records that say exactly the same, whatever they are called or tagged."""
+    prose = (content.title, content.why or "", *content.sections.values(), content.passage or "")
+    spans = ("lines", "passage") if content.passage is None else ()
+    anchors = [(a.file, a.symbol, a.lines if a.form in spans else None) for a in content.anchors]
+    return digest(
+        (
+            (kind, proposed, [" ".join(text.split()) for text in prose], anchors),
+            (content.sources, content.commits, content.file_hashes, content.env, content.failed),
+            (content.paths, content.forbid, content.stale_after),
+            sorted((link.rel, link.target) for link in links),
+        )
+    )[:32]
+
+
+def sameness_of(record: Record) -> str:
+    return sameness(record.kind, record.proposed, record.content, record.links)

@@ -1,0 +1,74 @@
+"""Who may do what. Writers and readers ask the same functions, which answer with a refusal or None.
+
+They look at envelopes only, never at today's fleet, so editing the fleet re-judges nothing.
+"""
+
+from strata.model.events import Author
+from strata.model.records import GLOBAL, TASK, Record
+
+APPROVALS = ("none", "merge", "operator")
+
+
+def to_file(author: Author, scope: str, above: tuple[str, ...]) -> str | None:
+    if author.is_operator or scope in (author.scope, TASK, GLOBAL, *above):
+        return None
+    own = f"An agent in {author.scope!r}" if author.scope else "An agent with no scope"
+    return (
+        f"{own} writes to its own scope, its task or upward, and {scope!r} is none of these. "
+        "File it in a scope above both, or ask an operator."
+    )
+
+
+def is_member(author: Author, branch: str | None, record: Record) -> bool:
+    """Whether the author is one of the agents of the record's scope."""
+    if record.scope == TASK:
+        return branch == record.branch
+    return record.scope != GLOBAL and author.scope == record.scope
+
+
+def to_change(
+    author: Author, branch: str | None, record: Record, origin: str | None = None
+) -> str | None:
+    """The right to supersede, retire or retract a record, or to set its status."""
+    if author.is_operator:
+        return None
+    binds = record.authority == "directive"
+    if origin == record.origin == "ingest" and not binds:
+        return None  # whoever can edit a document can bring its records up to date
+    if record.author.is_operator:
+        return f"An operator filed {record.name}, so only an operator may change it."
+    if is_member(author, branch, record):
+        return None
+    if not binds and author.scope == record.author.scope:
+        return None  # taking back what one's own scope sent upward
+    return (
+        f"{record.name} belongs to scope {record.scope!r}. "
+        "Only that scope's agents or an operator may change it."
+    )
+
+
+def to_ratify(author: Author, branch: str | None, record: Record) -> str | None:
+    """The right to ratify or decline a proposal."""
+    if author.is_operator:
+        return None
+    filer = record.author
+    if author.session and author.session == filer.session:
+        return "Nobody ratifies or declines their own record. Ask an operator, or retire it."
+    if not is_member(author, branch, record):
+        who = "an operator" if record.scope == GLOBAL else f"scope {record.scope!r} or an operator"
+        return f"Only {who} may ratify or decline {record.name}."
+    if is_member(filer, record.branch, record):
+        return (
+            f"{record.name} was filed in this scope, and nobody ratifies or declines their own. "
+            "Ask an operator, or retire it."
+        )
+    return None
+
+
+def awaited(author: Author, approval: str | None, merged: bool) -> str | None:
+    """What must still happen before an act that adds or removes a directive counts."""
+    if author.is_operator or approval == "none":
+        return None
+    if approval == "merge":
+        return None if merged else "merge"
+    return "operator"

@@ -1,0 +1,43 @@
+"""What a record inherits from the records that it rests on.
+
+A link names its target by content hash, so links cannot form a circle. Applying `inherit` until
+nothing changes therefore ends, and ends in the same state from any start.
+"""
+
+from strata.model.links import BASIS
+from strata.model.records import Record
+
+
+def basis_of(record: Record) -> list[str]:
+    return [link.target for link in record.links if link.rel in BASIS]
+
+
+def _doubted(record: Record) -> bool:
+    return record.trust in ("refuted", "tainted")
+
+
+def _changed(record: Record) -> bool:
+    return record.standing == "superseded" or "basis-changed" in record.flags
+
+
+def passes_on(record: Record | None) -> tuple[bool, bool, list[str]]:
+    """All that a record's dependents can notice of it."""
+    if record is None:
+        return False, False, []
+    return _doubted(record), _changed(record), record.superseded_by
+
+
+def inherit(record: Record, basis: list[Record]) -> None:
+    record.tainted_by = sorted({other.id for other in basis if _doubted(other)})
+    # A replacement may well cite what it replaces.
+    changed = (other for other in basis if record.id not in other.superseded_by)
+    record.flag("basis-changed", any(_changed(other) for other in changed))
+    record.trust = trust_of(record)
+
+
+def trust_of(record: Record) -> str:
+    if record.standing == "retracted":
+        return "refuted"
+    if record.tainted_by:
+        return "tainted"
+    return "evidenced" if record.content.commits or record.content.file_hashes else "asserted"

@@ -1,0 +1,33 @@
+"""Who is reading. `store.reading` turns this into the one filter that every read passes."""
+
+from msgspec import Struct
+
+from strata.model.errors import StrataError, suggest
+
+
+class Role(Struct, frozen=True):
+    """What a role sees besides the directives that bind it."""
+
+    only: tuple[str, ...] = ()
+    # Kinds that would hand it another's reasoning. The repo's own documents do not count.
+    isolated_from: tuple[str, ...] = ()
+
+
+ROLES = {
+    "worker": Role(),
+    "verifier": Role(isolated_from=("decision", "direction", "note")),
+    "researcher": Role(only=("fact", "constraint")),
+}
+
+
+class Reader(Struct, frozen=True):
+    # The scopes it may read besides its task, or None for all of them.
+    scopes: tuple[str, ...] | None
+    branch: str | None
+    role: str = "worker"
+
+
+def role_named(name: str) -> str:
+    if name.strip().lower() in ROLES:
+        return name.strip().lower()
+    raise StrataError("unknown_role", f"{name!r} is not a role. {suggest(name, ROLES)}")

@@ -1,0 +1,97 @@
+"""How text becomes words, the same way for records and for queries.
+
+SQLite's tokenizer sees only what this module gives it: lower-case words joined by spaces.
+"""
+
+import re
+import unicodedata
+from functools import cache
+
+from strata.model import limits
+
+_WORD = re.compile(r"[^\W_]+(?:\+\+|#(?!\w))?")
+_PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_APOSTROPHE = re.compile(r"(?<=\w)['\u2019](?:(t)|s|re|ve|ll|d|m)\b")
+
+_STOP_WORDS = """
+a about after all also am an and any are as at be because been before being both but by can cant
+could did do does doesnt doing dont each for from had has have having he her here him his how i
+if in into is isnt it its just may me might more most must my no nor not of on once only or other
+our own same shall she should so some such than that the their them then there these they this
+those through to too until us very was we were what when where which while who whom why will with
+wont would you your
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+# Words that any task might use. They can be searched for, but they show nothing to be relevant.
+_WEAK_WORDS = """
+add added adding adds always better change changed changes changing create creating fix fixed
+fixes fixing get help implement implementing improve let lets like look make making need needed
+needs never new now please refactor remove something task thing things try update updated
+updating use used uses using want way work working write
+"""
+WEAK_WORDS = frozenset(_WEAK_WORDS.split())
+
+
+@cache
+def _unspaced() -> re.Pattern[str]:
+    """Scripts that put no space between words: Thai, kana, Han and Hangul."""
+    return re.compile(
+        "([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+        "\U00020000-\U0003134f]+)"
+    )
+
+
+def words(text: str, *, letters: bool = False) -> list[str]:
+    """The words of a text, each identifier followed by its parts.
+
+    Unspaced scripts come as overlapping pairs, and with `letters` as single letters too.
+    """
+    text = _APOSTROPHE.sub(lambda found: found[1] or "", text)
+    if text.isascii():
+        return _spaced(text)
+    found: list[str] = []
+    for n, run in enumerate(_unspaced().split(unicodedata.normalize("NFKC", text))):
+        if n % 2 == 0:
+            found += _spaced(run)
+            continue
+        run = "".join(filter(str.isalnum, run))
+        found += [run[start : start + 2] for start in range(len(run) - 1)]
+        if letters or len(run) == 1:
+            found += run
+    return found
+
+
+def _spaced(text: str) -> list[str]:
+    found = []
+    for word in _WORD.findall(text):
+        if word[-1] in "+#":
+            # `C++` and `F#` are names of their own; `count++` is still `count`.
+            stem = word.rstrip("+#")
+            word = stem.lower() + ("plusplus" if word[-1] == "+" else "sharp")
+            found += [word] if len(stem) == 1 else [word, stem.lower()]
+            continue
+        found.append(word.casefold())
+        plain = word.isalpha() and (word.islower() or word.istitle())
+        if not plain and word.isascii() and 1 < len(parts := _PARTS.findall(word)) <= 8:
+            found += [part.lower() for part in parts]
+    return found
+
+
+def terms(query: str) -> list[str]:
+    """The words worth searching for. Stop words stay only if there is nothing else."""
+    found = list(dict.fromkeys(words(query)))
+    return ([word for word in found if word not in STOP_WORDS] or found)[: limits.QUERY_TERMS]
+
+
+def topics(text: str) -> list[str]:
+    """The terms that say what a text is about."""
+    found = [term for term in terms(text) if term not in STOP_WORDS]
+    return [term for term in found if term not in WEAK_WORDS] or found
+
+
+def compounds(query: str) -> list[str]:
+    """The phrases that punctuation holds together in a query, such as `a/b.py` and `20.04`."""
+    joined = (chunk for chunk in query.split() if chunk.isascii() and len(_WORD.findall(chunk)) > 1)
+    phrases = (words(chunk) for chunk in joined)
+    found = dict.fromkeys(" ".join(phrase) for phrase in phrases if 1 < len(phrase) <= 16)
+    return list(found)[: limits.QUERY_TERMS // 4]

@@ -1,0 +1,136 @@
+"""The events of one write. Every event is made here, so every one is scanned for secrets."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import msgspec
+
+from strata.model import events, limits, rights
+from strata.model.errors import StrataError
+from strata.model.events import Event, Terms, short
+from strata.model.records import BASES, TASK, Record
+from strata.ops.context import Context
+from strata.store import secrets
+
+
+class Batch:
+    def __init__(self, context: Context, origin: str | None = None) -> None:
+        self.context, self.origin = context, origin
+        self._lines: dict[str, list[bytes]] = defaultdict(list)
+        self._labels: dict[str, str] = {}
+        self._who = {
+            "author": msgspec.to_builtins(context.author),
+            "branch": context.checkout.branch,
+        }
+        secrets.refuse(self._who)
+
+    def add(
+        self,
+        base: str,
+        type_: str,
+        scope: str,
+        terms: Terms,
+        body: Mapping[str, object],
+        refs: Mapping[str, Sequence[str]],
+    ) -> Event:
+        secrets.refuse(body)
+        envelope = {
+            "type": type_,
+            **self._who,
+            "at": self.context.at,
+            "scope": scope,
+            "refs": {name: sorted(set(ids)) for name, ids in refs.items() if ids},
+            "terms": terms,
+        }
+        line = events.seal(envelope, {**body, "salt": body.get("salt") or os.urandom(16).hex()})
+        if len(line) > limits.LINE_BYTES:
+            raise StrataError(
+                "too_large",
+                f"The event is over the limit of {limits.LINE_BYTES:,} bytes. Split it.",
+            )
+        self._lines[base].append(line)
+        self._labels.setdefault(base, terms.kind or type_)
+        return events.load(line)
+
+    def change(
+        self,
+        record: Record,
+        type_: str,
+        reason: str | None = None,
+        *,
+        standing: str | None = None,
+        refs: Mapping[str, Sequence[str]] | None = None,
+    ) -> Event:
+        """An event on a record, naming the heads that its author saw."""
+        if len(reason or "") > limits.TITLE_CHARS:
+            raise StrataError(
+                "too_large", f"The text is over the limit of {limits.TITLE_CHARS:,} characters."
+            )
+        context = self.context
+        approval = None if context.author.is_operator else context.fleet.approval(record.scope)
+        terms = Terms(standing=standing, approval=approval, origin=self.origin)
+        body = {"reason": reason.strip()} if reason and reason.strip() else {}
+        named = {"target": [record.id], "prev": record.heads, **(refs or {})}
+        return self.add(record.base, type_, record.scope, terms, body, named)
+
+    def require_right(self, record: Record) -> None:
+        author, branch = self.context.author, self.context.checkout.branch
+        if refusal := rights.to_change(author, branch, record, self.origin):
+            raise StrataError("not_permitted", refusal)
+
+    def supersede(self, old: Record, new: Record, reason: str | None = None) -> None:
+        self.require_right(old)
+        require_citable(new, old.base)
+        if new.scope == TASK != old.scope:
+            raise StrataError(
+                "not_permitted",
+                f"A task's record ends with its branch, so it cannot replace {old.name}. "
+                f"File the replacement in scope {old.scope!r}.",
+            )
+        self.change(old, "supersede", reason, refs={"by": [new.id]})
+
+    def mark(self) -> dict[str, int]:
+        return {base: len(lines) for base, lines in self._lines.items()}
+
+    def discard(self, mark: dict[str, int] | None = None) -> None:
+        """Forget the events added since `mark`, or all of them."""
+        for base, lines in self._lines.items():
+            del lines[(mark or {}).get(base, 0) :]
+
+    def write(self) -> None:
+        # The private bases are the likelier to refuse, so they go before the project's.
+        for base in reversed(BASES):
+            if lines := self._lines.pop(base, None):
+                self.context.store.file(base, self._labels[base], self.context.today, lines)
+
+
+@contextmanager
+def writing(context: Context, origin: str | None = None) -> Iterator[Batch]:
+    """All the events added in here are written together, or none if it raises."""
+    batch = Batch(context, origin)
+    with context.store.writing():
+        yield batch
+        batch.write()
+
+
+def require_citable(record: Record, base: str) -> None:
+    if BASES.index(record.base) > BASES.index(base):
+        raise StrataError(
+            "privacy",
+            f"{record.name} is in the {record.base} base, and the more widely shared {base} base "
+            "cannot refer to it. Keep both in the same base.",
+        )
+
+
+def require_live(record: Record) -> None:
+    """A disputed record can always be acted on, since that is how a dispute is settled."""
+    if record.authority == "declined" or record.redacted:
+        state = "redacted" if record.redacted else "declined"
+        raise StrataError("ended", f"{record.name} was {state}. File a new record instead.")
+    if not (record.live or record.standing == "rejected" or "disputed" in record.flags):
+        advice = "File a new record instead."
+        if record.superseded_by:
+            advice = f"Use its replacement, {short(record.superseded_by[0])}."
+        raise StrataError("ended", f"{record.name} is already {record.standing}. {advice}")

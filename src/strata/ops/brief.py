@@ -1,0 +1,129 @@
+"""Briefs and summaries, both made by the one compiler."""
+
+import hashlib
+import os
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from strata.briefs import lines
+from strata.briefs.choosing import Ask, choose
+from strata.briefs.compiler import SMALLEST_BUDGET, Compiled, compile_brief
+from strata.model import limits
+from strata.model.errors import StrataError, suggest
+from strata.model.events import digest
+from strata.model.input import about
+from strata.model.records import GLOBAL, TASK
+from strata.model.visibility import Reader
+from strata.ops.context import Context
+from strata.ops.filters import ROLE
+from strata.ops.registry import Request, operation
+from strata.store import deliveries, secrets
+from strata.store.deliveries import Delivery
+from strata.store.reading import Reading
+
+_FORMATS = ("markdown", "system", "json")
+_SUMMARY_BUDGETS = 4
+Budget = Annotated[int, Meta(ge=SMALLEST_BUDGET, le=10**7)]
+
+
+class Brief(Request, kw_only=True):
+    task: Annotated[str | None, about("What you are about to do")] = None
+    files: Annotated[list[str], about("Files that you will work on", "--file")] = []
+    role: Annotated[str | None, ROLE] = None
+    budget: Annotated[Budget | None, about("The most tokens; 2000 unless configured")] = None
+    scope: Annotated[str | None, about("As an agent of this scope would get it")] = None
+    format: Annotated[str, about("markdown, system (a system prompt) or json")] = "markdown"
+    no_receipt: Annotated[bool, about("Leave no delivery")] = False
+
+
+class Briefed(Struct):
+    text: str
+    included: list[str]
+    tokens: int
+    cut: int
+    gaps: list[str]
+    scope: str | None
+    role: str
+    delivery: str | None
+
+    def render(self) -> str:
+        return self.text
+
+
+@operation(read_only=True, example='brief --task "rotate session keys" --file auth/session.py')
+def brief(context: Context, request: Brief) -> Briefed:
+    """Get the few things you must know: binding directives, then what bears on your task.
+
+    Call it before you start, with the task and the files.
+    """
+    if request.format not in _FORMATS:
+        hint = suggest(request.format, _FORMATS)
+        raise StrataError("bad_input", f"{request.format!r} is not a format. {hint}")
+    files = list(dict.fromkeys(context.path(file) for file in request.files))
+    own = context.reading(request.role, files)
+    home = context.readable_scope(request.scope, own) if request.scope else context.home
+    bound = context.binding.scope if home in (GLOBAL, TASK) or not request.scope else home
+    if home is None:
+        raise context.needs_scope()
+    scopes = (GLOBAL,) if home == GLOBAL else context.scopes_around(bound, files)
+    reading = Reading(context.store, Reader(scopes, own.reader.branch, own.reader.role))
+    # Briefs are kept, so a secret in the task must not reach one.
+    task = secrets.mask((request.task or "").strip()[: limits.QUERY_CHARS]) or None
+    earlier = deliveries.of_session(context.checkout, context.binding.session)
+    ask = Ask(home, task, files, sorted({key for past in earlier for key in past.included}))
+    vectors = context.vectors(download=False) if task and context.caller.resident else None
+    choice = choose(reading, context.fleet, ask, None if isinstance(vectors, str) else vectors)
+    compiled = compile_brief(
+        choice,
+        context.viewer.view,
+        home=home,
+        budget=request.budget or context.store.config.brief_budget,
+        system=request.format == "system",
+        command=_again(request),
+    )
+    delivery = None if request.no_receipt else _deliver(context, ask, reading.reader.role, compiled)
+    return Briefed(
+        *(compiled.text, compiled.included, compiled.tokens, compiled.cut),
+        *(choice.gaps, home, reading.reader.role, delivery),
+    )
+
+
+def _again(request: Brief) -> str:
+    """How to see what was cut."""
+    if request.task:
+        return "`strata search` the task, or ask again with `--budget {budget}`"
+    if request.files:
+        return "`strata catalog --file FILE`, or ask again with `--budget {budget}`"
+    scope = f" --scope {lines.word(request.scope)}" if request.scope else ""
+    return f"`strata catalog --standing live{scope}`"
+
+
+def _deliver(context: Context, ask: Ask, role: str, compiled: Compiled) -> str | None:
+    secrets.refuse(context.author.session)
+    delivery = Delivery(
+        id=digest(os.urandom(32).hex()),
+        at=context.at,
+        reader=context.author,
+        branch=context.checkout.branch,
+        role=role,
+        task=ask.task,
+        files=[secrets.mask(file) for file in ask.files],
+        included=compiled.included,
+        excluded=compiled.excluded,
+        text=compiled.text,
+        hash=hashlib.sha256(compiled.text.encode()).hexdigest(),
+    )
+    return delivery.id if deliveries.save(context.checkout, delivery) else None
+
+
+class Summary(Request, kw_only=True):
+    scope: Annotated[str | None, about("Yours by default", positional=True)] = None
+    budget: Annotated[Budget | None, about("The most tokens; four times a brief's")] = None
+
+
+@operation(read_only=True, example="summary backend")
+def summary(context: Context, request: Summary) -> Briefed:
+    """Show what binds a scope, and the context that it holds."""
+    budget = request.budget or context.store.config.brief_budget * _SUMMARY_BUDGETS
+    return brief(context, Brief(scope=request.scope, budget=budget))

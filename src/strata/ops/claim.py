@@ -1,0 +1,96 @@
+"""Filing one record."""
+
+from typing import Annotated, Any
+
+from strata.briefs import lines
+from strata.briefs.views import View
+from strata.judge import rules
+from strata.model.drafts import Draft
+from strata.model.errors import StrataError
+from strata.model.input import about, convert
+from strata.model.kinds import kind_named
+from strata.model.records import TASK
+from strata.ops.batch import writing
+from strata.ops.context import Context
+from strata.ops.detail import Detail, after_write
+from strata.ops.filing import Filing
+from strata.ops.registry import Request, operation
+
+
+class Filed(Detail, kw_only=True):
+    similar: list[View]
+
+    @property
+    def ok(self) -> bool:
+        return self.authority != "declined"
+
+    def render(self) -> str:
+        found = [Detail.render(self)]
+        if not self.ok:
+            found.insert(0, f"Declined. {self.reason}")
+        elif self.similar:
+            found.append("Similar records; if this replaces one, supersede it:")
+            found += map(lines.line, self.similar)
+        return "\n".join(found)
+
+
+@operation(
+    example='claim decision "Sessions use compare-and-swap" --why "Locks deadlocked under load"'
+)
+def claim(context: Context, request: Draft) -> Filed:
+    """File something that later agents must know.
+
+    A fact cites a source, an anchor or a link, or else is filed as an assumption. A decision says
+    why. An outcome cites a commit or a file hash. The reply lists similar records.
+    """
+    with writing(context) as batch:
+        filing = Filing(batch)
+        new = filing.prepare(request)
+        judged = not context.author.is_operator
+        record = filing.file(new, duplicate=filing.duplicate(new) if judged else None)
+    if record.kind != kind_named(request.kind).name:
+        context.notices.append(
+            "It cites nothing, so it is filed as an assumption. "
+            "A fact needs a source, an anchor or a link."
+        )
+    for old in context.unfiltered().by_id(old.id for old in new.replaces).values():
+        if old.live and record.authority != "declined":
+            context.notices.append(f"{old.name} stands until this is admitted as its equal.")
+    similar = [context.viewer.view(other) for other in rules.similar(context.reading(), record)]
+    return after_write(context, record, Filed, similar=similar)
+
+
+class Write(Request, kw_only=True):
+    kind: Annotated[str, about("The kind of record", positional=True)]
+    record: Annotated[dict[str, Any], about("A JSON object with `claim`'s fields", stdin=True)] = {}
+
+
+@operation(example="write decision < decision.json")
+def write(context: Context, request: Write) -> Filed:
+    """File a record given as JSON on standard input."""
+    stated = request.record.get("kind") or request.kind
+    if not isinstance(stated, str) or kind_named(stated) != kind_named(request.kind):
+        raise StrataError(
+            "bad_input", f"The JSON's kind is not {request.kind!r}. Make the two agree."
+        )
+    return claim(context, convert(request.record | {"kind": request.kind}, Draft))
+
+
+class NoDecision(Request, kw_only=True):
+    reason: Annotated[str, about("Why there was nothing to decide", positional=True)]
+
+
+@operation(example='no-decision "A rename only"')
+def no_decision(context: Context, request: NoDecision) -> Filed:
+    """Note that the work on this branch needed no decision."""
+    draft = Draft(
+        kind="decision",
+        title="No decision was needed",
+        why=request.reason,
+        slug="none",
+        scope=TASK,
+        tags=["no-decision"],
+    )
+    filed = claim(context, draft)
+    filed.similar = []  # the others have the same title and nothing else in common
+    return filed

@@ -1,0 +1,209 @@
+"""What an operation works with: who is calling, when, and the memory around them."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from strata.anchors.tree import WorkingTree
+from strata.briefs.views import Viewer
+from strata.harnesses.identity import identify, variable
+from strata.model.errors import StrataError
+from strata.model.events import Author
+from strata.model.fleet import Fleet
+from strata.model.records import GLOBAL, TASK
+from strata.model.visibility import Reader, role_named
+from strata.ops import erasure
+from strata.store import git
+from strata.store.checkout import Checkout
+from strata.store.config import load_user_config
+from strata.store.reading import Reading
+from strata.store.store import Store
+
+if TYPE_CHECKING:
+    from strata.search.vectors import Vectors
+
+# Given a label and a total, gives a function that reports so many more done.
+Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+
+
+@contextmanager
+def no_progress(_label: str, _total: int) -> Iterator[Callable[[int], None]]:
+    yield lambda _done: None
+
+
+class Caller(Struct, frozen=True):
+    """What a face supplies."""
+
+    cwd: Path
+    environment: Mapping[str, str]
+    now: datetime
+    terminal: bool = False
+    client: str | None = None  # an MCP client's name
+    session: str | None = None  # used if the environment names none
+    resident: bool = False  # a process that lives long enough to load a model for briefs
+    progress: Progress = no_progress
+
+
+class Context:
+    def __init__(self, caller: Caller, *, anew: bool = False) -> None:
+        self.caller = caller
+        self.notices: list[str] = []
+        self.at = caller.now.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        self.today = self.at[:10]
+        self.anew = anew
+
+    def close(self) -> None:
+        for opened in ("tree", "store"):
+            if opened in self.__dict__:
+                self.__dict__.pop(opened).close()
+
+    @property
+    def wrote(self) -> bool:
+        return "store" in self.__dict__ and self.store.wrote
+
+    @cached_property
+    def checkout(self) -> Checkout:
+        return Checkout.around(self.caller.cwd)
+
+    @cached_property
+    def store(self) -> Store:
+        store = Store(self.checkout, self.notices, anew=self.anew)
+        store.mention_damage()
+        with suppress(OSError):  # a read-only clone is erased by the next caller who can
+            erasure.finish(store)
+        return store
+
+    @property
+    def fleet(self) -> Fleet:
+        return self.store.fleet
+
+    @cached_property
+    def tree(self) -> WorkingTree:
+        return WorkingTree(self.checkout.root, self.checkout.cache, self.checkout.repository)
+
+    @cached_property
+    def viewer(self) -> Viewer:
+        return Viewer(self.checkout.root, self.tree, self.today)
+
+    def path(self, given: str) -> str:
+        return self.checkout.relative(given, self.caller.cwd.resolve())
+
+    @cached_property
+    def identity(self) -> Author:
+        """The caller, as far as can be told without a base."""
+        caller = self.caller
+        found = identify(caller.environment, terminal=caller.terminal, client=caller.client)
+        return replace(found, session=found.session or caller.session)
+
+    @cached_property
+    def binding(self) -> Author:
+        """The caller, bound to a scope and a skill of the fleet."""
+        identity, fleet = self.identity, self.fleet
+        name = identity.scope
+        if name in (GLOBAL, TASK):
+            raise StrataError(
+                "unknown_scope",
+                f"STRATA_AGENT_SCOPE must name a scope of the fleet. Use --scope {name} instead.",
+            )
+        if name is None and len(fleet.active) == 1:
+            name = fleet.active[0].id
+        if name is None:
+            return identity
+        try:
+            scope = fleet.scopes[fleet.open_scope(name)]
+        except StrataError as error:
+            raise StrataError(error.code, f"STRATA_AGENT_SCOPE: {error.message}") from None
+        if identity.is_operator:
+            return replace(identity, scope=name)
+        skill, permitted = identity.skill or scope.default_skill, scope.permitted_skills
+        if skill and permitted is not None and skill not in permitted:
+            raise StrataError(
+                "skill_not_permitted",
+                f"Scope {name!r} does not permit the skill {skill!r}. "
+                f"Set STRATA_AGENT_SKILL to one of: {', '.join(permitted)}.",
+            )
+        return replace(identity, scope=name, skill=skill)
+
+    @cached_property
+    def author(self) -> Author:
+        """The binding and the user's name, which may cost a git process."""
+        environment = self.caller.environment
+        user = variable(environment, "STRATA_USER")
+        if not user and self.checkout.repository:
+            email = git.run(self.checkout.root, "config", "user.email") or b""
+            user = email.decode(errors="replace").strip()
+        user = user or variable(environment, "USERNAME" if os.name == "nt" else "USER")
+        return replace(self.binding, user=user)
+
+    @property
+    def home(self) -> str | None:
+        """The scope that goes without saying."""
+        return self.binding.scope or self.fleet.root
+
+    def require_operator(self, what: str) -> None:
+        if not self.identity.is_operator:
+            raise StrataError(
+                "operators_only", f"Only an operator may {what}. Ask one to run it in a terminal."
+            )
+
+    def role(self, asked: str | None) -> str:
+        """A role given to the process holds, whatever a request asks for."""
+        given = role_named(variable(self.caller.environment, "STRATA_AGENT_ROLE") or "worker")
+        wanted = role_named(asked) if asked else given
+        if given not in ("worker", wanted):
+            raise StrataError("not_permitted", f"You were started as a {given}. Drop `role`.")
+        return wanted
+
+    def scopes_around(self, scope: str | None, files: Sequence[str] = ()) -> tuple[str, ...]:
+        """What an agent in `scope` reads, with the scopes that these files bring in."""
+        fleet = self.fleet
+        owners = (owner for file in files for owner in fleet.owners(file))
+        found = (name for start in (scope, *owners) for name in fleet.chain(start))
+        return (GLOBAL, *dict.fromkeys(n for n in found if fleet.scopes[n].status == "active"))
+
+    def reading(self, role: str | None = None, files: Sequence[str] = ()) -> Reading:
+        """Everything that the caller may read."""
+        binding = self.binding
+        if not binding.is_operator and self.home is None:
+            raise self.needs_scope()
+        scopes = None if binding.is_operator else self.scopes_around(binding.scope, files)
+        return Reading(self.store, Reader(scopes, self.checkout.branch, self.role(role)))
+
+    def unfiltered(self) -> Reading:
+        """For checks, and for showing a writer their own write. Never for listing."""
+        return Reading(self.store, Reader(None, self.checkout.branch))
+
+    def readable_scope(self, name: str, reading: Reading) -> str:
+        scopes = reading.reader.scopes
+        if self.fleet.named(name) != TASK and scopes is not None and name not in scopes:
+            raise StrataError(
+                "not_permitted",
+                f"You read {', '.join(scopes)} and your task, and not {name!r}. Ask an operator.",
+            )
+        return name
+
+    def needs_scope(self) -> StrataError:
+        names = ", ".join(scope.id for scope in self.fleet.active)
+        return StrataError(
+            "no_scope", f"This fleet has no single root. Set STRATA_AGENT_SCOPE to one of: {names}."
+        )
+
+    def vectors(self, *, download: bool, insist: bool = False) -> "Vectors | str":
+        """The vector search, or why there is none."""
+        name = self.caller.environment.get("STRATA_EMBEDDING_MODEL", "").strip()
+        name = name or load_user_config(self.notices).embedding_model
+        from strata.search import embedder
+        from strata.search.vectors import Vectors
+
+        store = self.store
+        try:
+            return Vectors(store, embedder.load(name, download=download, insist=insist))
+        except embedder.Unavailable as why:
+            return str(why)

@@ -1,0 +1,108 @@
+"""One record in full: the result of `show`, and of every operation that changes a record."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from strata.briefs import lines
+from strata.briefs.views import View
+from strata.model.events import Author, Event, short
+from strata.model.records import Act, FileHash, Record
+from strata.ops.context import Context
+from strata.store.reading import Reading, equal
+
+_AWAITED = {
+    "merge": "it reaches the default branch, or an operator ratifies it",
+    "operator": "an operator ratifies it",
+    "ratification": "its scope or an operator ratifies it",
+    "judge": "it is judged",
+    "replacement": "its replacement is admitted with at least the same authority",
+}
+
+
+class Entry(Struct, frozen=True):
+    """An event, as `log` and a record's history show it."""
+
+    id: str
+    type: str
+    at: str
+    author: Author
+    scope: str
+    branch: str | None
+    record: str
+    value: str | None
+    text: str | None
+
+    @classmethod
+    def of(cls, event: Event) -> "Entry":
+        terms, title = event.terms, (event.body or {}).get("title")
+        value = terms.kind or terms.authority or terms.standing or event.ref("by")
+        text = title if isinstance(title, str) else event.reason
+        place = (event.author, event.scope, event.branch, event.record)
+        return cls(event.id, event.type, event.at, *place, value, text)
+
+    def render(self) -> str:
+        value = f"by {short(self.value or '')}" if self.type == "supersede" else self.value
+        parts = (
+            f"{self.at[:10]} {self.at[11:19]} [{short(self.record)}] {lines.word(self.type)}",
+            value and (value if self.type == "supersede" else lines.word(value)),
+            f"({lines.who(self.author)})",
+            self.text and lines.quoted(self.text, 160),
+        )
+        return " ".join(filter(None, parts))
+
+
+class Detail(View, kw_only=True):
+    sections: dict[str, str]
+    passage: str | None
+    sources: list[str]
+    stale_after: str | None
+    env: list[FileHash]
+    commits: list[str]
+    file_hashes: list[FileHash]
+    reason: str | None
+    supersedes: list[str]
+    tainted_by: list[str]
+    waiting: list[Act]
+    history: list[Entry]
+
+    def render(self) -> str:
+        """As one line, with whatever has yet to take effect."""
+        return "\n".join((lines.line(self), *self.pending()))
+
+    def pending(self) -> Iterator[str]:
+        if self.awaiting:
+            yield f"It does not bind until {_AWAITED[self.awaiting]}."
+        for act in self.waiting:
+            yield f"Its change to {act.standing} waits until {_AWAITED[act.awaiting]}."
+
+
+D = TypeVar("D", bound=Detail)
+
+
+def detail(context: Context, reading: Reading, record: Record, into: type[D], **more: Any) -> D:
+    content = record.content
+    return into(
+        **asdict(context.viewer.view(record)),
+        sections=content.sections,
+        passage=content.passage,
+        sources=list(content.sources),
+        stale_after=content.stale_after,
+        env=list(content.env),
+        commits=list(content.commits),
+        file_hashes=list(content.file_hashes),
+        reason=record.reason,
+        supersedes=list(reading.by_id(record.supersedes)),
+        tainted_by=record.tainted_by,
+        waiting=record.waiting,
+        history=[Entry.of(held.event) for held in reading.events(equal("id", record.id))][::-1],
+        **more,
+    )
+
+
+def after_write(context: Context, record: Record, into: type[D], **more: Any) -> D:
+    """The record as it now stands. Its writer sees it, whatever their role hides."""
+    reading = context.unfiltered()
+    return detail(context, reading, reading.find(record.id), into, **more)

@@ -1,0 +1,28 @@
+"""Carrying a redaction through to everything that this clone keeps."""
+
+from strata.search import vector_file
+from strata.store import deliveries, ledger
+from strata.store.store import Store
+
+
+def erase_files(store: Store, event_ids: list[str], *, working_tree: bool) -> list[str]:
+    """Returns the files that were rewritten."""
+    paths = {
+        path
+        for event_id in event_ids
+        for place, path in store.index.files_holding(event_id)
+        if working_tree or place != "here"
+    }
+    with store.writing():
+        rewritten = [path for path in sorted(paths) if ledger.erase(path, set(event_ids))]
+        store.index.refresh()
+    return [store.checkout.shown(path) for path in rewritten]
+
+
+def finish(store: Store) -> None:
+    """Honour redactions that the index has just met. A read does this, so git's files are left."""
+    if event_ids := store.index.unerased():
+        erase_files(store, event_ids, working_tree=False)
+        vector_file.erase(store.checkout, event_ids)
+        deliveries.erase(store.checkout, event_ids)
+        store.index.mark_erased(event_ids)

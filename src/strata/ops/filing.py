@@ -1,0 +1,166 @@
+"""From a draft to a judged record: the right to write, the look-ups, the admission."""
+
+from collections import defaultdict
+
+import msgspec
+from msgspec.structs import replace
+
+from strata.anchors.tree import parse_address
+from strata.judge import rules
+from strata.model import drafts, rights
+from strata.model.anchors import Address, Anchor
+from strata.model.drafts import Draft
+from strata.model.errors import StrataError
+from strata.model.events import Terms, Told, digest, short
+from strata.model.fold import fold
+from strata.model.links import Link, relation_named
+from strata.model.records import GLOBAL, Content, FileHash, Held, Record, sameness
+from strata.ops.batch import Batch, require_citable, require_live
+from strata.store import deliveries, secrets
+from strata.store.hashes import file_hash
+from strata.store.reading import equal
+
+_MOST_TOLD = 64
+
+
+class Prepared(msgspec.Struct):
+    """A draft that has passed every check, with everything looked up."""
+
+    kind: str
+    base: str
+    scope: str
+    proposed: str
+    standing: str
+    content: Content
+    links: list[Link]
+    replaces: list[Record]
+
+    @property
+    def sameness(self) -> str:
+        return sameness(self.kind, self.proposed, self.content, self.links)
+
+
+class Filing:
+    def __init__(self, batch: Batch) -> None:
+        self._batch, self._context = batch, batch.context
+        self.reading = self._context.reading()
+        # This write's own records, which the index does not have yet.
+        self.named: dict[str, Record] = {}
+        self.keyed: dict[str, Record] = {}
+        self._same: dict[tuple[str, str, str], Record] = {}
+        self._told_in: set[str] = set()
+
+    def prepare(self, draft: Draft) -> Prepared:
+        drafts.check_size(draft)
+        secrets.refuse(msgspec.to_builtins(draft))  # before any error can repeat the text
+        kind, content = drafts.prose_of(draft)
+        scope = self._scope(draft.scope)
+        base = "user" if scope == GLOBAL else "private" if draft.private else "project"
+        if base == "user" and (draft.anchors or draft.env or draft.file_hashes):
+            raise StrataError(
+                "filing_rule",
+                "A global record is read in every project, so it cannot point at this one's files. "
+                "Name the file with --source, or use a scope of this project.",
+            )
+        content = replace(
+            content,
+            anchors=tuple(self._anchor(address) for address in dict.fromkeys(draft.anchors)),
+            env=self._hashes(draft.env),
+            file_hashes=self._hashes(draft.file_hashes),
+            commits=tuple(dict.fromkeys(map(self._commit, draft.commits))),
+        )
+        links = list(dict.fromkeys(self._link(link, base) for link in draft.links))
+        replaces = list({old.id: old for old in map(self._find, draft.supersedes)}.values())
+        for old in replaces:
+            require_live(old)
+        proposed = "directive" if draft.directive else "context"
+        standing = drafts.first_standing(kind, draft)
+        return Prepared(kind.name, base, scope, proposed, standing, content, links, replaces)
+
+    def duplicate(self, new: Prepared) -> Record | None:
+        same, replaced = new.sameness, [old.id for old in new.replaces]
+        earlier = self._same.get((new.base, new.scope, same))
+        if earlier and earlier.id not in replaced:
+            return earlier
+        return rules.duplicate(self.reading, same, new.base, new.scope, replaced)
+
+    def file(
+        self, new: Prepared, key: str | None = None, duplicate: Record | None = None
+    ) -> Record:
+        """`key` identifies the source that the record was taken from."""
+        batch, author, fleet = self._batch, self._context.author, self._context.fleet
+        terms = Terms(new.kind, new.proposed, new.standing, origin=batch.origin, key=key)
+        if not author.is_operator:
+            above = fleet.above(author.scope)
+            terms = replace(terms, approval=fleet.approval(new.scope), above=above)
+        body = msgspec.to_builtins(new.content) | ({"salt": digest(key)[:32]} if key else {})
+        refs: dict[str, list[str]] = defaultdict(list)
+        for link in new.links:
+            refs[link.rel].append(link.target)
+        terms = replace(terms, told=self._told(new.base))
+        filed = [batch.add(new.base, "record", new.scope, terms, body, refs)]
+        if not author.is_operator:
+            ruling = Terms(authority="declined" if duplicate else new.proposed, judge="rule")
+            why = {"reason": f"It is the same as {short(duplicate.id)}."} if duplicate else {}
+            target = {"target": [filed[0].id]}
+            filed.append(batch.add(new.base, "admission", new.scope, ruling, why, target))
+        record = fold(Held(event, new.base) for event in filed)[filed[0].id]
+        if key:
+            self.keyed[key] = record
+        if not duplicate:
+            self.named[record.name] = self._same[new.base, new.scope, new.sameness] = record
+            for old in new.replaces:
+                batch.supersede(old, record)
+        return record
+
+    def _scope(self, asked: str | None) -> str:
+        context = self._context
+        if not (scope := (asked or "").strip() or context.home):
+            raise context.needs_scope()
+        above = context.fleet.above(context.binding.scope)
+        if refusal := rights.to_file(context.binding, context.fleet.open_scope(scope), above):
+            raise StrataError("not_permitted", refusal)
+        return scope
+
+    def _find(self, name: str) -> Record:
+        return self.named.get(name.strip().lower()) or self.reading.find(name)
+
+    def _link(self, given: str | Link, base: str) -> Link:
+        link = given if isinstance(given, Link) else parse_link(given)
+        relation, target = relation_named(link.rel), self._find(link.target)
+        require_citable(target, base)
+        return Link(relation.name, target.id)
+
+    def _anchor(self, given: str | Address) -> Anchor:
+        address = given if isinstance(given, Address) else parse_address(given)
+        return self._context.tree.stamp(replace(address, file=self._context.path(address.file)))
+
+    def _hashes(self, given: list[str]) -> tuple[FileHash, ...]:
+        files = dict.fromkeys(map(self._context.path, given))
+        return tuple(FileHash(file, file_hash(self._context.checkout.root, file)) for file in files)
+
+    def _commit(self, name: str) -> str:
+        git, revision = self._context.checkout.repository, f"{name.strip()}^{{commit}}"
+        if git and name.isprintable() and not revision.startswith("-"):
+            commit = git.text("rev-parse", "-q", "--verify", revision)
+            if commit and commit.isalnum():
+                return commit
+        raise StrataError("unknown_commit", f"There is no commit {name!r} here. See `git log`.")
+
+    def _told(self, base: str) -> tuple[Told, ...]:
+        """The session's deliveries since it last filed in this base."""
+        session = self._context.author.session
+        if not session or base in self._told_in:
+            return ()
+        self._told_in.add(base)
+        last = self.reading.records(equal("session", session) & equal("base", base), limit=1)
+        received = deliveries.of_session(self._context.checkout, session)
+        fresh = [d for d in received if not last or d.at > last[0].at]
+        return tuple(Told(delivery.id, delivery.hash) for delivery in fresh[-_MOST_TOLD:])
+
+
+def parse_link(text: str) -> Link:
+    rel, colon, target = text.partition(":")
+    if not colon:
+        raise StrataError("bad_input", f"{text!r} is not a link. Write it as depends_on:ID.")
+    return Link(rel, target)

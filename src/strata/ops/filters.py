@@ -1,0 +1,60 @@
+"""The filters that `search` and `catalog` share."""
+
+from typing import Annotated
+
+from strata.model.errors import StrataError, suggest
+from strata.model.input import about
+from strata.model.kinds import kind_named
+from strata.model.records import AUTHORITIES, STANDINGS
+from strata.ops.context import Context
+from strata.ops.registry import Request
+from strata.store.reading import ALL, LIVE, Reading, Where, among, equal, labelled
+
+ROLE = about("worker, verifier or researcher")
+
+
+class Filters(Request, kw_only=True):
+    kind: Annotated[list[str], about("Only these kinds")] = []
+    scope: Annotated[list[str], about("Only these scopes")] = []
+    tags: Annotated[list[str], about("Only records with all these tags", "--tag")] = []
+    standing: Annotated[list[str], about(f"Only these: {', '.join(STANDINGS)}, live, all")] = []
+    authority: Annotated[list[str], about(f"Only these: {', '.join(AUTHORITIES)}")] = []
+    files: Annotated[list[str], about("Only what is about these files", "--file")] = []
+    role: Annotated[str | None, ROLE] = None
+
+
+def _listed(given: list[str]) -> list[str]:
+    return [word.strip() for words in given for word in words.split(",") if word.strip()]
+
+
+def _chosen(given: list[str], choices: tuple[str, ...], what: str) -> list[str]:
+    words = [word.lower() for word in _listed(given)]
+    for word in words:
+        if word not in choices:
+            raise StrataError("bad_input", f"{word!r} is not {what}. {suggest(word, choices)}")
+    return words
+
+
+def narrowed(context: Context, filters: Filters, standing: str) -> tuple[Reading, Where]:
+    """`standing` is the default. A typo is an error, never an empty answer."""
+    files = [context.path(file) for file in filters.files]
+    reading = context.reading(filters.role, files)
+    authorities = _chosen(filters.authority, AUTHORITIES, "an authority")
+    where = among("authority", authorities) if authorities else ~equal("authority", "declined")
+    if "declined" in authorities:
+        standing = "all"
+    standings = _chosen(filters.standing, (*STANDINGS, "live", "all"), "a standing") or [standing]
+    if "all" not in standings:
+        where &= among("standing", standings) | (LIVE if "live" in standings else ~ALL)
+    if filters.kind:
+        where &= among("kind", [kind_named(name).name for name in _listed(filters.kind)])
+    if filters.scope:
+        where &= among(
+            "scope", [context.readable_scope(n, reading) for n in _listed(filters.scope)]
+        )
+    for tag in filters.tags:
+        where &= labelled(["tag"], [" ".join(tag.lower().split())])
+    if files:
+        anchored, governed = reading.about(files)
+        where &= anchored | governed
+    return reading, where

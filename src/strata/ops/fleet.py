@@ -1,0 +1,150 @@
+"""The fleet's scopes, and ruling on what waits for approval."""
+
+from typing import Annotated
+
+from msgspec import Struct
+
+from strata.briefs import lines
+from strata.model import rights
+from strata.model.errors import StrataError, plural
+from strata.model.fleet import Scope, Stratum
+from strata.model.input import about
+from strata.model.records import GLOBAL, TASK, Act, Record
+from strata.ops.batch import Batch, writing
+from strata.ops.change import Id
+from strata.ops.context import Context
+from strata.ops.detail import Detail, after_write
+from strata.ops.registry import Request, operation
+from strata.store.reading import TASKS, equal, replaced_by
+
+
+class ScopeRow(Scope, frozen=True, kw_only=True):
+    # Live records by authority; None where the caller may not read.
+    counts: dict[str, int] | None
+
+
+class Scopes(Struct):
+    strata: list[Stratum]
+    scopes: list[ScopeRow]
+    own: str | None
+
+    def render(self) -> str:
+        tiers = [row for row in self.scopes if row.id in (GLOBAL, TASK)]
+        found = [self._line(tiers[0], 0)]
+        stack = [(row, 1) for row in self.scopes[::-1] if row not in tiers and self._is_top(row)]
+        while stack:
+            row, depth = stack.pop()
+            found.append(self._line(row, depth))
+            stack += [(child, depth + 1) for child in self.scopes[::-1] if child.parent == row.id]
+        return "\n".join((*found, self._line(tiers[1], 0)))
+
+    def _is_top(self, row: ScopeRow) -> bool:
+        return all(other.id != row.parent for other in self.scopes)
+
+    def _line(self, row: ScopeRow, depth: int) -> str:
+        facts = [f"approval {row.approval}"]
+        for authority, count in (row.counts or {}).items():
+            facts.append(
+                plural(count, authority) if authority == "directive" else f"{count:,} {authority}"
+            )
+        if row.paths:
+            facts.append(f"paths {' '.join(map(lines.word, row.paths))}")
+        if row.references:
+            facts.append(f"refers to {' '.join(row.references)}")
+        you = " <- you" if row.id == self.own else ""
+        return f"{'  ' * depth}{row.id} {lines.quoted(row.name)}: {', '.join(facts)}{you}"
+
+
+@operation(read_only=True)
+def scopes(context: Context, request: Request) -> Scopes:
+    """Show the scopes, broadest first, and how much each holds."""
+    fleet = context.fleet
+    unbound = context.home is None and not context.binding.is_operator
+    reading = None if unbound else context.reading()
+    tiers = (
+        Scope(GLOBAL, "Your own base", GLOBAL, approval=fleet.approval(GLOBAL)),
+        *fleet.active,
+        Scope(TASK, f"Branch {context.checkout.branch or '(none)'}", TASK),
+    )
+    rows = []
+    for scope in tiers:
+        counts = None
+        if reading and (scope.id == TASK or scope.id in (reading.reader.scopes or [scope.id])):
+            where = reading.in_play & (TASKS if scope.id == TASK else equal("scope", scope.id))
+            counts = reading.tally("authority", where)
+        fields = {name: getattr(scope, name) for name in scope.__struct_fields__}
+        rows.append(ScopeRow(**fields, counts=counts))
+    return Scopes(list(fleet.strata), rows, context.binding.scope)
+
+
+class Ruling(Request, kw_only=True):
+    id: Id
+    reason: Annotated[str | None, about("Why", positional=True)] = None
+
+
+def _removals(record: Record) -> list[Act]:
+    return [act for act in record.waiting if act.awaiting != "replacement"]
+
+
+def _require_standing_to_rule(context: Context, record: Record) -> None:
+    if refusal := rights.to_ratify(context.author, context.checkout.branch, record):
+        raise StrataError("not_permitted", refusal)
+    if record.authority != "pending" or context.fleet.approval(record.scope) == "operator":
+        context.require_operator(f"rule on {record.name}")
+
+
+def _nothing_pending(record: Record) -> StrataError:
+    state = record.authority if record.live or record.authority == "declined" else record.standing
+    return StrataError(
+        "not_pending",
+        f"Nothing about {record.name} is pending ({state}). "
+        "`strata catalog --pending` lists what is.",
+    )
+
+
+def _approve(batch: Batch, record: Record, act: Act, reason: str | None) -> None:
+    """An operator approves an agent's act by making the same one."""
+    refs = {"prev": [*record.heads, act.id], "by": [act.by] if act.by else []}
+    standing = act.standing if act.type == "status" else None
+    batch.change(record, act.type, reason, standing=standing, refs=refs)
+
+
+@operation(example="ratify constraint.no-raw-sql")
+def ratify(context: Context, request: Ruling) -> Detail:
+    """Make a pending directive bind, or approve the removal of one."""
+    with writing(context) as batch:
+        reading = context.reading()
+        record = reading.find(request.id)
+        proposal = record.live and record.authority == "pending"
+        if proposal or (record.authority == "declined" and record.proposed == "directive"):
+            _require_standing_to_rule(context, record)
+            batch.change(record, "ratify", request.reason)
+            replaced = reading.records(replaced_by(record.id)) if context.author.is_operator else []
+            for old in replaced:
+                for act in old.waiting:
+                    if act.by == record.id and old.authority == "directive":
+                        _approve(batch, old, act, request.reason)
+        elif removals := _removals(record):
+            context.require_operator("approve the removal of a directive")
+            _approve(batch, record, removals[0], request.reason)
+        else:
+            raise _nothing_pending(record)
+    return after_write(context, record, Detail)
+
+
+@operation(example='decline constraint.no-raw-sql "Reports need it"')
+def decline(context: Context, request: Ruling) -> Detail:
+    """Turn down a pending directive, or the removal of one."""
+    with writing(context) as batch:
+        record = context.reading().find(request.id)
+        disputed = record.authority == "declined" and "disputed" in record.flags
+        if disputed or (record.live and record.authority == "pending"):
+            _require_standing_to_rule(context, record)
+            batch.change(record, "decline", request.reason)
+        elif record.live and record.waiting:
+            context.require_operator("decline the removal of a directive")
+            seen = {"prev": [*record.heads, *(act.id for act in record.waiting)]}
+            batch.change(record, "status", request.reason, standing=record.standing, refs=seen)
+        else:
+            raise _nothing_pending(record)
+    return after_write(context, record, Detail)

@@ -1,0 +1,187 @@
+"""The registry of operations. Every face finds, describes and calls them through this module."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from types import UnionType
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    Protocol,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
+
+import msgspec
+from msgspec import Struct
+
+from strata.model.errors import StrataError
+from strata.model.input import convert
+
+if TYPE_CHECKING:
+    from strata.ops.context import Caller
+
+# Topic, then name and module. Only the module of the operation asked for is imported.
+TOPICS = {
+    "Set up": {"init": "setup", "whoami": "setup", "migrate": "setup"},
+    "Write": {
+        **dict.fromkeys(("claim", "write", "no-decision"), "claim"),
+        **dict.fromkeys(("supersede", "retire", "retract", "status", "answer"), "change"),
+        "redact": "redact",
+    },
+    "Read": {
+        "brief": "brief",
+        "search": "search",
+        "show": "show",
+        "catalog": "listing",
+        "summary": "brief",
+        "log": "listing",
+        "types": "listing",
+    },
+    "Fleet": {"scopes": "fleet", "ratify": "fleet", "decline": "fleet"},
+    "Code": {"ingest": "ingest"},
+    "Upkeep": {"validate": "validate", "sync": "sync", "index": "search", "import": "bulk"},
+}
+MODULES = {name: module for names in TOPICS.values() for name, module in names.items()}
+
+# The predecessors' spellings. Words after the first are put before the caller's arguments.
+ALIASES = {
+    "compile": "brief",
+    "query": "search",
+    "record": "log",
+    "bootstrap": "validate",
+    "fsck": "validate",
+    "write-decision": "write decision",
+    "--rationale": "--why",
+}
+
+
+class Request(Struct, kw_only=True):
+    """An operation's arguments."""
+
+
+class Result(Protocol):
+    """An operation's answer: a struct whose fields are its JSON.
+
+    One that can be a decline, or hold findings, also has a property `ok`.
+    """
+
+    def render(self) -> str:
+        """The compact text, for people and for agents."""
+
+
+class Field(Struct, frozen=True):
+    name: str
+    type: type  # str, int, bool, list or dict
+    description: str
+    required: bool
+    default: object
+    flags: tuple[str, ...]
+    positional: bool = False
+    metavar: str | None = None
+    stdin: bool = False
+
+
+class Operation(Struct, frozen=True):
+    name: str
+    function: Callable[[Any, Any], Any]
+    request: type[Struct]
+    operators_only: bool
+    mcp: bool
+    read_only: bool
+    example: str | None
+
+    @property
+    def description(self) -> str:
+        paragraphs = (self.function.__doc__ or "").strip().split("\n\n")
+        return "\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
+
+    @property
+    def summary(self) -> str:
+        return self.description.partition("\n")[0]
+
+    @property
+    def fields(self) -> list[Field]:
+        hints = get_type_hints(self.request, include_extras=True)
+        names, defaults = self.request.__struct_fields__, self.request.__struct_defaults__
+        given = dict(zip(names[::-1], defaults[::-1], strict=False))
+        found = []
+        for name in names:
+            hint, *_, meta = get_args(hints[name])
+            while get_origin(hint) in (UnionType, Union, Annotated):
+                hint = get_args(hint)[0]
+            default = given.get(name, msgspec.NODEFAULT)
+            required = default is msgspec.NODEFAULT
+            plain = default if isinstance(default, str | int) else None
+            shape = get_origin(hint) or hint
+            found.append(Field(name, shape, meta.description, required, plain, **meta.extra))
+        return found
+
+
+class Reply(Struct, frozen=True):
+    result: Result
+    notices: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return getattr(self.result, "ok", True)
+
+
+_operations: dict[str, Operation] = {}
+F = TypeVar("F", bound=Callable[[Any, Any], Result])
+
+
+def operation(
+    *,
+    operators_only: bool = False,
+    mcp: bool = True,
+    read_only: bool = False,
+    example: str | None = None,
+) -> Callable[[F], F]:
+    """Declare `function(context, request) -> result`. Its docstring is its help."""
+
+    def register(function: F) -> F:
+        name = function.__name__.strip("_").replace("_", "-")
+        request = function.__annotations__["request"]
+        offered = mcp and not operators_only
+        _operations[name] = Operation(
+            name, function, request, operators_only, offered, read_only, example
+        )
+        return function
+
+    return register
+
+
+def load(name: str) -> Operation:
+    importlib.import_module(f"strata.ops.{MODULES[name]}")
+    return _operations[name]
+
+
+def call(chosen: Operation, arguments: Mapping[str, object], caller: "Caller") -> Reply:
+    """Raises StrataError for anything that the caller can put right."""
+    import sqlite3
+
+    from strata.ops.context import Context
+    from strata.store.index import CORRUPTION
+
+    request = convert(dict(arguments), chosen.request)
+    anew = False
+    while True:
+        context = Context(caller, anew=anew)
+        try:
+            if chosen.operators_only:
+                context.require_operator(chosen.name)
+            return Reply(chosen.function(context, request), list(dict.fromkeys(context.notices)))
+        except (OSError, *CORRUPTION) as error:
+            if isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError) and anew:
+                raise
+            if anew or context.wrote or isinstance(error, OSError):
+                done = "The write was filed, but then: " if context.wrote else ""
+                advice = "Check the disk's space and permissions, or delete .strata/cache."
+                raise StrataError("storage", f"{done}{error}. {advice}") from None
+            anew = True  # the index is disposable, so try once more with a new one
+        finally:
+            context.close()

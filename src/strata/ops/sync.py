@@ -1,0 +1,84 @@
+"""Restoring or dropping the writes that git has lost."""
+
+from typing import Annotated
+
+from msgspec import Struct
+
+from strata.model import events, fold
+from strata.model.errors import plural
+from strata.model.input import about
+from strata.ops.context import Context
+from strata.ops.detail import Entry
+from strata.ops.registry import Request, operation
+from strata.store import ledger, strays
+
+_SHOWN = 20
+
+
+class Sync(Request, kw_only=True):
+    discard: Annotated[bool, about("Drop them for good instead")] = False
+    dry_run: Annotated[bool, about("List them and change nothing")] = False
+
+
+class Synced(Struct):
+    restored: list[str] = []
+    discarded: list[str] = []
+    rolled_back: dict[str, list[str]] = {}
+    entries: list[Entry] = []
+    dry_run: bool = False
+
+    def render(self) -> str:
+        found = [
+            f"{ref} was rolled back by a force-push, and lost {plural(len(lost), 'event')}."
+            for ref, lost in self.rolled_back.items()
+        ]
+        if not (ids := self.restored or self.discarded):
+            return "\n".join(
+                (*found, "Nothing to restore: a branch or worktree holds every write.")
+            )
+        verbs = ("Restored", "Would restore") if self.restored else ("Discarded", "Would discard")
+        found.append(f"{verbs[self.dry_run]} {plural(len(ids), 'event')} that git no longer held:")
+        found += [f"  {entry.render()}" for entry in self.entries[:_SHOWN]]
+        found += [f"  and {len(self.entries) - _SHOWN:,} more"] * (len(self.entries) > _SHOWN)
+        found += ["Commit .strata/ledger to share them."] * bool(self.restored and not self.dry_run)
+        return "\n".join(found)
+
+
+@operation(mcp=False, example="sync --dry-run")
+def sync(context: Context, request: Sync) -> Synced:
+    """Restore into this checkout the writes that no branch or worktree holds.
+
+    They come from the clone's own copy, and from what a force-push took off the fetched default
+    branch. It does not fetch or push.
+    """
+    store, checkout, result = context.store, context.checkout, Synced(dry_run=request.dry_run)
+    if not checkout.repository:
+        return result
+    with store.writing():
+        found = strays.survey(checkout, checkout.repository, store.index.tips)
+        lost = [event for stray in found.strays for event in stray.events]
+        if request.discard and any(event.author.is_operator for event in lost):
+            context.require_operator("discard an operator's writes")
+        redacted = store.index.redacted() | {key for event in lost for key in fold.redacts(event)}
+        readable = {row[0] for row in context.reading().values("id")}
+        result.rolled_back = found.rolled_back
+        result.entries = [
+            Entry.of(event)
+            for event in lost
+            if event.type != "admission" and event.record in readable and event.id not in redacted
+        ]
+        (result.discarded if request.discard else result.restored).extend(e.id for e in lost)
+        if request.dry_run:
+            return result
+        if request.discard:
+            strays.discard(checkout, found)
+            return result
+        for stray in found.strays:
+            pairs = zip(stray.lines, stray.events, strict=True)
+            data = ledger.joined(
+                [events.without_body(a) if b.id in redacted else a for a, b in pairs]
+            )
+            store.append(
+                "project", ledger.name_for("restored", context.today, data, fresh=True), data
+            )
+    return result

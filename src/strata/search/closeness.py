@@ -1,0 +1,48 @@
+"""How near a hit has to be. The nearest record is not always near, and wrong memory does harm.
+
+The cosines suit sentence models like the default, where unrelated texts score below about 0.2.
+"""
+
+from strata.search.fusion import Hit
+
+_UNRELATED, _FAINT, _NEAR = 0.15, 0.25, 0.4
+_MOST_OF_IT = 0.5
+
+
+def _coverage(hit: Hit) -> float:
+    return hit.match.coverage if hit.match else 0.0
+
+
+def is_close(hit: Hit) -> bool:
+    return _coverage(hit) >= _MOST_OF_IT or (hit.cosine or 0) >= _NEAR
+
+
+def worth_listing(hit: Hit) -> bool:
+    """For `search`, where someone asked and will judge for themselves."""
+    if hit.cosine is None or is_close(hit):
+        return True
+    return hit.cosine >= (_UNRELATED if hit.match else _FAINT)
+
+
+def relevant(hits: list[Hit]) -> list[Hit]:
+    """For briefs, where nobody asked: good in themselves, and not far behind the best."""
+    good = [hit for hit in hits if _stands_alone(hit)]
+    coverage = max(map(_coverage, good), default=0.0)
+    cosine = max((hit.cosine or 0 for hit in good), default=0.0)
+    return [
+        hit
+        for hit in good
+        if (hit.match and _coverage(hit) >= coverage * (0.4 if hit.match.headline else 0.7))
+        or (hit.cosine or 0) >= max(_NEAR, cosine * 0.8)
+    ]
+
+
+def _stands_alone(hit: Hit) -> bool:
+    if is_close(hit):
+        return True
+    if hit.match is None or (hit.cosine is not None and hit.cosine < _UNRELATED):
+        return False
+    shared = len(hit.match.terms)
+    return shared >= 4 or hit.match.coverage >= (
+        0.1 if hit.match.headline else 0.6 / max(shared, 1)
+    )

@@ -1,0 +1,117 @@
+"""The embedding model: finding it, downloading it once, and running it."""
+
+import time
+import zlib
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strata.store.checkout import user_folder
+
+Vector = NDArray[np.float32]
+
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_TOKENIZER = "tokenizer.json"
+_MOST_TOKENS = 256
+_RETRY_SECONDS = 3600
+
+
+class Unavailable(Exception):
+    """There is no model to use. The message says why, and what to do."""
+
+
+class Embedder:
+    def __init__(self, weights: Path, tokenizer: Path) -> None:
+        import onnxruntime
+        import tokenizers
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # texts are short; `index` runs one on each core instead
+        options.log_severity_level = 4
+        model, vocabulary = weights.read_bytes(), tokenizer.read_bytes()
+        # Vectors are filed under this key, so those of two models can never be compared.
+        self.key = f"{zlib.crc32(model):08x}{zlib.crc32(vocabulary):08x}"
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._inputs = [node.name for node in self._session.get_inputs()]
+        settings = tokenizers.Tokenizer.from_str(vocabulary.decode())
+        settings.truncation = tokenizers.Truncation(max_length=_MOST_TOKENS)
+        settings.padding = None
+        self._tokenizer = settings.compile()
+        self.width = len(self.embed("width"))
+
+    def embed(self, text: str) -> Vector:
+        """A unit vector. Texts go one at a time, as in int8 a batch's members alter each other."""
+        ids = np.array([self._tokenizer.encode(text[: _MOST_TOKENS * 16]).ids], dtype=np.int64)
+        inputs = {
+            name: ids if name == "input_ids" else np.full_like(ids, name == "attention_mask")
+            for name in self._inputs
+        }
+        output = self._session.run(None, inputs)[0][0]
+        vector: Vector = (output.mean(axis=0) if output.ndim == 2 else output).astype(np.float32)
+        return vector / np.float32(np.linalg.norm(vector) or 1)
+
+
+def load(name: str, *, download: bool, insist: bool = False) -> Embedder:
+    """The model in a folder or on the Hugging Face Hub.
+
+    A failed download is not tried again for an hour, unless `insist`.
+    """
+    if name.lower() == "none":
+        raise Unavailable("the embedding model is set to `none`")
+    folder = Path(name).expanduser()
+    if folder.is_absolute():
+        weights = next((folder / file for file in _WEIGHTS if (folder / file).is_file()), None)
+        if not weights or not (folder / _TOKENIZER).is_file():
+            raise Unavailable(f"{folder} must hold model.onnx and {_TOKENIZER}")
+        return _open(weights, folder / _TOKENIZER, weights.stat().st_mtime_ns)
+    if not (files := _cached(name)):
+        if not download:
+            raise Unavailable(f"{name} is not downloaded; run `strata index`")
+        files = _download(name, insist)
+    return _open(*files, 0)
+
+
+@cache
+def _open(weights: Path, tokenizer: Path, _version: int) -> Embedder:
+    try:
+        return Embedder(weights, tokenizer)
+    except Exception as error:  # onnxruntime's errors share no narrower base
+        cause = str(error).partition("\n")[0][:200]
+        raise Unavailable(f"{weights} cannot be run ({cause}); delete or replace it") from None
+
+
+def _cached(name: str) -> tuple[Path, Path] | None:
+    # The hub's documented cache layout is read directly, which spares importing its client.
+    from huggingface_hub import constants
+
+    model = Path(constants.HF_HUB_CACHE, "--".join(("models", *name.split("/"))))
+    with suppress(OSError):
+        snapshot = model / "snapshots" / (model / "refs" / "main").read_text().strip()
+        for weights in _WEIGHTS:
+            if (snapshot / weights).is_file() and (snapshot / _TOKENIZER).is_file():
+                return snapshot / weights, snapshot / _TOKENIZER
+    return None
+
+
+def _download(name: str, insist: bool) -> tuple[Path, Path]:
+    failure = Unavailable(f"{name} could not be downloaded; run `strata index` when online")
+    marker = user_folder() / f"download-failed-{zlib.crc32(name.encode()):08x}"
+    with suppress(OSError):
+        if not insist and time.time() - marker.stat().st_mtime < _RETRY_SECONDS:
+            raise failure
+    from huggingface_hub import constants, hf_hub_download
+
+    # The client shows the progress bar. It raises many unrelated types, all the same to us.
+    with suppress(Exception):
+        tokenizer = Path(hf_hub_download(name, _TOKENIZER))
+        for weights in _WEIGHTS:
+            with suppress(Exception):
+                return Path(hf_hub_download(name, weights)), tokenizer
+    if not constants.HF_HUB_OFFLINE:
+        with suppress(OSError):
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.touch()
+    raise failure

@@ -1,0 +1,56 @@
+"""One ranking from keywords and vectors: each list's scores are scaled to 0..1, then added."""
+
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from strata.search import keyword
+from strata.search.keyword import CANDIDATES, Match
+from strata.store.reading import Reading, Where
+
+if TYPE_CHECKING:
+    from strata.search.vectors import Vectors
+
+# A read embeds this many waiting records, which takes a second or two. `index` does them all.
+EMBEDDED_PER_READ = 128
+
+
+class Hit(Struct, frozen=True):
+    id: str
+    score: float
+    match: Match | None
+    cosine: float | None  # None if it has no vector
+
+
+class Ranking(Struct, frozen=True):
+    hits: list[Hit]
+    waiting: int = 0  # records that only keywords could have found
+
+
+def _scaled(scores: dict[str, float], depth: int) -> dict[str, float]:
+    # The last of a full list is about what any record scores. A short list ends on a real match.
+    top = max(scores.values(), default=0)
+    floor = min(scores.values()) if len(scores) >= depth else 0
+    if top <= floor:
+        return dict.fromkeys(scores, 1.0 if top > 0 else 0.0)
+    return {key: max(score - floor, 0) / (top - floor) for key, score in scores.items()}
+
+
+def rank(
+    reading: Reading, query: str, where: Where, vectors: "Vectors | None", depth: int = CANDIDATES
+) -> Ranking:
+    matches = {match.id: match for match in keyword.matches(reading, query, where, depth)}
+    by_word = _scaled({key: match.score for key, match in matches.items()}, depth)
+    if vectors is None:
+        return Ranking([Hit(key, by_word[key], match, None) for key, match in matches.items()])
+    waiting = sorted(vectors.waiting(), key=lambda key: -by_word.get(key, -1))
+    vectors.embed(waiting[:EMBEDDED_PER_READ])
+    cosines = vectors.nearest(reading, query, where, depth, matches)
+    by_meaning = _scaled(dict(list(cosines.items())[:depth]), depth)
+    hits = []
+    for key in {**matches, **by_meaning}:
+        word = by_word.get(key, 0.0)
+        meaning = by_meaning.get(key, 0.0) if key in cosines else word
+        hits.append(Hit(key, (word + meaning) / 2, matches.get(key), cosines.get(key)))
+    hits.sort(key=lambda hit: -hit.score)
+    return Ranking(hits, len(waiting[EMBEDDED_PER_READ:]))

@@ -1,0 +1,104 @@
+"""Search by meaning: embedding what is waiting, and finding the records nearest to a query."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from strata.model.records import Record
+from strata.model.visibility import Reader
+from strata.search.embedder import Embedder, Unavailable
+from strata.search.vector_file import ID_BYTES, VectorFile
+from strata.store.reading import Reading, Where, after, among
+from strata.store.store import Store
+
+_PIECE_CHARS = 1000
+_MOST_PIECES = 8
+_BATCH = 64
+
+
+def _pieces(record: Record) -> list[str]:
+    """The model reads only so much at once, so a long record is embedded piece by piece."""
+    title = record.content.title
+    text = "\n".join((title, *record.content.details))
+    starts = range(_PIECE_CHARS, min(len(text), _PIECE_CHARS * _MOST_PIECES), _PIECE_CHARS)
+    rest = (f"{title[:120]}\n{text[start - 100 : start + _PIECE_CHARS]}" for start in starts)
+    return [text[:_PIECE_CHARS], *rest]
+
+
+class Vectors:
+    def __init__(self, store: Store, embedder: Embedder) -> None:
+        if not (file := VectorFile.of(store.checkout, embedder.key, embedder.width)):
+            raise Unavailable("there is nowhere to keep vectors; make .strata/cache writable")
+        self._store, self._embedder, self._file = store, embedder, file
+        # Embedding reveals nothing, so it serves every reader whoever does it.
+        self._everything = Reading(store, Reader(None, None))
+        # `start` overlaps `id`: numpy compares integers far faster than bytes.
+        self._row = np.dtype(
+            {
+                "names": ["id", "start", "vector"],
+                "formats": [f"V{ID_BYTES}", "u8", f"({embedder.width},)<f4"],
+                "offsets": [0, 0, ID_BYTES],
+            }
+        )
+
+    def _table(self) -> "np.ndarray[tuple[int], np.dtype[np.void]]":
+        if not (rows := self._file.rows):
+            return np.zeros(0, self._row)
+        return np.memmap(self._file.path, self._row, "r", shape=(rows,))
+
+    def waiting(self) -> list[str]:
+        """The records that have no vector, newest first."""
+        # The mark says that all records up to a number had vectors in the file's first so many
+        # rows. It lapses if the file was replaced.
+        index, table, key = self._store.index, self._table(), f"embedded {self._file.path.name}"
+        number, rows, last = (index.get(key) or "0 0 -").split()
+        if int(rows) > len(table) or (
+            int(rows) and bytes(table["id"][int(rows) - 1]).hex() != last
+        ):
+            number = "0"
+        recent = sorted(
+            self._everything.values("n, id, redacted", after(int(number))), reverse=True
+        )
+        if not recent:
+            return []
+        stored = set(table["id"].tolist())
+        missing = [id_ for _, id_, gone in recent if not gone and bytes.fromhex(id_) not in stored]
+        if not missing and len(table):
+            index.put(key, f"{recent[0][0]} {len(table)} {bytes(table['id'][-1]).hex()}")
+        return missing
+
+    def embed(self, ids: list[str], advance: Callable[[int], None] | None = None) -> None:
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+            for start in range(0, len(ids), _BATCH):
+                records = self._everything.records(among("id", ids[start : start + _BATCH]))
+                self._file.append(b"".join(pool.map(self._rows_of, records)))
+                if advance:
+                    advance(len(records))
+
+    def _rows_of(self, record: Record) -> bytes:
+        vectors = (self._embedder.embed(piece).astype("<f4") for piece in _pieces(record))
+        return b"".join(bytes.fromhex(record.id) + vector.tobytes() for vector in vectors)
+
+    def nearest(
+        self, reading: Reading, query: str, where: Where, limit: int, also: Iterable[str]
+    ) -> dict[str, float]:
+        """The cosine of each of the nearest records, and of those named by `also`, best first."""
+        table = self._table()
+        cosines = np.nan_to_num(table["vector"] @ self._embedder.embed(query))
+        found: dict[str, float] = {}
+        order, done, step = np.argsort(-cosines, kind="stable"), 0, limit * 3
+        while len(found) < limit and done < len(order):
+            best: dict[str, float] = {}
+            for row in order[done : done + step][::-1]:
+                best[bytes(table["id"][row]).hex()] = float(cosines[row])
+            allowed = {row[0] for row in reading.values("id", among("id", best) & where)}
+            found = {key: best[key] for key in allowed} | found
+            done, step = done + step, step * 4
+        found = dict(sorted(found.items(), key=lambda item: (-item[1], item[0]))[:limit])
+        wanted = b"".join(bytes.fromhex(key)[:8] for key in also if key not in found)
+        rows = np.flatnonzero(np.isin(table["start"], np.frombuffer(wanted, "u8")))
+        for row in sorted(rows, key=lambda row: -cosines[row]):
+            found.setdefault(bytes(table["id"][row]).hex(), float(cosines[row]))
+        return found

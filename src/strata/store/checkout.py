@@ -1,0 +1,103 @@
+"""Where things are kept: in the working tree, in the clone, and in the user's own folders."""
+
+import os
+import sys
+from pathlib import Path
+
+from strata.model.errors import StrataError
+from strata.store.git import Repository
+
+FOLDER = ".strata"
+LEDGER = f"{FOLDER}/ledger"
+
+
+def user_folder() -> Path:
+    """The home of the user's base and settings."""
+    if chosen := os.environ.get("STRATA_HOME"):
+        return Path(chosen).expanduser().absolute()
+    if sys.platform == "linux":  # platformdirs' own answer, without the cost of importing it
+        data = os.environ.get("XDG_DATA_HOME", "").strip() or os.path.expanduser("~/.local/share")
+        return Path(data, "strata")
+    import platformdirs
+
+    return platformdirs.user_data_path("strata", appauthor=False)
+
+
+class Checkout:
+    """A worktree of a clone, or a folder without git."""
+
+    def __init__(self, root: Path, repository: Repository | None) -> None:
+        self.root = root
+        self.repository = repository
+        self.folder = root / FOLDER
+        self.cache = self.folder / "cache"
+        self.clone = repository.common / "strata" if repository else None
+
+    @classmethod
+    def around(cls, start: Path) -> "Checkout":
+        """The nearest base or repository at or above `start`; failing that, `start` itself."""
+        start = start.resolve()
+        if not start.is_dir():
+            raise StrataError("no_folder", f"{start} is not a folder. Check the path.")
+        for folder in (start, *start.parents):
+            repository = Repository.at(folder)
+            if repository or (folder / FOLDER / "config.toml").exists():
+                return cls(folder, repository)
+        return cls(start, None)
+
+    @property
+    def branch(self) -> str | None:
+        return self.repository.branch if self.repository else None
+
+    @property
+    def siblings(self) -> list["Checkout"]:
+        others = self.repository.worktrees[1:] if self.repository else []
+        return [Checkout(other.root, other) for other in others]
+
+    @property
+    def ledgers(self) -> dict[str, Path]:
+        """Each place on disk that holds events."""
+        places = {"here": self.root / LEDGER, "user": user_folder() / "ledger"}
+        if self.clone:
+            places |= {"clone": self.clone / "ledger", "private": self.clone / "private"}
+        return places
+
+    def settings(self, name: str) -> Path | None:
+        """This checkout's config.toml or fleet.yaml; or the clone's, if it has no base yet."""
+        if (self.folder / "config.toml").exists():
+            return self.folder / name
+        if self.clone and (self.clone / "config.toml").exists():
+            return self.clone / name
+        return None
+
+    def own(self, name: str) -> list[Path]:
+        """Where the clone's own data may be: with git if that can be written, else the cache."""
+        return [folder / name for folder in (self.clone, self.cache) if folder]
+
+    def refuse_links(self) -> None:
+        """A repository could otherwise commit a link that sends our writes outside it."""
+        for path in (self.folder, self.root / LEDGER, self.cache):
+            if path.is_symlink():
+                raise StrataError(
+                    "linked_base",
+                    f"{self.shown(path)} is a symbolic link. Replace it with a real folder.",
+                )
+
+    def shown(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix() if self.holds(path) else str(path)
+
+    def holds(self, path: Path) -> bool:
+        return path.is_relative_to(self.root)
+
+    def relative(self, given: str, cwd: Path) -> str:
+        """A path as the ledger keeps it. It may be given from `cwd` or from the root."""
+        given = given.strip().replace("\\", "/")
+        options = [Path(os.path.normpath(start / given)) for start in (cwd, self.root)]
+        path = next((option for option in options if os.path.lexists(option)), options[0])
+        if not self.holds(path) and "\0" not in given:
+            path = Path(os.path.realpath(path))  # the root may be reached through a link
+        if not self.holds(path) or "\0" in given:
+            raise StrataError(
+                "outside_project", f"{given!r} is outside {self.root}. Name a path inside it."
+            )
+        return path.relative_to(self.root).as_posix()

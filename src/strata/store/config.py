@@ -1,0 +1,79 @@
+"""config.toml: the project's, which is committed, and the user's own."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from strata.model import limits
+from strata.model.errors import StrataError, suggest
+from strata.model.events import FORMAT_VERSION
+from strata.store import text
+from strata.store.checkout import user_folder
+
+T = TypeVar("T", bound=Struct)
+
+
+class Config(Struct, frozen=True):
+    version: int
+    default_branch: str | None = None
+    brief_budget: Annotated[int, Meta(ge=100)] = 2000
+
+
+class UserConfig(Struct, frozen=True):
+    """What a repository must not choose for the user."""
+
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+
+
+def load_config(path: Path, name: str, notices: list[str]) -> Config:
+    table = _table(path, name)
+    if "version" not in table and table.keys() & {"db", "fleet_yaml", "summaries_dir"}:
+        raise StrataError(
+            "foreign_base",
+            f"{name} belongs to strata-mem, so Strata leaves this folder alone. "
+            "Move the folder aside, then run `strata init`.",
+        )
+    if "version" not in table:
+        raise StrataError(
+            "bad_config", f"{name} has no version. Add the line `version = {FORMAT_VERSION}`."
+        )
+    config = _convert(table, Config, name, notices)
+    if config.version != FORMAT_VERSION:
+        raise StrataError(
+            "unknown_version",
+            f"{name} has format version {config.version}, and this Strata reads version "
+            f"{FORMAT_VERSION}. Upgrade Strata.",
+        )
+    return config
+
+
+def load_user_config(notices: list[str]) -> UserConfig:
+    path = user_folder() / "config.toml"
+    table = _table(path, str(path)) if path.exists() else {}
+    return _convert(table, UserConfig, str(path), notices)
+
+
+def _table(path: Path, name: str) -> dict[str, Any]:
+    source = text.decode(text.read_bytes(path, limits.SETTINGS_BYTES, name), name, legacy=True)
+    try:
+        table = tomllib.loads(source)
+    except (ValueError, RecursionError) as error:
+        raise StrataError("bad_config", f"{name} is not valid TOML: {error}. Fix it.") from None
+    return {
+        key.strip().lower().replace("-", "_"): value.strip() if isinstance(value, str) else value
+        for key, value in table.items()
+    }
+
+
+def _convert(table: dict[str, Any], into: type[T], name: str, notices: list[str]) -> T:
+    # A teammate's newer Strata may know more keys, so an unknown one is not an error.
+    for key in sorted(table.keys() - set(into.__struct_fields__)):
+        notices.append(f"{name}: {key!r} is ignored. {suggest(key, into.__struct_fields__)}")
+    try:
+        return msgspec.convert(table, into, strict=False)
+    except msgspec.ValidationError as error:
+        cause = str(error).replace(" - at `$.", " for `")
+        raise StrataError("bad_config", f"{name}: {cause}. Fix it.") from None

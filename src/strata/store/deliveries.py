@@ -1,0 +1,69 @@
+"""Deliveries: what each brief held and who got it. They stay in the clone."""
+
+import hashlib
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from strata.model.events import Author, short
+from strata.store import files
+from strata.store.checkout import Checkout
+
+
+class Delivery(Struct):
+    id: str
+    at: str
+    reader: Author
+    branch: str | None
+    role: str
+    task: str | None
+    files: list[str]
+    included: list[str]
+    excluded: dict[str, str]  # id to why
+    text: str
+    hash: str
+
+
+def _folders(checkout: Checkout, session: str | None) -> list[Path]:
+    name = hashlib.sha256(session.encode()).hexdigest()[:24] if session else "no-session"
+    return [folder / name for folder in checkout.own("deliveries")]
+
+
+def _load(path: Path) -> Delivery | None:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Delivery)
+    except (OSError, ValueError):
+        return None
+
+
+def save(checkout: Checkout, delivery: Delivery) -> bool:
+    """False if there is nowhere to keep it."""
+    for folder in _folders(checkout, delivery.reader.session):
+        with suppress(OSError):
+            data = msgspec.json.encode(delivery)
+            files.write_atomically(folder / f"{delivery.id}.json", data, durable=False)
+            return True
+    return False
+
+
+def of_session(checkout: Checkout, session: str | None) -> list[Delivery]:
+    """Oldest first. Callers with no session id cannot be told apart, so they have none."""
+    folders = _folders(checkout, session) if session else []
+    found = (_load(path) for folder in folders for path in folder.glob("*.json"))
+    return sorted(filter(None, found), key=lambda delivery: (delivery.at, delivery.id))
+
+
+def erase(checkout: Checkout, record_ids: Collection[str]) -> None:
+    """Remove the lines that spoke of these records. The ids stay, to show who was told."""
+    marks = [f"[{short(record_id)}]" for record_id in record_ids]
+    for folder in checkout.own("deliveries"):
+        for path in folder.glob("*/*.json"):
+            if (delivery := _load(path)) and any(mark in delivery.text for mark in marks):
+                delivery.text = "\n".join(
+                    next((f"- {mark} [redacted]" for mark in marks if mark in line), line)
+                    for line in delivery.text.split("\n")
+                )
+                files.write_atomically(path, msgspec.json.encode(delivery))

@@ -1,0 +1,192 @@
+"""The index: a disposable SQLite file that holds the fold of every event this checkout sees."""
+
+import os
+import sqlite3
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from strata.model import events
+from strata.model.events import Event
+from strata.store import files
+from strata.store.checkout import Checkout
+from strata.store.holdings import Holdings, RedactionGone
+from strata.store.refold import refold
+from strata.store.scan import Scan
+from strata.store.schema import MERGED, REVISION, SCHEMA, TABLES, column
+from strata.version import __version__
+
+# What reading a scrambled index raises.
+CORRUPTION = (sqlite3.DatabaseError, msgspec.DecodeError)
+_NAME = "index.sqlite"
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    db = sqlite3.connect(path, isolation_level=None, timeout=120)
+    try:
+        db.executescript(
+            "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+            "PRAGMA cache_size = -32000"
+        )
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
+
+
+def _stamp(path: Path) -> str:
+    # The inode keeps us from believing an index that was copied in, or that came through git.
+    return f"{__version__} {REVISION} {zlib.crc32(SCHEMA.encode())} {path.stat().st_ino}"
+
+
+def _open_sound(path: Path) -> sqlite3.Connection | None:
+    if path.is_symlink() or not path.is_file():
+        return None
+    with suppress(sqlite3.DatabaseError, OSError), ExitStack() as stack:
+        db = stack.enter_context(closing(_connect(path)))
+        if column(db, "SELECT value FROM meta WHERE key = 'stamp'") == [_stamp(path)]:
+            stack.pop_all()
+            return db
+    return None
+
+
+class Index:
+    def __init__(self, checkout: Checkout, default_branch: str | None, *, anew: bool) -> None:
+        """With `anew`, whatever is on disk is thrown away."""
+        self._checkout = checkout
+        self._path: Path | None = checkout.cache / _NAME
+        self._locked = False
+        git = checkout.repository
+        self.tips = git.default_refs(default_branch) if git else {}
+        try:
+            self.db = self._open(checkout.cache / _NAME, anew)
+        except (OSError, sqlite3.OperationalError):
+            # A checkout that cannot be written, or a full disk, can still be read.
+            self._path = None
+            self.db = _connect(":memory:")
+            if anew or not self._seed(self.db, [checkout, *checkout.siblings]):
+                self.db.executescript(SCHEMA)
+
+    def _open(self, path: Path, anew: bool) -> sqlite3.Connection:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(path.parent, os.W_OK):
+            raise PermissionError
+        if not (ignore := path.parent / ".gitignore").exists():
+            files.write_atomically(ignore, b"*\n", durable=False)
+        if not anew and (db := _open_sound(path)):
+            return db
+        with self.lock():
+            if not anew and (db := _open_sound(path)):
+                return db
+            for suffix in ("", "-wal", "-shm", "-journal"):
+                Path(f"{path}{suffix}").unlink(missing_ok=True)
+            db = _connect(path)
+            if anew or not self._seed(db, self._checkout.siblings):
+                db.executescript(f"BEGIN; {SCHEMA} COMMIT;")
+            db.execute("PRAGMA journal_mode = WAL")
+            db.execute("INSERT OR REPLACE INTO meta VALUES ('stamp', ?)", (_stamp(path),))
+            return db
+
+    @staticmethod
+    def _seed(db: sqlite3.Connection, checkouts: list[Checkout]) -> bool:
+        """Start from another index of this clone, which differs from ours in a few files."""
+        for checkout in checkouts:
+            if source := _open_sound(checkout.cache / _NAME):
+                with closing(source), suppress(sqlite3.DatabaseError):
+                    source.backup(db)
+                    db.execute("UPDATE folders SET mtime = NULL WHERE place = 'here'")
+                    return True
+        return False
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        if self._locked or self._path is None:
+            yield
+            return
+        with files.locked(self._path.with_name("lock")):
+            self._locked = True
+            try:
+                yield
+            finally:
+                self._locked = False
+
+    def refresh(self, written: Collection[Path] = ()) -> None:
+        if not self._locked and not Scan(self.db, self._checkout, self.tips):
+            return
+        with self.lock():
+            self.db.execute("BEGIN IMMEDIATE")
+            with self.db:
+                try:
+                    erased = self._take_in(written)
+                except RedactionGone:
+                    for table in TABLES:
+                        self.db.execute(f"DELETE FROM {table}")
+                    erased = self._take_in(())
+            if erased:
+                self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _take_in(self, written: Collection[Path]) -> bool:
+        if not (scan := Scan(self.db, self._checkout, self.tips)):
+            return False
+        holdings = Holdings(self.db)
+        scan.apply(holdings, written)
+        refold(self.db, holdings.settle())
+        if holdings.erased:  # FTS5 keeps deleted words until it merges its segments
+            self.db.execute("INSERT INTO words (words) VALUES ('rebuild')")
+        return holdings.erased
+
+    def get(self, key: str) -> Any:
+        found = column(self.db, "SELECT value FROM meta WHERE key = ?", key)
+        return found[0] if found else None
+
+    def put(self, key: str, value: object) -> None:
+        with self.lock():
+            self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+    def damage(self) -> list[tuple[Path, int, str]]:
+        """Each line that is being skipped. Line 0 stands for a whole file."""
+        ledgers = self._checkout.ledgers
+        rows = self.db.execute(
+            "SELECT place, folder, name, line, cause FROM damage CROSS JOIN files USING (blob)"
+        )
+        return sorted(
+            (ledgers[place] / folder / name, line, cause)
+            for place, folder, name, line, cause in rows
+            if place in ledgers
+        )
+
+    def files_holding(self, event_id: str) -> list[tuple[str, Path]]:
+        """The places and files on disk that hold this event with its body."""
+        ledgers = self._checkout.ledgers
+        rows = self.db.execute(
+            "SELECT place, folder, name FROM events e JOIN holds h ON h.event = e.n"
+            " JOIN files USING (blob) WHERE e.id = ? AND h.whole",
+            (event_id,),
+        )
+        return [
+            (place, ledgers[place] / day / name) for place, day, name in rows if place in ledgers
+        ]
+
+    def events_of(self, record_id: str) -> list[Event]:
+        query = "SELECT line FROM events WHERE record = ?"
+        return [events.load(line) for line in column(self.db, query, record_id)]
+
+    def events_held(self) -> Iterator[Event]:
+        """Every event in a file on disk."""
+        query = f"SELECT line FROM events WHERE held != {MERGED} ORDER BY at, id"
+        return (events.load(row[0]) for row in self.db.execute(query))
+
+    def redacted(self) -> set[str]:
+        return set(column(self.db, "SELECT target FROM redactions"))
+
+    def unerased(self) -> list[str]:
+        """Redacted events whose bodies the rest of the clone's own data may still hold."""
+        return column(self.db, "SELECT event FROM erasures")
+
+    def mark_erased(self, event_ids: list[str]) -> None:
+        with self.lock():
+            self.db.executemany("DELETE FROM erasures WHERE event = ?", zip(event_ids))

@@ -1,0 +1,105 @@
+"""Ledger files: one for each write, in a folder for each day, and never appended to."""
+
+import hashlib
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from strata.model import events, fold, limits
+from strata.model.events import Damaged, Event
+from strata.model.records import content_of
+from strata.store import files, text
+
+SUFFIX = ".jsonl"
+
+
+def name_for(label: str, day: str, data: bytes, *, fresh: bool = False) -> str:
+    """`fresh` gives old events a name that no other checkout can have, so git can still pull."""
+    digest = hashlib.sha256(data + os.urandom(16) if fresh else data).hexdigest()
+    return f"{day}/{label}-{digest[:20]}{SUFFIX}"
+
+
+def joined(lines: list[bytes]) -> bytes:
+    return b"\n".join(lines) + b"\n"
+
+
+def blob_id(data: bytes) -> str:
+    """Git's name for these bytes, so that a file is parsed once wherever it is held."""
+    digest = hashlib.sha1(b"blob %d\0" % len(data), usedforsecurity=False)
+    digest.update(data)
+    return digest.hexdigest()
+
+
+def folders(ledger: Path) -> dict[str, int]:
+    """Each day's folder with its mtime. The ledger's own folder is called ''."""
+    try:
+        found = {"": ledger.stat().st_mtime_ns}
+        with os.scandir(ledger) as entries:
+            days = [entry for entry in entries if entry.is_dir(follow_symlinks=False)]
+        for day in days:
+            with suppress(FileNotFoundError):  # git is removing it
+                found[day.name] = os.stat(day.path).st_mtime_ns
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return {}
+    return found
+
+
+def names(folder: Path) -> list[str]:
+    try:
+        return [name for name in os.listdir(folder) if name.endswith(SUFFIX)]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def paths(ledger: Path) -> Iterator[Path]:
+    for folder in sorted(folders(ledger)):
+        for name in sorted(names(ledger / folder)):
+            yield ledger / folder / name
+
+
+def read(path: Path) -> bytes:
+    """A ledger file's bytes. Raises `Damaged` if it cannot be one."""
+    try:
+        if path.is_symlink() or not path.is_file():
+            raise Damaged("it is not a regular file")
+        if path.stat().st_size > limits.LEDGER_FILE_BYTES:
+            raise Damaged(f"it is over the limit of {limits.LEDGER_FILE_BYTES:,} bytes")
+        return path.read_bytes()
+    except OSError as error:
+        raise Damaged(f"it cannot be read ({error.strerror})") from None
+
+
+def lines(data: bytes) -> Iterator[tuple[int, bytes, Event | Damaged]]:
+    """Each line that is not blank, numbered, with its event or what is wrong with it."""
+    if (encoding := text.encoding_of(data)) != "utf-8":
+        data = data.decode(encoding, "replace").encode()
+    if not data.strip():
+        yield 1, b"", Damaged("it is empty")
+    for number, line in enumerate(data.splitlines(), 1):
+        if not (line := line.removeprefix(b"\xef\xbb\xbf").strip()):
+            continue
+        try:
+            event = events.parse(line)
+            if fold.files_record(event):
+                content_of(event)
+        except Damaged as damage:
+            yield number, line, damage
+        else:
+            yield number, line, event
+
+
+def sound(data: bytes) -> Iterator[tuple[bytes, Event]]:
+    return ((line, found) for _, line, found in lines(data) if isinstance(found, Event))
+
+
+def erase(path: Path, ids: Collection[str]) -> bool:
+    """Erase these events' bodies from a file: the one case in which a file is rewritten."""
+    kept, changed = [], False
+    for _, line, found in lines(read(path)):
+        if isinstance(found, Event) and found.id in ids and found.body is not None:
+            line, changed = events.without_body(line), True
+        kept.append(line)
+    if changed:
+        files.write_atomically(path, joined(kept))
+    return changed

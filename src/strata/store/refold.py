@@ -1,0 +1,140 @@
+"""Folding again the records that a change touched, and writing their rows."""
+
+import sqlite3
+from collections import deque
+from collections.abc import Iterable
+
+import msgspec
+
+from strata.model import events, taint
+from strata.model.fold import fold
+from strata.model.links import BASIS
+from strata.model.records import Held, Record, sameness_of
+from strata.model.words import words
+from strata.store.schema import CLONE, EACH, HERE, MERGED, PRIVATE, USER, base_of, column, each
+
+_BATCH = 2000
+load_record = msgspec.json.Decoder(Record).decode
+
+
+def held_event(line: bytes, held: int) -> Held:
+    here = bool(held & (HERE | PRIVATE | USER))
+    return Held(events.load(line), base_of(held), here, bool(held & CLONE), bool(held & MERGED))
+
+
+def refold(db: sqlite3.Connection, dirty: set[str]) -> None:
+    rows = _Rows(db)
+    todo = set(dirty)
+    while todo:
+        ids, family = _families(db, {todo.pop() for _ in range(min(_BATCH, len(todo)))})
+        todo -= ids
+        records = fold(family)
+        before = rows.load(ids)
+        for key in before.keys() - records.keys():
+            rows.delete(*before[key])
+        for key, record in records.items():
+            rows.save(record, *before.get(key, (None, None)))
+    rows.spread_taint()
+
+
+def _families(db: sqlite3.Connection, ids: set[str]) -> tuple[set[str], list[Held]]:
+    """These records and all that supersessions join them to, with their events."""
+    found: list[Held] = []
+    reached = set(ids)
+    while ids:
+        wanted = each(ids)
+        ids = set(column(db, f"SELECT record FROM events WHERE replacement IN {EACH}", wanted))
+        query = f"SELECT line, held, replacement FROM events WHERE record IN {EACH}"
+        for line, held, replacement in db.execute(query, (wanted,)):
+            found.append(held_event(line, held))
+            if replacement:
+                ids.add(replacement)
+        ids -= reached
+        reached |= ids
+    return reached, found
+
+
+def _labels(record: Record) -> set[tuple[str, str]]:
+    content = record.content
+    return {
+        *(("tag", tag) for tag in content.tags),
+        *(("file", anchor.file) for anchor in content.anchors),
+        *(("paths", pattern) for pattern in content.paths),
+        *((link.rel, link.target) for link in record.links),
+        *([("subject", content.subject.lower())] if content.subject else ()),
+    }
+
+
+def _words(record: Record) -> tuple[str, str]:
+    content = record.content
+    head = (content.title, content.slug, content.subject, *content.tags)
+    places = (part for anchor in content.anchors for part in (anchor.file, anchor.symbol))
+    rest = (*content.details, record.answer, *content.sources, *content.paths, *places)
+    return (
+        " ".join(words("\n".join(filter(None, head)), letters=True)),
+        " ".join(words("\n".join(filter(None, rest)), letters=True)),
+    )
+
+
+class _Rows:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        # Records whose dependents have to look at them again.
+        self._moved: deque[str] = deque()
+
+    def load(self, ids: Iterable[str]) -> dict[str, tuple[int, Record]]:
+        query = f"SELECT id, n, state FROM records JOIN states USING (n) WHERE id IN {EACH}"
+        return {
+            key: (n, load_record(state)) for key, n, state in self._db.execute(query, (each(ids),))
+        }
+
+    def delete(self, number: int, old: Record) -> None:
+        self._unlist(number, old)
+        self._db.execute("DELETE FROM records WHERE n = ?", (number,))
+        self._db.execute("DELETE FROM states WHERE n = ?", (number,))
+        self._moved.append(old.id)
+
+    def _unlist(self, number: int, old: Record) -> None:
+        self._db.execute("DELETE FROM words WHERE rowid = ?", (number,))
+        self._db.executemany(
+            "DELETE FROM labels WHERE facet = ? AND value = ? AND record = ?",
+            ((*label, number) for label in _labels(old)),
+        )
+
+    def save(self, record: Record, number: int | None, old: Record | None) -> None:
+        if basis := taint.basis_of(record):
+            taint.inherit(record, [other for _, other in self.load(basis).values()])
+        if record == old:
+            return
+        db, r = self._db, record
+        reworded = old is None or (old.content, old.answer) != (r.content, r.answer)
+        if old and number and reworded:
+            self.delete(number, old)
+            number = None
+        unsettled = bool(r.waiting) or "disputed" in r.flags
+        row = (
+            *(number, r.id, r.name, r.kind, r.base, r.scope, r.branch, r.at, r.author.session),
+            *(r.authority, r.standing, r.live, r.redacted, unsettled, r.here, r.merged),
+            *(sameness_of(r), r.origin, r.key),
+        )
+        marks = ", ".join("?" * len(row))
+        number = db.execute(f"INSERT OR REPLACE INTO records VALUES ({marks})", row).lastrowid
+        db.execute("INSERT OR REPLACE INTO states VALUES (?, ?)", (number, msgspec.json.encode(r)))
+        if reworded:
+            labels = ((*label, number) for label in _labels(r))
+            db.executemany("INSERT INTO labels VALUES (?, ?, ?)", labels)
+            if not r.redacted:
+                query = "INSERT INTO words (rowid, head, rest) VALUES (?, ?, ?)"
+                db.execute(query, (number, *_words(r)))
+        if taint.passes_on(old) != taint.passes_on(r):
+            self._moved.append(r.id)
+
+    def spread_taint(self) -> None:
+        query = (
+            "SELECT DISTINCT n, state FROM labels JOIN states ON n = record"
+            f" WHERE facet IN {EACH} AND value = ?"
+        )
+        relations = each(BASIS)
+        while self._moved:
+            for n, state in self._db.execute(query, (relations, self._moved.popleft())).fetchall():
+                self.save(load_record(state), n, load_record(state))

@@ -1,0 +1,134 @@
+"""Finding the ledger files that changed, at a cost that follows the change.
+
+On disk that is told by folders' mtimes, and on the default branch by comparing commits.
+"""
+
+import os
+import sqlite3
+import time
+import zlib
+from collections.abc import Collection
+from pathlib import Path
+
+from strata.model.events import Damaged
+from strata.store import ledger
+from strata.store.checkout import LEDGER, Checkout
+from strata.store.git import Repository
+from strata.store.holdings import Holdings
+from strata.store.schema import MERGED, PLACES
+
+_SECOND = 10**9
+
+
+def _settled(mtime: int) -> bool:
+    """Whether a further change to the folder would be sure to alter its mtime."""
+    tick = _SECOND // 20 if mtime % _SECOND else 3 * _SECOND
+    return time.time_ns() - mtime > tick
+
+
+def _checksum(names: Collection[str]) -> int:
+    return sum(map(zlib.crc32, map(os.fsencode, names)))
+
+
+class Scan:
+    """What is out of date. Making one changes nothing, so it needs no lock."""
+
+    def __init__(self, db: sqlite3.Connection, checkout: Checkout, tips: dict[str, str]) -> None:
+        self._db, self._checkout, self._tips = db, checkout, tips
+        self._ledgers = checkout.ledgers
+        self._known = {(row[0], row[1]): row[2:] for row in db.execute("SELECT * FROM folders")}
+        self._known_tips: dict[str, str] = dict(db.execute("SELECT place, tip FROM tips"))
+        mtimes = {
+            (place, folder): mtime
+            for place, path in self._ledgers.items()
+            for folder, mtime in ledger.folders(path).items()
+        }
+        self._gone = self._known.keys() - mtimes.keys()
+        self._changed: dict[tuple[str, str], int] = {}
+        self._settling: list[tuple[str, str]] = []
+        for key, mtime in mtimes.items():
+            known_mtime, checksum, settled = self._known.get(key, (None, 0, False))
+            if known_mtime != mtime:
+                self._changed[key] = mtime
+            elif not settled:
+                settles = _settled(mtime)
+                if _checksum(ledger.names(self._ledgers[key[0]] / key[1])) != checksum:
+                    self._changed[key] = mtime
+                elif settles:
+                    self._settling.append(key)
+
+    def __bool__(self) -> bool:
+        moved = self._tips != self._known_tips
+        return bool(self._gone or self._changed or self._settling or moved)
+
+    def apply(self, holdings: Holdings, written: Collection[Path]) -> None:
+        """Bring the holdings up to date. `written` names files that this process just added."""
+        db, where = self._db, "WHERE place = ? AND folder = ?"
+        db.executemany(f"UPDATE folders SET settled = 1 {where}", self._settling)
+        for place, folder in self._gone:
+            db.execute(f"DELETE FROM folders {where}", (place, folder))
+            holdings.drop_all(place, folder)
+        for (place, folder), mtime in self._changed.items():
+            self._read_folder(holdings, place, folder, mtime, written)
+        for place in self._known_tips.keys() - self._tips.keys():
+            db.execute("DELETE FROM tips WHERE place = ?", (place,))
+            holdings.drop_all(place)
+        for place, tip in self._tips.items():
+            if self._checkout.repository and tip != self._known_tips.get(place):
+                self._read_branch(holdings, self._checkout.repository, place, tip)
+
+    def _read_folder(
+        self, holdings: Holdings, place: str, folder: str, mtime: int, written: Collection[Path]
+    ) -> None:
+        path = self._ledgers[place] / folder
+        settled = _settled(mtime)
+        names = ledger.names(path)
+        checksum = _checksum(names)
+        ours = [file.name for file in written if file.parent == path]
+        known: dict[str, str] = {}
+        if ours and checksum - _checksum(ours) == self._known.get((place, folder), (0, 0))[1]:
+            names = ours
+        else:
+            known = holdings.stamps(place, folder)
+        prefix = f"{path}{os.sep}"
+        for name in names:
+            try:
+                status = os.lstat(prefix + name)
+            except FileNotFoundError:
+                continue
+            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
+            if name.isprintable() and known.pop(name, None) != stamp:
+                try:
+                    blob = holdings.read(ledger.read(path / name))
+                except Damaged as damage:
+                    blob = holdings.unreadable(damage)
+                holdings.put(place, folder, name, stamp, PLACES[place], blob)
+        for name in known:
+            holdings.drop(place, folder, name)
+        row = (place, folder, mtime, checksum, settled)
+        self._db.execute("INSERT OR REPLACE INTO folders VALUES (?, ?, ?, ?, ?)", row)
+
+    def _read_branch(self, holdings: Holdings, git: Repository, place: str, tip: str) -> None:
+        before = self._known_tips.get(place)
+        changes = git.changes(before, tip, LEDGER) if before else None
+        if changes is None:
+            holdings.drop_all(place)
+            if (listed := git.files(tip, LEDGER)) is None:
+                self._db.execute("DELETE FROM tips WHERE place = ?", (place,))
+                return
+            changes = dict(listed)
+        found = {
+            (folder, name): blob
+            for path, blob in changes.items()
+            for folder, _, name in [path.removeprefix(f"{LEDGER}/").rpartition("/")]
+            if name.endswith(ledger.SUFFIX) and "/" not in folder and path.isprintable()
+        }
+        unknown = {blob for blob in found.values() if blob and not holdings.known(blob)}
+        for blob_id, data in git.blobs(unknown):
+            holdings.read(data, blob_id)
+        for (folder, name), blob in found.items():
+            if blob and (number := holdings.known(blob)):
+                holdings.put(place, folder, name, blob, MERGED, number)
+            else:
+                holdings.drop(place, folder, name)
+        self._db.execute("INSERT OR REPLACE INTO tips VALUES (?, ?)", (place, tip))

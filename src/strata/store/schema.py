@@ -1,0 +1,83 @@
+"""The index's tables. Nothing here is kept for ever: a change of any kind causes a rebuild."""
+
+import sqlite3
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+# Raise this when the same events would give different rows under the same tables.
+REVISION = 1
+
+# Where an event is held, as bits.
+HERE, CLONE, MERGED, PRIVATE, USER = 1, 2, 4, 8, 16
+PLACES = {"here": HERE, "clone": CLONE, "private": PRIVATE, "user": USER}
+
+SCHEMA = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+CREATE TABLE folders (
+    place TEXT, folder TEXT, mtime INTEGER, checksum INTEGER, settled INTEGER,
+    PRIMARY KEY (place, folder)) WITHOUT ROWID;
+CREATE TABLE tips (place TEXT PRIMARY KEY, tip TEXT) WITHOUT ROWID;
+CREATE TABLE files (
+    place TEXT, folder TEXT, name TEXT, stamp TEXT, bit INTEGER, blob INTEGER,
+    PRIMARY KEY (place, folder, name)) WITHOUT ROWID;
+CREATE INDEX files_by_blob ON files (blob, bit);
+CREATE TABLE blobs (n INTEGER PRIMARY KEY, id TEXT UNIQUE);
+CREATE TABLE damage (blob INTEGER, line INTEGER, cause TEXT);
+CREATE TABLE holds (
+    blob INTEGER, event INTEGER, whole INTEGER, PRIMARY KEY (blob, event)) WITHOUT ROWID;
+CREATE INDEX holds_by_event ON holds (event, whole);
+
+CREATE TABLE events (
+    n INTEGER PRIMARY KEY, id TEXT UNIQUE, record TEXT, replacement TEXT, type TEXT, at TEXT,
+    held INTEGER DEFAULT 0, whole INTEGER, line BLOB);
+CREATE INDEX events_by_record ON events (record);
+CREATE INDEX events_by_replacement ON events (replacement) WHERE replacement IS NOT NULL;
+CREATE INDEX events_by_time ON events (at);
+CREATE TABLE redactions (target TEXT, event INTEGER, PRIMARY KEY (target, event)) WITHOUT ROWID;
+CREATE TABLE erasures (event TEXT PRIMARY KEY) WITHOUT ROWID;
+
+CREATE TABLE records (
+    n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, name TEXT, kind TEXT, base TEXT,
+    scope TEXT, branch TEXT, at TEXT, session TEXT, authority TEXT, standing TEXT, live INTEGER,
+    redacted INTEGER, waiting INTEGER, here INTEGER, merged INTEGER,
+    sameness TEXT, origin TEXT, key TEXT);
+CREATE INDEX records_by_name ON records (name);
+CREATE INDEX records_by_time ON records (at);
+CREATE INDEX records_by_sameness ON records (sameness);
+CREATE INDEX records_by_authority ON records (authority) WHERE authority != 'context';
+CREATE INDEX records_by_session ON records (session, at) WHERE session IS NOT NULL;
+CREATE INDEX records_by_key ON records (key) WHERE key IS NOT NULL;
+CREATE INDEX records_astray ON records (branch) WHERE NOT here AND NOT merged;
+CREATE INDEX records_of_tasks ON records (branch) WHERE scope = 'task';
+CREATE INDEX records_asking ON records (at) WHERE kind = 'open-question';
+CREATE TABLE states (n INTEGER PRIMARY KEY, state BLOB);
+-- What records are looked up by: tags, subjects, files, path patterns and links' targets.
+CREATE TABLE labels (
+    facet TEXT, value TEXT, record INTEGER, PRIMARY KEY (facet, value, record)) WITHOUT ROWID;
+CREATE VIRTUAL TABLE words USING fts5 (
+    head, rest, tokenize = 'porter unicode61 remove_diacritics 2');
+"""
+TABLES = (
+    *("folders", "tips", "files", "blobs", "damage", "holds", "events", "redactions"),
+    *("records", "states", "labels", "words"),
+)
+
+# `x IN {EACH}` takes one parameter, made by `each`, however many values there are.
+EACH = "(SELECT value FROM json_each(?))"
+
+
+def each(values: Iterable[object]) -> str:
+    return msgspec.json.encode(list(values)).decode()
+
+
+def column(db: sqlite3.Connection, query: str, *parameters: object) -> list[Any]:
+    return [row[0] for row in db.execute(query, parameters)]
+
+
+def base_of(held: int) -> str:
+    if held & (HERE | CLONE | MERGED):
+        return "project"
+    return "user" if held & USER else "private"

@@ -1,0 +1,124 @@
+"""Finding credentials in text before it reaches disk.
+
+The patterns aim at real credentials. Talk about them, placeholders and variable names pass.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from strata.model.errors import StrataError
+
+_EDGE = r"(?<![A-Za-z0-9])"
+_KEY_LINES = r"(?:\s++(?:[A-Za-z-]{1,20}: \S++|[A-Za-z0-9+/=]{4,}+(?=[\r\n]|$)))*[^\n]*"
+# A name, the lower-case hints of which one must be present, and the pattern. Hints spare most
+# writes the cost of compiling and running the patterns.
+_TOKENS = (
+    (
+        "private key",
+        "private key",
+        r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----" + _KEY_LINES,
+    ),
+    ("AWS access key", "akia asia", _EDGE + r"(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Z0-9])"),
+    ("GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", _EDGE + r"gh[pousr]_[A-Za-z0-9]{20,}"),
+    ("GitHub token", "github_pat_", _EDGE + r"github_pat_\w{22,}"),
+    ("GitLab token", "glpat-", _EDGE + r"glpat-[\w-]{20,}"),
+    ("Slack token", "xox xapp-", _EDGE + r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}"),
+    ("Slack webhook", "hooks.slack.com", r"hooks\.slack\.com/services/T\w+/B\w+/\w{20,}"),
+    ("Stripe key", "k_live_ k_test_", _EDGE + r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}"),
+    ("Google API key", "aiza", _EDGE + r"AIza[\w-]{30,}"),
+    ("API key", "sk-", _EDGE + r"sk-(?:(?:ant|proj|svcacct|or)-[\w-]{20,}|[A-Za-z0-9]{32,})"),
+    ("access token", "npm_ hf_", _EDGE + r"(?:npm|hf)_[A-Za-z0-9]{30,}"),
+    ("access token", "pypi-", _EDGE + r"pypi-AgE[\w-]{30,}"),
+    ("SendGrid key", "sg.", _EDGE + r"SG\.[\w-]{22}\.[\w-]{40,}"),
+    ("JSON web token", "eyj", r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{4,}+\.[\w-]{8,}"),
+)
+# In these the credential is the group `value`, which has to look like one.
+_VALUES = (
+    ("password in a URL", "://", r"://[^\s/:@]{0,100}:(?P<value>[^\s/@]{3,200})@"),
+    (
+        "authorization header",
+        "bearer basic",
+        r"(?i:bearer|authorization[\"']?: ?[\"']?basic) (?P<value>[\w.~+/=-]{20,2000})",
+    ),
+    (
+        "password or key",
+        "pass pwd secret token key",
+        r"(?i:pass(?:word|wd|phrase)|[_.-]p(?:ass|wd)|secret|token"
+        r"|(?:api|access|secret|private|account|auth)[_ -]?key)"
+        r"[\"']?[ \t]{0,8}[:=][ \t]{0,8}[\"']?(?P<value>[^\s\"'`,;&]{6,2000})",
+    ),
+)
+_RULES = [(name, hints.split(), pattern) for name, hints, pattern in (*_TOKENS, *_VALUES)]
+_PLACEHOLDER = (
+    r"(?i)^[$%<{\[(*/~]|[(<\[{]|\.\.\.|x{4}|\*{3}|example|changeme|placeholder|your[_-]|redacted"
+    r"|^(?:pass(?:word|wd)?|pwd|secret|token|https?:.*)\W?$"
+)
+_compiled = cache(re.compile)
+
+
+def _looks_real(name: str, value: str) -> bool:
+    if not value.isascii() or _compiled(_PLACEHOLDER).search(value):
+        return False
+    if name == "password in a URL":
+        return True
+    value = value.rstrip(".:)!?")
+    if re.fullmatch(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+", value):
+        return False  # the name of a setting or a variable
+    if re.fullmatch(r"\d+-?[a-z-]+", value):
+        return False  # a quantity, such as 15-minute
+    if any(map(str.isdigit, value)):
+        return any(map(str.isalpha, value))
+    humps = len(re.findall(r"[a-z][A-Z]", value))
+    return len(value) >= 20 and humps * 5 > len(value)
+
+
+def find(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each credential's description, start and end."""
+    lowered = text.lower()
+    for name, hints, pattern in _RULES:
+        if not any(map(lowered.__contains__, hints)):
+            continue
+        for found in _compiled(pattern).finditer(text):
+            if found.lastgroup is None:
+                yield name, *found.span()
+            elif _looks_real(name, found["value"]):
+                yield name, *found.span("value")
+
+
+def mask(text: str) -> str:
+    pieces, done = [], 0
+    for _, start, end in sorted(find(text), key=lambda found: found[1]):
+        if start >= done:
+            # Line numbers stay as they were.
+            pieces += [text[done:start], "[masked]", "\n" * text.count("\n", start, end)]
+        done = max(done, end)
+    return "".join((*pieces, text[done:]))
+
+
+def _texts(value: object, field: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield field, value
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from _texts(item, key)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts(item, field)
+
+
+def first_in(value: object) -> tuple[str, str] | None:
+    """The field and description of the first credential in a JSON value."""
+    texts = list(_texts(value, "text"))
+    if not any(find("\n".join(text for _, text in texts))):
+        return None
+    return next(((field, name) for field, text in texts for name, _, _ in find(text)), None)
+
+
+def refuse(value: object) -> None:
+    if found := first_in(value):
+        raise StrataError(
+            "secret",
+            f"`{found[0]}` holds what looks like a secret ({found[1]}), so nothing was filed. "
+            "Say where the secret is kept instead.",
+        )

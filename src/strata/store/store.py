@@ -1,0 +1,131 @@
+"""One checkout's memory, opened for one operation: its settings, its index and the write path."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from strata.model import limits
+from strata.model.errors import StrataError, plural
+from strata.model.fleet import Fleet
+from strata.store import files, ledger, text
+from strata.store.checkout import Checkout
+from strata.store.config import load_config
+from strata.store.index import CORRUPTION, Index
+
+_DAMAGE_SHOWN = 5
+
+
+class Store:
+    def __init__(self, checkout: Checkout, notices: list[str], *, anew: bool = False) -> None:
+        """Open and refresh. With `anew`, the index is built again from the files."""
+        self.checkout, self.notices = checkout, notices
+        if not (settings := checkout.settings("config.toml")):
+            raise StrataError(
+                "no_base",
+                f"There is no Strata base at or above {checkout.root}. Run `strata init` there.",
+            )
+        checkout.refuse_links()
+        self._settings = settings.parent
+        self.config = load_config(settings, checkout.shown(settings), notices)
+        self.index = Index(checkout, self.config.default_branch, anew=anew)
+        self.wrote = False
+        try:
+            self.index.refresh()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.index.db.close()
+
+    def damage(self) -> list[str]:
+        return [
+            f"{self.checkout.shown(path)}{f':{line}' if line else ''} is skipped: {cause}."
+            for path, line, cause in self.index.damage()
+        ]
+
+    def mention_damage(self) -> None:
+        damage = self.damage()
+        self.notices += damage[:_DAMAGE_SHOWN]
+        if damage:
+            self.notices.append(f"{plural(len(damage), 'damaged line')}. See `strata validate`.")
+
+    @cached_property
+    def fleet(self) -> Fleet:
+        """Parsed once for each version of the file, since importing YAML costs 25 ms."""
+        path = self._settings / "fleet.yaml"
+        name = self.checkout.shown(path)
+        if not path.exists():
+            raise StrataError("no_fleet", f"{name} is missing. Restore it, or run `strata init`.")
+        data = text.read_bytes(path, limits.SETTINGS_BYTES, name)
+        digest = hashlib.sha256(data).hexdigest().encode()
+        if (kept := self.index.get("fleet")) and kept.startswith(digest):
+            return msgspec.json.decode(kept[len(digest) :], type=Fleet)
+        from strata.store import fleet_file
+
+        fleet = fleet_file.parse(text.decode(data, name, legacy=True), name)
+        self.index.put("fleet", digest + msgspec.json.encode(fleet))
+        self._share_settings()
+        return fleet
+
+    def _share_settings(self) -> None:
+        """Keep a copy in the clone, for worktrees whose branch has no base yet."""
+        clone = self.checkout.clone
+        if not clone or self._settings == clone:
+            return
+        on_default = not self.index.tips or f"refs/heads/{self.checkout.branch}" in self.index.tips
+        if on_default or not (clone / "config.toml").exists():
+            with suppress(OSError):
+                for name in ("fleet.yaml", "config.toml"):
+                    files.write_atomically(clone / name, (self._settings / name).read_bytes())
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """What is read in here is current, and stays so until the write."""
+        with self.index.lock():
+            self.index.refresh()
+            yield
+
+    def append(self, base: str, name: str, data: bytes) -> None:
+        """Make a write durable, or raise having written nothing."""
+        ledgers = self.checkout.ledgers
+        if base == "private" and "private" not in ledgers:
+            raise StrataError(
+                "nowhere_private",
+                "Private records are kept inside .git, and this folder has none. "
+                "Run `git init`, or file it in your own base with --scope global.",
+            )
+        written: list[Path] = []
+        if base == "project" and "clone" in ledgers:
+            # In a sandbox .git may be read-only; the working tree then holds the only copy.
+            with suppress(OSError):
+                files.write_atomically(ledgers["clone"] / name, data)
+                written.append(ledgers["clone"] / name)
+        path = ledgers["here" if base == "project" else base] / name
+        try:
+            if path.parent.is_symlink():
+                raise OSError(0, "it is a symbolic link")
+            files.write_atomically(path, data)
+        except OSError as error:
+            for copy in written:
+                copy.unlink(missing_ok=True)
+            raise StrataError(
+                "unwritable",
+                f"Cannot write to {self.checkout.shown(path.parent)}: {error.strerror}. "
+                "Nothing was filed. Make it writable and try again.",
+            ) from None
+        self.wrote = True
+        try:
+            self.index.refresh([*written, path])
+        except CORRUPTION:
+            self.close()
+            self.index = Index(self.checkout, self.config.default_branch, anew=True)
+            self.index.refresh()
+
+    def file(self, base: str, label: str, day: str, lines: list[bytes]) -> None:
+        data = ledger.joined(lines)
+        self.append(base, ledger.name_for(label, day, data), data)
