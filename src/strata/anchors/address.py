@@ -46,19 +46,16 @@ def matching(wanted: str, names: Collection[str]) -> list[str]:
     return sorted(name for name in tails if name.rpartition(".")[0] not in tails)
 
 
-def resolve(wanted: str, names: Collection[str], file: str) -> str:
-    """The one full name that `wanted` means, or a refusal with the candidates."""
-    found = matching(wanted, names)
-    if len(found) == 1:
-        return found[0]
-    if found:
+def unresolved(wanted: str, names: Collection[str], file: str) -> StrataError:
+    """The refusal of a name that is missing or ambiguous, with the candidates."""
+    if found := matching(wanted, names):
         listed = ", ".join(found[:20]) + (", ..." if len(found) > 20 else "")
-        raise refusal(f"{wanted!r} is ambiguous in {file}. Choose from: {listed}.")
+        return refusal(f"{wanted!r} is ambiguous in {file}. Choose from: {listed}.")
     if not names:
-        raise refusal(f"{file} has no symbols. Anchor the file, or lines of it ({file}:10-20).")
+        return refusal(f"{file} has no symbols. Anchor the file, or lines of it ({file}:10-20).")
     import difflib
 
     owners = {own_name(name): name for name in reversed(list(names))}
     near = difflib.get_close_matches(own_name(wanted)[:200], owners, n=1)
     hint = f"Did you mean {owners[near[0]]!r}?" if near else suggest(wanted, names)
-    raise refusal(f"{file} has no symbol {wanted!r}. {hint}")
+    return refusal(f"{file} has no symbol {wanted!r}. {hint}")

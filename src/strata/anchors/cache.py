@@ -37,7 +37,9 @@ class Page(msgspec.Struct):
 
     state: str
     findings: dict[str, Finding | None] = {}
-    went_to: dict[str, str] = {}  # for this file's own anchors, the file that they were found in
+    # For this file's own anchors: where each was found, or the commit up to which it was not.
+    went_to: dict[str, str] = {}
+    searched: dict[str, str] = {}
 
 
 class Cache:

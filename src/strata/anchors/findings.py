@@ -17,6 +17,7 @@ from strata.model.errors import StrataError
 
 # The share of a sample that makes a candidate. Chance gives more of it among many files.
 _LIKE_HERE, _LIKE_ELSEWHERE = 0.35, 0.5
+_UNMISTAKABLE = 0.7
 # With fewer words than this, equal text in another file may well be a coincidence.
 _DISTINCTIVE = 6
 
@@ -25,7 +26,8 @@ def find(anchor: Anchor, source: Source, history: History) -> Finding | None:
     """The best that this file offers, or None."""
     stamped, home = Fingerprint.read(anchor.fingerprints), source.file == anchor.file
     if anchor.form == "file" and source.state == stamped.file:
-        return Finding("moved", source.extent) if _is_new(anchor, source, history) else None
+        moved = source.text != "" and _is_new(anchor, source, history)
+        return Finding("moved", source.extent) if moved else None
     if source.extent is None or (anchor.form == "file" and anchor.lines is None):
         return Finding("drifted", source.extent) if home else None
     if not home and not _worth_reading(anchor, stamped, source, source.extent):
@@ -37,15 +39,19 @@ def find(anchor: Anchor, source: Source, history: History) -> Finding | None:
     found = _compare(anchor, stamped, source, history)
     if found and found.state != "drifted":
         return found
-    if fresh := _restamp(anchor, stamped, source.file, history):
+    fresh = _restamp(anchor, stamped, source.file, history)
+    if fresh and (fresh.reading, fresh.grammar) == (reading.scheme, reading.grammar):
         return _compare(anchor, fresh, source, history)
-    if home and anchor.lines and (lines := spans.verbatim(stamped, anchor.lines, source)):
-        return Finding("match", lines) if anchor.form in ("lines", "passage") else _unsure(found)
-    return _unsure(found) if found or (home and anchor.form == "lines") else None
+    if home and anchor.lines and anchor.form in ("lines", "passage"):
+        lines = spans.verbatim(stamped, anchor.lines, source)
+        return Finding("match", lines) if lines else _unsure(found)
+    # A name that is still in the text may be a symbol that today's reading cannot see.
+    mentioned = home and own_name(anchor.symbol or "") in (source.text or "")
+    return _unsure(found) if found or mentioned else None
 
 
 def _unsure(found: Finding | None) -> Finding:
-    note = "stamped with another grammar or scheme, and git does not have the stamped text"
+    note = "stamped with another grammar or scheme, and git has no text to compare with"
     return replace(found or Finding("unchecked", None), state="unchecked", note=note)
 
 
@@ -89,7 +95,9 @@ def _compare(
         return _symbol(anchor, stamped, source, reading, history)
     if anchor.form == "file" or not stamped.edges:
         return _file(anchor, stamped, source, reading, history)
-    return _span(anchor, stamped, source, reading)
+    if source.file == anchor.file:
+        return _span(stamped, anchor.lines or (1, 1), source, reading)
+    return _moved_span(anchor, stamped, source, history)
 
 
 def _file(
@@ -105,21 +113,43 @@ def _file(
     return None
 
 
-def _span(anchor: Anchor, stamped: Fingerprint, source: Source, reading: Reading) -> Finding | None:
-    was, home = anchor.lines or (1, 1), source.file == anchor.file
-    if not home and stamped.words < _DISTINCTIVE and not spans.gap(stamped, was, source):
-        return None
+def _span(stamped: Fingerprint, was: Lines, source: Source, reading: Reading) -> Finding | None:
     if lines := spans.exact(stamped, was, source, reading.stream):
-        return Finding("match" if home else "moved", lines)
+        return Finding("match", lines)
     lines, score = source.pairs.estimate(stamped, was[0]) or (was, 0.0)
-    if not home:
-        return _candidate("moved", lines, None, score) if score >= _LIKE_ELSEWHERE else None
     gap = spans.gap(stamped, was, source)
-    if gap and (score < 0.75 or stamped.copies > 1 or (gap[0] <= lines[1] and lines[0] <= gap[-1])):
-        return Finding("drifted", (gap[0], gap[-1]), score=max(score, _LIKE_HERE))
-    # Where the old neighbours now touch, the span was taken out, and look-alikes are not it.
-    needed = _LIKE_HERE if gap is None else 0.75
-    return Finding("drifted", lines, score=score) if score >= needed else None
+    if gap == []:
+        # The old neighbours now touch, so the span was taken out. A look-alike must be close.
+        alike = score >= _UNMISTAKABLE and stamped.copies == 1
+        return _candidate("moved", lines, None, score) if alike else None
+    if gap and (
+        score < _UNMISTAKABLE or stamped.copies > 1 or (gap[0] <= lines[1] and lines[0] <= gap[-1])
+    ):
+        lines = gap[0], gap[-1]
+        score = max(source.pairs.share(stamped, lines), _LIKE_HERE)
+    if score >= _LIKE_ELSEWHERE:
+        return Finding("drifted", lines)  # edited in place, whatever other files hold
+    return Finding("drifted", lines, score=score) if score >= _LIKE_HERE else None
+
+
+def _moved_span(
+    anchor: Anchor, stamped: Fingerprint, source: Source, history: History
+) -> Finding | None:
+    was = anchor.lines or (1, 1)
+
+    def best(source: Source) -> Finding | None:
+        if lines := spans.exact(stamped, was, source, _reading(anchor, stamped, source).stream):
+            return Finding("moved", lines)
+        lines, score = source.pairs.estimate(stamped, was[0]) or (was, 0.0)
+        return _candidate("moved", lines, None, score) if score >= _LIKE_ELSEWHERE else None
+
+    if stamped.words < _DISTINCTIVE and not spans.gap(stamped, was, source):
+        return None
+    found = best(source)
+    # What this file already held at the time of the stamp did not come from the anchor's.
+    past = history.at(anchor.commit, source.file) if found else None
+    held = best(past) if past else None
+    return None if found and held and held.score >= found.score else found
 
 
 def _named(stamped: Fingerprint, reading: Reading) -> Symbol | None:
@@ -168,7 +198,7 @@ def _successors(
                 yield Finding(how, symbol.lines, symbol.name)
             continue
         score += 0.3 * kept_name + 0.2 * (symbol is _named(stamped, reading))
-        if score >= (_LIKE_HERE if home else _LIKE_ELSEWHERE if kept_name else 0.7):
+        if score >= (_LIKE_HERE if home else _LIKE_ELSEWHERE if kept_name else _UNMISTAKABLE):
             yield _candidate(how, symbol.lines, symbol.name, score)
 
 

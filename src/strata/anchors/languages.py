@@ -42,6 +42,7 @@ class Language(Struct, frozen=True):
     tuples: frozenset[str] = frozenset()  # where a lone comma means something
     unseparated: frozenset[str] = frozenset()  # where no comma means anything
     optional_semicolons: bool = False
+    adds_strings: bool = False  # whether "a" + "b" is always "ab"
 
 
 _JAVASCRIPT = Language(
@@ -163,6 +164,7 @@ LANGUAGES = (
             " binary_integer_literal"
         ),
         unseparated=_set("enum_body"),
+        adds_strings=True,
     ),
     _C,
     # A header may be either language, and this grammar reads both.
@@ -190,6 +192,7 @@ LANGUAGES = (
             " interpolated_string_expression"
         ),
         numbers=_set("integer_literal real_literal"),
+        adds_strings=True,
     ),
     Language(
         "ruby",

@@ -9,7 +9,7 @@ from decimal import Decimal
 from tree_sitter import Node
 
 from strata.anchors.languages import Language
-from strata.anchors.nodes import Part, Word, lines_of, named, text_of
+from strata.anchors.nodes import Part, Word, lines_of, split, text_of
 
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|u\{[0-9a-fA-F]{1,5}\}|.)", re.DOTALL)
 _SIMPLE = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"'}
@@ -34,11 +34,11 @@ def number(text: str, language: Language) -> str:
     return text
 
 
-def string(node: Node, language: Language, data: bytes) -> list[Part]:
+def string(nodes: list[Node], language: Language, data: bytes) -> list[Part]:
     """The text between interpolations, as leaves that start with a quote, and the code in them."""
     pieces: list[str | Node] = []
     kinds = set()
-    for each in named(node) if node.type == "concatenated_string" else [node]:
+    for each in nodes:
         if each.type not in language.strings:
             pieces.append(each)  # a macro between two C strings
             continue
@@ -47,23 +47,16 @@ def string(node: Node, language: Language, data: bytes) -> list[Part]:
         kinds.add(kind)
         pieces += found
     parts: list[Part] = [f"(string {' '.join(sorted(kinds))}"]
-    text: list[str] = []
+    text, line = "", lines_of(nodes[0])[0]
     for piece in [*pieces, None]:
         if isinstance(piece, str):
-            text.append(piece)
+            text += piece
             continue
-        parts.append(Word('"' + "".join(text).replace("\0", f"{_UNKNOWN}\1"), lines_of(node)))
+        first, last = lines_of(piece) if piece else (lines_of(nodes[-1])[1],) * 2
+        parts.append(Word('"' + text.replace("\0", f"{_UNKNOWN}\1"), (line, first)))
         parts += [piece] if piece else []
-        text = []
+        text, line = "", last
     return [*parts, ")"]
-
-
-def _split(start: int, end: int, code: list[Node], data: bytes) -> list[str | Node]:
-    pieces: list[str | Node] = []
-    for child in code:
-        pieces += [data[start : child.start_byte].decode(errors="replace"), child]
-        start = child.end_byte
-    return [*pieces, data[start:end].decode(errors="replace")]
 
 
 def _python(node: Node, _: Language, data: bytes) -> tuple[str, list[str | Node]]:
@@ -86,7 +79,7 @@ def _python(node: Node, _: Language, data: bytes) -> tuple[str, list[str | Node]
 
     # In a raw string, the grammar may count trailing backslashes as part of the closing quote.
     quotes = len(text_of(opener, data)) - len(prefix)
-    pieces = _split(opener.end_byte, closer.end_byte - quotes, code, data)
+    pieces = split(opener.end_byte, closer.end_byte - quotes, code, data)
     kind = "".join(letter for letter in "bt" if letter in prefix)
     return kind, [value(piece) if isinstance(piece, str) else piece for piece in pieces]
 
@@ -109,10 +102,10 @@ def _other(node: Node, language: Language, data: bytes) -> tuple[str, list[str |
         or quote != text[-1]
         or quote not in ("\"'`" if name == "javascript" else "\"'")
     ):
-        return node.type, _split(node.start_byte, node.end_byte, code, data)
+        return node.type, split(node.start_byte, node.end_byte, code, data)
     if quote == "'" and name in ("ruby", "php"):
         return "", [re.sub(r"\\([\\'])", r"\1", text[1:-1])]
-    pieces = _split(node.start_byte + 1, node.end_byte - 1, code, data)
+    pieces = split(node.start_byte + 1, node.end_byte - 1, code, data)
     if quote == "`" and node.parent and node.parent.type == "call_expression":
         return "tagged", pieces  # a tag may read the escapes as written
     kind = "char" if quote == "'" and name != "javascript" else ""

@@ -36,5 +36,21 @@ def children(node: Node) -> list[Node]:
     return [child for child in node.children if not (child.is_named and is_noise(child))]
 
 
+def bare(node: Node) -> Node:
+    """The expression without the parentheses around it."""
+    while node.type == "parenthesized_expression" and len(inner := named(node)) == 1:
+        node = inner[0]
+    return node
+
+
+def split(start: int, end: int, code: list[Node], data: bytes) -> list[str | Node]:
+    """These bytes as text, but for the nodes of code among them."""
+    pieces: list[str | Node] = []
+    for child in code:
+        pieces += [data[start : child.start_byte].decode(errors="replace"), child]
+        start = child.end_byte
+    return [*pieces, data[start:end].decode(errors="replace")]
+
+
 def named(node: Node) -> list[Node]:
     return [child for child in node.named_children if not is_noise(child)]

@@ -12,7 +12,9 @@ from strata.anchors.outlines import blocks, sections
 from strata.anchors.samples import UNSPACED
 from strata.anchors.sources import PARSE_LIMIT, Source
 
-_WORD = re.compile(rf"[^\s{UNSPACED}]+|\S")
+_WORD = re.compile(rf"[^\s|{UNSPACED}]+|\S")
+# How many units one search may hash. Only a very repetitive file comes near it.
+_EFFORT = 2_000_000
 
 
 @dataclass
@@ -21,6 +23,7 @@ class Stream:
 
     units: list[str] = field(default_factory=list)
     lines: list[Lines | None] = field(default_factory=list)
+    _runs: dict[tuple[str, str, int], dict[str, list[int]]] = field(default_factory=dict)
 
     def add(self, unit: str, lines: Lines | None = None) -> None:
         self.units.append(unit)
@@ -31,11 +34,30 @@ class Stream:
         return [(place, lines) for place, lines in enumerate(self.lines) if lines]
 
     @cached_property
-    def tagged(self) -> dict[str, list[int]]:
-        """For each tag, the leaves that have it."""
+    def tags(self) -> list[str]:
+        return [tag(unit) if at else "" for unit, at in zip(self.units, self.lines, strict=True)]
+
+    @cached_property
+    def _tagged(self) -> dict[str, list[int]]:
         found = defaultdict(list)
-        for leaf, (place, _) in enumerate(self.leaves):
-            found[tag(self.units[place])].append(leaf)
+        for place, each in enumerate(self.tags):
+            found[each].append(place)
+        return found
+
+    def runs(self, opening: str, closing: str, size: int, near: int) -> dict[str, list[int]]:
+        """Where runs of `size` units with these tags at their ends start, by their digest."""
+        if (known := self._runs.get((opening, closing, size))) is not None:
+            return known
+        ends = self.tags
+        found: dict[str, list[int]] = defaultdict(list)
+        starts = [s for s in self._tagged[opening] if ends[s + size - 1 : s + size] == [closing]]
+        if len(starts) * size > _EFFORT:
+            starts.sort(key=lambda start: abs((self.lines[start] or (0, 0))[0] - near))
+            del starts[_EFFORT // size + 1 :]
+        else:
+            self._runs[opening, closing, size] = found
+        for start in starts:
+            found[digest_units(self.units[start : start + size])].append(start)
         return found
 
     def within(self, lines: Lines) -> range:
@@ -101,8 +123,16 @@ class Reading:
         }
 
     @cached_property
+    def namesakes(self) -> dict[str, list[str]]:
+        """The full names that end in each name."""
+        found = defaultdict(list)
+        for name in self.symbols:
+            found[name.rpartition(".")[2]].append(name)
+        return dict(found)
+
+    @cached_property
     def by_digest(self) -> dict[str, Symbol]:
-        return {digest(name)[:8]: symbol for name, symbol in self.symbols.items()}
+        return {digest(name): symbol for name, symbol in self.symbols.items()}
 
     def copies(self, symbol: Symbol) -> int:
         """How many symbols here differ from this one only in name, itself included."""
@@ -136,8 +166,10 @@ class Prose(Reading):
         for number, line in enumerate(self._source.lines, 1):
             fenced ^= line.lstrip().startswith(("```", "~~~"))
             if not fenced:
-                # Wrapping a quotation changes how many of its marks there are.
-                yield from ((number, word) for word in _WORD.findall(line.lstrip("> \t")))
+                # Formatters change the marks of a quotation or a list, and a table's rule.
+                line = re.sub(r"^[*+] ", "- ", line.lstrip("> \t"))
+                line = re.sub("-+", "-", line) if re.fullmatch(r"[-|: ]+", line) else line
+                yield from ((number, word) for word in _WORD.findall(line))
             elif line.strip():
                 yield number, line.rstrip()
 

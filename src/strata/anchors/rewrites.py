@@ -9,19 +9,13 @@ from collections.abc import Callable, Sequence
 
 from tree_sitter import Node
 
-from strata.anchors.nodes import Part, Word, children, lines_of, named, text_of
+from strata.anchors.nodes import Part, Word, bare, children, lines_of, named, split, text_of
 
 Rewrite = Callable[[Node, str, bytes], list[Part] | None]
 
 
 def _listed(kind: str, items: Sequence[Part]) -> list[Part]:
     return [f"({kind}", *items, ")"]
-
-
-def _bare(node: Node) -> Node:
-    while node.type == "parenthesized_expression" and len(inner := named(node)) == 1:
-        node = inner[0]
-    return node
 
 
 def _has(node: Node, kind: str) -> bool:
@@ -52,7 +46,7 @@ def _tuple(node: Node, *_: object) -> list[Part]:
 def _statement(node: Node, _: str, data: bytes) -> list[Part]:
     items = named(node)
     if len(items) == 1 and not _has(node, ","):
-        value = _bare(items[0])
+        value = bare(items[0])
         texts = named(value) if value.type == "concatenated_string" else [value]
         if all(text.type == "string" and not _has(text, "interpolation") for text in texts):
             return []  # a docstring
@@ -79,9 +73,9 @@ def _arguments(node: Node, parent: str, _: bytes) -> list[Part]:
     items = named(node)
     if parent == "class_definition" and not items:
         return []
-    if len(items) == 1 and _bare(items[0]).type == "generator_expression":
+    if len(items) == 1 and bare(items[0]).type == "generator_expression":
         return list(items)
-    return _listed("arguments", items)
+    return _listed("arguments", [child for child in children(node) if child.type != ","])
 
 
 def _targets(node: Node, *_: object) -> list[Part]:
@@ -92,13 +86,25 @@ def _targets(node: Node, *_: object) -> list[Part]:
     return _listed(node.type, items)
 
 
+def _case(node: Node, *_: object) -> list[Part] | None:
+    """`case a, b:` is `case (a, b):`."""
+    if not _has(node, ","):
+        return None
+    keyword, *rest = (child for child in children(node) if child.type != ",")
+    patterns = [child for child in rest if child.type == "case_pattern"]
+    return _listed(node.type, [keyword, *_listed("tuple", patterns), *rest[len(patterns) :]])
+
+
 def _interpolation(node: Node, _: str, data: bytes) -> list[Part] | None:
     # f"{x = }" prints its own spelling.
     return [Word(text_of(node, data), lines_of(node))] if _has(node, "=") else None
 
 
-def _verbatim(node: Node, _: str, data: bytes) -> list[Part]:
-    return [Word(text_of(node, data), lines_of(node))]
+def _template(node: Node, _: str, data: bytes) -> list[Part]:
+    """Text in which space matters, around code in which it does not."""
+    code = [child for child in named(node) if child.type in ("format_expression", "template_type")]
+    pieces = split(node.start_byte, node.end_byte, code, data)
+    return [Word(piece, lines_of(node)) if isinstance(piece, str) else piece for piece in pieces]
 
 
 def _unparsed(node: Node, _: str, data: bytes) -> list[Part]:
@@ -126,7 +132,7 @@ def _parameters(node: Node, parent: str, data: bytes) -> list[Part] | None:
 
 def _keyed(node: Node, _: str, data: bytes) -> list[Part] | None:
     """`{"a": 1}` is `{a: 1}`."""
-    key = node.child_by_field_name("key") or node.child_by_field_name("name")
+    key = next(filter(None, map(node.child_by_field_name, ("key", "name", "property"))), None)
     if not key or key.type != "string" or not re.fullmatch(r".(?!\d)[\w$]+.", text_of(key, data)):
         return None
     word = Word(text_of(key, data)[1:-1], lines_of(key))
@@ -160,11 +166,11 @@ def _flattened(node: Node, *_: object) -> list[Part] | None:
 
 def _chain_end(node: Node, parent: str, _: bytes) -> list[Part] | None:
     """`(a?.b).c` throws where `a?.b.c` does not."""
-    link: Node | None = _bare(node)
     accesses = ("member_expression", "call_expression", "subscript_expression")
     if parent not in accesses or node.prev_sibling:
         return None
-    while link and link.type in accesses:
+    link = bare(node)
+    while link.type in accesses:
         if _has(link, "optional_chain") or _has(link, "?."):
             return _listed("chain", named(node))
         link = link.named_children[0]
@@ -219,6 +225,14 @@ def _rust_block(node: Node, parent: str, _: bytes) -> list[Part] | None:
     return None if items[0].type.endswith(("_declaration", "_item")) else list(items)
 
 
+def _ruby_block(node: Node, *_: object) -> list[Part]:
+    """`{ ... }` is `do ... end`. The tree already shows which call it belongs to."""
+    bodies = ("block_body", "body_statement")
+    return _listed(
+        "block", [n for c in named(node) for n in (named(c) if c.type in bodies else [c])]
+    )
+
+
 def _macro_body(node: Node, _: str, data: bytes) -> list[Part]:
     """The C grammars leave a macro's body as text."""
     literal = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
@@ -234,6 +248,8 @@ REWRITES: dict[str, dict[str, Rewrite]] = {
         **dict.fromkeys(("delete_statement", "with_clause"), _targets),
         **dict.fromkeys(("type", "with_item"), _transparent),
         "expression_statement": _statement,
+        "case_pattern": lambda node, *_: list(children(node)),
+        "case_clause": _case,
         "subscript": _subscript,
         "generic_type": _generic,
         "union_type": _alias("binary_operator"),
@@ -241,33 +257,42 @@ REWRITES: dict[str, dict[str, Rewrite]] = {
         "argument_list": _arguments,
         "import_from_statement": _without("(", ")", ","),
         "interpolation": _interpolation,
-        "format_specifier": _verbatim,
+        "format_specifier": _template,
         "ERROR": _unparsed,
     },
     "javascript": {
         **dict.fromkeys(("binary_expression", "union_type", "intersection_type"), _flattened),
         **dict.fromkeys(("pair", "pair_pattern", "property_signature", "enum_assignment"), _keyed),
-        **dict.fromkeys(("method_definition", "public_field_definition"), _keyed),
+        **dict.fromkeys(
+            ("method_definition", "field_definition", "public_field_definition"), _keyed
+        ),
         "empty_statement": _empty_statement,
         "formal_parameters": _parameters,
         "new_expression": _new,
         "parenthesized_expression": _chain_end,
         "jsx_element": _jsx,
         "regex_flags": _sorted_flags,
-        "template_literal_type": _verbatim,
+        "template_literal_type": _template,
     },
     "go": {"parameter_list": _go_result, "empty_statement": _empty_statement},
     "rust": {"block": _rust_block},
     "java": {"inferred_parameters": _parameters},
     "c": {"preproc_arg": _macro_body},
-    "csharp": {"parameter_list": _parameters, "interpolation_format_clause": _verbatim},
+    "csharp": {"parameter_list": _parameters, "interpolation_format_clause": _template},
     "ruby": {
         "argument_list": _without("(", ")", ","),
         "method_parameters": lambda node, *_: (
             _listed(node.type, named(node)) if named(node) else []
         ),
+        **dict.fromkeys(("block", "do_block"), _ruby_block),
+        "do": _without("do", ";"),
         "then": _without("then", ";"),
         "empty_statement": lambda *_: [],
     },
-    "php": {"boolean": _lower, "null": _lower, "object_creation_expression": _new},
+    "php": {
+        "boolean": _lower,
+        "null": _lower,
+        "object_creation_expression": _new,
+        "array_creation_expression": lambda node, *_: _listed("array", named(node)),
+    },
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from strata.anchors.address import refusal
-from strata.anchors.fingerprints import Lines, digest
+from strata.anchors.fingerprints import Lines, digest, tag
 from strata.store.text import decode
 
 if TYPE_CHECKING:
@@ -56,6 +56,11 @@ class Source:
         if self.text is None:
             return None
         return 1, self.text.count("\n") + (not self.text.endswith("\n"))
+
+    @cached_property
+    def filled(self) -> list[tuple[int, str]]:
+        """The number and tag of each line that is not blank."""
+        return [(n, tag(line.strip())) for n, line in enumerate(self.lines, 1) if line.strip()]
 
     def excerpt(self, lines: Lines) -> str:
         return "\n".join(self.lines[lines[0] - 1 : lines[1]])

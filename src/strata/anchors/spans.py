@@ -2,11 +2,11 @@
 
 from bisect import bisect_left
 
-from strata.anchors.fingerprints import Fingerprint, Lines, digest, digest_units, tag
+from strata.anchors.fingerprints import Fingerprint, Lines, digest, tag
 from strata.anchors.readings import Stream
 from strata.anchors.sources import Source
 
-# How many units one search may hash. Only a very repetitive file comes near it.
+# How many lines one search by raw text may hash.
 _EFFORT = 1_000_000
 
 
@@ -18,7 +18,7 @@ def edges(source: Source, stream: Stream, leaves: range, lines: Lines) -> tuple[
 
 
 def _leaf_tag(stream: Stream, leaf: int) -> str:
-    return tag(stream.units[stream.leaves[leaf][0]] if 0 <= leaf < len(stream.leaves) else "")
+    return stream.tags[stream.leaves[leaf][0]] if 0 <= leaf < len(stream.leaves) else tag("")
 
 
 def _neighbours(source: Source, lines: Lines) -> tuple[str, str]:
@@ -33,25 +33,19 @@ def copies(stamped: Fingerprint, stream: Stream, near: int) -> list[Lines]:
     if not stamped.edges:
         return []
     _, before, opening, closing, after, _ = stamped.edges
-    leaves, found, effort = stream.leaves, [], _EFFORT
-    for first in sorted(stream.tagged.get(opening, ()), key=lambda n: abs(leaves[n][1][0] - near)):
-        start, (top, _) = leaves[first]
-        end = start + stamped.size
-        if not start < end <= len(stream.units) or tag(stream.units[end - 1]) != closing:
-            continue
-        if digest_units(stream.units[start:end]) == stamped.content:
-            last = bisect_left(leaves, (end,)) - 1
-            bottom = leaves[last][1][1]
-            # More on the same line is an edit, unless wrapping brought the old neighbour there.
-            opens = first == 0 or leaves[first - 1][1][1] < top
-            closes = last + 1 == len(leaves) or leaves[last + 1][1][0] > bottom
-            if (opens or _leaf_tag(stream, first - 1) == before) and (
-                closes or _leaf_tag(stream, last + 1) == after
-            ):
-                found.append((top, bottom))
-        if (effort := effort - stamped.size - 100) < 0:
-            break
-    return found
+    leaves, found = stream.leaves, []
+    for start in stream.runs(opening, closing, stamped.size, near).get(stamped.content, ()):
+        first = bisect_left(leaves, (start,))
+        last = bisect_left(leaves, (start + stamped.size,)) - 1
+        top, bottom = leaves[first][1][0], leaves[last][1][1]
+        # More on the same line is an edit, unless wrapping brought the old neighbour there.
+        opens = first == 0 or leaves[first - 1][1][1] < top
+        closes = last + 1 == len(leaves) or leaves[last + 1][1][0] > bottom
+        if (opens or _leaf_tag(stream, first - 1) == before) and (
+            closes or _leaf_tag(stream, last + 1) == after
+        ):
+            found.append((top, bottom))
+    return sorted(found, key=lambda lines: abs(lines[0] - near))
 
 
 def exact(stamped: Fingerprint, was: Lines, source: Source, stream: Stream) -> Lines | None:
@@ -67,9 +61,10 @@ def exact(stamped: Fingerprint, was: Lines, source: Source, stream: Stream) -> L
 
 
 def _padded(stamped: Fingerprint, was: Lines, source: Source, core: Lines) -> Lines:
-    """`core`, with the blank lines and comments that the author's span had around it."""
+    """The author's own lines, which may take in comments around `core` or cut a long string."""
     length = was[1] - was[0]
-    for first in range(core[0], max(0, core[1] - length - 1, core[0] - 100), -1):
+    low, high = sorted((core[0], core[1] - length))
+    for first in range(high, max(0, low - 1, high - 200), -1):
         if digest(source.excerpt((first, first + length))) == stamped.text:
             return first, min(first + length, len(source.lines))
     return core
@@ -87,8 +82,7 @@ def gap(stamped: Fingerprint, was: Lines, source: Source) -> list[int] | None:
     """The filled lines between the span's old neighbours. None if they no longer frame it."""
     if not stamped.edges:
         return None
-    filled = [(n, tag(line.strip())) for n, line in enumerate(source.lines, 1) if line.strip()]
-    filled = [(0, tag("")), *filled, (len(source.lines) + 1, tag(""))]
+    filled = [(0, tag("")), *source.filled, (len(source.lines) + 1, tag(""))]
     tops = [index for index, (_, found) in enumerate(filled) if found == stamped.edges[0]]
     for top in sorted(tops, key=lambda index: abs(filled[index][0] - was[0]))[:1]:
         following = filled[top + 1 : top + 2 * (was[1] - was[0]) + 6]

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from strata.anchors import spans
-from strata.anchors.address import matching, refusal, resolve
+from strata.anchors.address import matching, own_name, refusal, unresolved
 from strata.anchors.fingerprints import Fingerprint, Lines, digest, digest_units
 from strata.anchors.outlines import slug
 from strata.anchors.readings import Reading
@@ -49,13 +49,20 @@ def _common(source: Source, reading: Reading, lines: Lines, units: list[str]) ->
 
 
 def _symbol(source: Source, reading: Reading, wanted: str) -> tuple[Lines, Fingerprint]:
-    symbols = reading.symbols
-    if reading.scheme == "words1" and not matching(wanted, symbols):
-        wanted = slug(wanted)
-    symbol = symbols[resolve(wanted, symbols, source.file)]
+    wanted = wanted if reading.scheme != "words1" else ".".join(map(slug, wanted.split(".")))
+    own = own_name(wanted)
+    found = matching(wanted, reading.namesakes.get(own, ()))
+    if not found and reading.damaged and own in (source.text or ""):
+        raise refusal(
+            f"{source.file} has no symbol {wanted!r} in the parts that parse. Fix its syntax, or "
+            f"anchor lines ({source.file}:10-20)."
+        )
+    if len(found) != 1:
+        raise unresolved(wanted, reading.symbols, source.file)
+    symbol = reading.symbols[found[0]]
     stamped = _common(source, reading, symbol.lines, symbol.units)
     copies = reading.copies(symbol)
-    return symbol.lines, replace(stamped, name=digest(symbol.name)[:8], copies=copies)
+    return symbol.lines, replace(stamped, name=digest(symbol.name), copies=copies)
 
 
 def _span(source: Source, reading: Reading, lines: Lines) -> Fingerprint:

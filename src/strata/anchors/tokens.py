@@ -1,14 +1,17 @@
 """A syntax tree as a stream of units, without what a formatter may change."""
 
+from itertools import groupby
+
 from tree_sitter import Node
 
 from strata.anchors.languages import Language
 from strata.anchors.literals import number, string
-from strata.anchors.nodes import Part, Word, children, lines_of, text_of
+from strata.anchors.nodes import Part, Word, bare, children, lines_of, named, text_of
 from strata.anchors.readings import Stream
 from strata.anchors.rewrites import REWRITES
 
 _CLOSERS = (")", "]", "}", ">", "|")
+_SPACE = b" \t\n\f\v\\"
 
 
 def tokens(nodes: list[Node], language: Language, data: bytes) -> Stream:
@@ -28,7 +31,10 @@ def tokens(nodes: list[Node], language: Language, data: bytes) -> Stream:
         parts = rewrites[kind](part, parent, data) if kind in rewrites and part.is_named else None
         if parts is None:
             if kind in language.strings and part.is_named:
-                parts = string(part, language, data)
+                pieces = named(part) if kind == "concatenated_string" else [part]
+                parts = string(pieces, language, data)
+            elif kind == "binary_expression" and language.adds_strings:
+                parts = _sum(part, language, data) or _branch(part, parent, language, data)
             elif kind in language.numbers and part.is_named:
                 parts = [Word(number(text_of(part, data), language), lines_of(part))]
             elif not part.child_count:
@@ -60,7 +66,35 @@ def _branch(node: Node, parent: str, language: Language, data: bytes) -> list[Pa
             nested = kind == parent == "token_tree" and kept[0].type == "("
             if not (lone and (kind in language.tuples or (nested and _is_tuple(node)))):
                 del kept[place]
-    return [f"({kind}", *kept, ")"] if kept else []
+    parts: list[Part] = [*kept, *_hidden(node, data)]
+    return [f"({kind}", *parts, ")"] if parts else []
+
+
+def _hidden(node: Node, data: bytes) -> list[Part]:
+    """Text between the children, for which some grammars have no node."""
+    found: list[Part] = []
+    start = node.start_byte
+    for child in [*node.children, None]:
+        if text := data[start : child.start_byte if child else node.end_byte].strip(_SPACE):
+            found.append(f"(hidden {text.decode(errors='replace')}")
+        start = child.end_byte if child else start
+    return found
+
+
+def _sum(node: Node, language: Language, data: bytes) -> list[Part]:
+    """`a + "b" + "c"` as `a + "bc"`, for formatters that split long strings. Empty if no sum."""
+    terms = []
+    while node.type == "binary_expression" and (sides := children(node))[1].type == "+":
+        terms.append(bare(sides[-1]))
+        node = bare(sides[0])
+    if not terms:
+        return []
+    parts: list[Part] = []
+    for literal, run in groupby([node, *reversed(terms)], lambda t: t.type == "string_literal"):
+        nodes = list(run)
+        parts += string(nodes, language, data) if literal else nodes
+    texts = all(term.type == "string_literal" for term in (node, *terms))
+    return parts if texts else ["(sum", *parts, ")"]
 
 
 def _is_tuple(node: Node) -> bool:

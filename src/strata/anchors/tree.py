@@ -78,7 +78,7 @@ class WorkingTree:
         import difflib
 
         files = [other for other in self._history.files if other != file]
-        namesakes = [other for other in files if _name(other) == _name(file)]
+        namesakes = [other for other in files if _stem(other) == _stem(file)]
         near = difflib.get_close_matches(file, namesakes or files, 1, 0 if namesakes else 0.6)
         return f"Did you mean {near[0]!r}?" if near else "Check the path."
 
@@ -117,21 +117,26 @@ class WorkingTree:
         """Look in other files for what its own file has lost, or has only a likeness of."""
         source = self._source(anchor.file)
         state = source.state if source else "missing"
-        known = None if thorough else self._cache.page(anchor.file, state).went_to.get(key)
+        page = self._cache.page(anchor.file, state)
+        known = None if thorough else page.went_to.get(key)
         if known and (found := self._find(anchor, key, known, thorough)):
             return _placed(anchor, known, found)
-        findings, finished = self._search(anchor, key, thorough)
+        since = anchor.commit if known else page.searched.get(key, anchor.commit)
+        findings, finished = self._search(anchor, key, since, thorough)
         findings = [(anchor.file, here), *findings] if here else findings
-        if not findings:
-            note = None if finished else "the search ran out of time; try `strata anchor resolve`"
-            return Placement(anchor.file, anchor.symbol, None, "gone", note)
-        file, found = min(findings, key=lambda entry: entry[1].rank())
-        if finished:
-            self._cache.page(anchor.file, state, writing=True).went_to[key] = file
-        return _placed(anchor, file, found)
+        if findings:
+            file, found = min(findings, key=lambda entry: entry[1].rank())
+            if finished:
+                self._cache.page(anchor.file, state, writing=True).went_to[key] = file
+            return _placed(anchor, file, found)
+        if finished and (head := self._history.head) and (known or head != since):
+            self._cache.page(anchor.file, state, writing=True).searched[key] = head
+            page.went_to.pop(key, None)
+        note = None if finished else "the search ran out of time; try `strata anchor resolve`"
+        return Placement(anchor.file, anchor.symbol, None, "gone", note)
 
     def _search(
-        self, anchor: Anchor, key: str, thorough: bool
+        self, anchor: Anchor, key: str, since: str | None, thorough: bool
     ) -> tuple[list[tuple[str, Finding]], bool]:
         """What other files offer, and whether there was time to ask them all."""
         from strata.anchors.languages import family
@@ -139,10 +144,10 @@ class WorkingTree:
         if not thorough and self._search_seconds <= 0:
             return [], False
         started, findings, finished = time.monotonic(), [], True
-        files = self._history.files if thorough else self._history.changed_since(anchor.commit)
-        kind, name, folder = family(anchor.file), _name(anchor.file), os.path.dirname(anchor.file)
-        files = [file for file in files if family(file) == kind and file != anchor.file]
-        for file in sorted(files, key=lambda f: (_name(f) != name, not f.startswith(folder), f)):
+        files = self._history.files if thorough else self._history.changed_since(since)
+        kind, stem, folder = family(anchor.file), _stem(anchor.file), os.path.dirname(anchor.file)
+        files = [f for f in files if f != anchor.file and (family(f) == kind or _stem(f) == stem)]
+        for file in sorted(files, key=lambda f: (_stem(f) != stem, not f.startswith(folder), f)):
             if not thorough and time.monotonic() - started > self._search_seconds:
                 finished = False
                 break
@@ -154,8 +159,8 @@ class WorkingTree:
         return findings, finished
 
 
-def _name(file: str) -> str:
-    return file.rpartition("/")[2]
+def _stem(file: str) -> str:
+    return os.path.splitext(file.rpartition("/")[2])[0]
 
 
 def _well_formed(anchor: Anchor) -> bool:

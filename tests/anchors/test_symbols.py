@@ -1,0 +1,219 @@
+"""Which names a file offers, and what each covers."""
+
+import pytest
+
+from strata.anchors.tree import WorkingTree, parse_address
+from strata.model.anchors import Address
+from strata.model.errors import StrataError
+
+FILES = {
+    "a.py": """LIMIT: int = 3
+A, B = 1, 2
+class Cart:
+    rate = 2
+    @property
+    def total(self):
+        local = 1
+        def inner(): pass
+    @total.setter
+    def total(self, value): pass
+    def run(self): pass
+class Till:
+    def run(self): pass
+    def open(self): pass
+def open(): pass
+""",
+    "a.js": """export const LIMIT = 3;
+export default function* walk() {}
+const api = {
+  get() {},
+  put: () => {},
+};
+class Cart {
+  #secret() {}
+  static rate = 2;
+}
+Cart.prototype.total = function () {};
+module.exports.run = () => {};
+""",
+    "a.ts": """export type Id = string;
+enum Colour { Red }
+interface Store {
+  get(id: Id): void;
+}
+export function pick(a: string): void;
+export function pick(a: any) {}
+namespace Shop {
+  export abstract class Cart {
+    @logged
+    total() {}
+  }
+}
+""",
+    "a.tsx": "export const App = () => <p>Hi</p>;\n",
+    "a.go": """package a
+const Limit = 3
+const (
+	Red = iota
+	Green
+)
+var x, y = 1, 2
+type Cart[T any] struct{}
+func (c *Cart[T]) Total() {}
+func (Till) Total() {}
+""",
+    "a.rs": """const LIMIT: u8 = 3;
+#[derive(Debug)]
+// why
+struct Cart<T>(T);
+impl<T> Cart<T> {
+    fn total(&self) {}
+}
+impl Show for &Till { fn show(&self) {} }
+mod shop { pub trait Pay { fn pay(); } }
+macro_rules! twice { () => {} }
+""",
+    "A.java": """class Cart {
+    static final int LIMIT = 3;
+    Cart() {}
+    @Override
+    int total() { return 0; }
+    int total(int a) { return a; }
+    record Item(int a) {}
+}
+""",
+    "a.c": """#define LIMIT 3
+static char *name(void);
+typedef struct { int a; } Cart;
+struct Till { int a; };
+static const int rates[] = {1};
+static char *name(void) { struct Till t; }
+int declared(int);
+""",
+    "a.cpp": """namespace shop {
+class Cart {
+  Cart();
+  int total() const;
+  bool operator==(const Cart&) const { return true; }
+};
+int Cart::total() const { return 0; }
+template <class T>
+T& Box<T>::get() {}
+using Id = int;
+}
+""",
+    "a.cs": """namespace Shop.Web;
+class Cart {
+    const int Limit = 3;
+    public Cart() {}
+    [Pure]
+    int Total() => 0;
+    int Rate { get; set; }
+}
+""",
+    "a.rb": """module Shop
+  LIMIT = 3
+  class Cart
+    def empty?; end
+    def self.build; end
+    def ==(other); end
+  end
+  QUERY = <<~SQL
+    select 1
+  SQL
+end
+""",
+    "a.php": """<?php
+namespace Shop\\Web;
+const LIMIT = 3;
+class Cart {
+    const RATE = 2;
+    private $items = [];
+    #[Pure]
+    function total() {}
+}
+""",
+    "a.kt": "class Cart {\n    fun total(): Int {\n        return 0\n    }\n}\n",
+    "a.sh": "deploy() {\n  echo hi\n}\nLIMIT=3\n",
+    "a.yaml": "jobs:\n  test:\n    steps:\n    - run: make\n  lint: {}\n",
+    "a.md": "# Guide\n\n## Getting started\n\n```\n# no heading\n```\n\n## Limits\nFew.\n",
+}
+COVERS = {
+    "a.py": "LIMIT 1 1, B 2 2, Cart 3 11, rate 4 4, total 5 10, total.inner 8 8, Till::run 13 13,"
+    " open 15 15",
+    "a.js": "LIMIT 1 1, walk 2 2, api.get 4 4, put 5 5, Cart.#secret 8 8, rate 9 9,"
+    " Cart.total 11 11, run 12 12",
+    "a.ts": "Id 1 1, Colour 2 2, Store.get 4 4, pick 6 7, Shop.Cart 9 12, Cart.total 10 11",
+    "a.tsx": "App 1 1",
+    "a.go": "Limit 2 2, Green 3 6, y 7 7, Cart 8 8, Cart.Total 9 9, Till.Total 10 10",
+    "a.rs": "LIMIT 1 1, Cart 2 4, Cart::total 6 6, Till::show 8 8, shop::Pay::pay 9 9, twice 10 10",
+    "A.java": "Cart 1 8, LIMIT 2 2, Cart.Cart 3 3, Cart#total 4 6, Item 7 7",
+    "a.c": "LIMIT 1 1, Cart 3 3, Till 4 4, rates 5 5, name 6 6, declared 7 7",
+    "a.cpp": "Cart 2 6, Cart::Cart 3 3, operator== 5 5, shop::Cart::total 7 7, Box::get 8 9,"
+    " Id 10 10",
+    "a.cs": "Cart 2 8, Limit 3 3, Shop.Web.Cart.Total 5 6, Rate 7 7",
+    "a.rb": "Shop::LIMIT 2 2, Cart#empty? 4 4, Cart.build 5 5, == 6 6, QUERY 8 10",
+    "a.php": "LIMIT 3 3, Shop\\Web\\Cart 4 9, Cart::RATE 5 5, $items 6 6, Cart::total 7 8",
+    "a.kt": "Cart 1 5, total 2 4",
+    "a.sh": "deploy 1 3, LIMIT 4 4",
+    "a.yaml": "jobs.test 2 4",
+    "a.md": "getting-started 3 7, Limits 9 10",
+}
+
+
+@pytest.fixture
+def tree(tmp_path):
+    for name, text in FILES.items():
+        (tmp_path / name).write_text(text)
+    return WorkingTree(tmp_path, None, None)
+
+
+@pytest.mark.parametrize("file", FILES)
+def test_a_symbol_covers_its_definitions(tree, file):
+    wanted = {
+        name: (int(first), int(last))
+        for name, first, last in map(str.split, COVERS[file].split(","))
+    }
+    assert {name: tree.stamp(parse_address(f"{file}#{name}")).lines for name in wanted} == wanted
+
+
+@pytest.mark.parametrize(
+    ("address", "says"),
+    [
+        ("a.py#run", "Cart.run, Till.run"),
+        ("a.py#totl", "Did you mean 'Cart.total'"),
+        ("a.py#local", "has no symbol"),
+        ("a.py#art.run", "has no symbol"),
+        ("a.py:14-16", "has 15 lines"),
+        ("a.md:2", "blank"),
+        ("src/a.py", "Did you mean 'a.py'"),
+        ("a.pyy", "Did you mean 'a.py'"),
+        ("../a.py", "not a path in the repository"),
+        (".", "--paths"),
+        ("a.py:0", "Count from 1"),
+        ("a.py:9-3", "first line first"),
+        ("a.py#", "not an address"),
+        ("", "not an address"),
+    ],
+)
+def test_a_bad_address_is_refused_with_the_next_step(tree, address, says):
+    with pytest.raises(StrataError, match=says) as refusal:
+        tree.stamp(parse_address(address))
+    assert refusal.value.code == "bad_anchor"
+
+
+@pytest.mark.parametrize(
+    ("text", "address"),
+    [
+        ("a.py", Address("a.py")),
+        ("a.rs#A::b", Address("a.rs", "A::b")),
+        ("a.rb#A#b", Address("a.rb", "A#b")),
+        ("C#/a.cs#A", Address("C#/a.cs", "A")),
+        ("a.py:10", Address("a.py", lines=(10, 10))),
+        ("a.py:10-20", Address("a.py", lines=(10, 20))),
+        ("a.py#L10-L20", Address("a.py", lines=(10, 20))),
+        ("C:\\work\\a.py:3", Address("C:\\work\\a.py", lines=(3, 3))),
+    ],
+)
+def test_addresses(text, address):
+    assert parse_address(text) == address
