@@ -31,7 +31,7 @@ PYTHON = (
     ("jinja2", "2.10.3", "2.11.0"),
     ("werkzeug", "0.14.1", "0.15.0"),
 )
-TYPESCRIPT = (("rxjs", "6.6.7", "7.0.0"), ("mobx", "6.0.0", "6.6.0"))
+TYPESCRIPT = (("rxjs", "7.0.0", "7.8.1"), ("rxjs", "6.6.7", "7.0.0"), ("mobx", "6.0.0", "6.6.0"))
 NODE_TOOLS = ("prettier@3.3.3", "typescript@5.6.3")
 # Unlike the style of any of the packages, so that nearly every function is rewritten.
 PRETTIER = "--no-config --print-width 60 --tab-width 3 --no-semi --quote-props consistent"
@@ -96,7 +96,7 @@ def score(name: str, old: Path, new: Path, trees: Callable[[Path], Trees], work:
         else:
             changed += 1
             wrong["missed"] += [f"{file}#{symbol} {place}"] * (not alarm)
-    (work / f"wrong-{name.split()[0]}.json").write_text(json.dumps(wrong, indent=1))
+    (work / f"wrong-{old.name}.json").write_text(json.dumps(wrong, indent=1))
     alarms = f"{len(wrong['false alarm'])} ({len(wrong['false alarm']) / unchanged:.2%})"
     cells = (len(anchors), len(wrong["refused"]), unchanged, reformatted, alarms)
     return " | ".join(map(str, (name, *cells, changed, len(wrong["missed"]), followed)))
@@ -179,7 +179,9 @@ def typescript(work: Path) -> Iterator[str]:
         return json.loads(call("node", script, modules / "typescript", folder=root))
 
     for package, old, new in TYPESCRIPT:
-        before, after = (npm_release(package, version, work) for version in (old, new))
+        before, after = npm_release(package, old, work), work / "prettier"
+        shutil.rmtree(after, ignore_errors=True)
+        shutil.copytree(npm_release(package, new, work), after)
         prettier = modules / "prettier/bin/prettier.cjs"
         call("node", prettier, *PRETTIER.split(), "--write", ".", folder=after)
         yield score(f"{package} {old} to {new}, then prettier", before, after, trees, work)

@@ -195,6 +195,7 @@ def test_a_span_keeps_its_comments_and_may_be_one(project):
     both, comment = project.stamp("a.py:2-3", code), project.stamp("a.py:2")
     assert project.after(both, "\n" + code) == ("match", (3, 4))
     assert project.after(comment, "\n" + code) == ("match", (3, 3))
+    assert project.after(comment, code.replace(" with", "\n# with")) == ("match", (2, 3))
     assert project.after(comment, code.replace("server", "client")) == ("drifted", (2, 2))
 
 
@@ -204,6 +205,12 @@ def test_a_copy_does_not_stand_in_for_an_edited_span(project):
     assert project.after(anchor, "\n\n" + code) == ("match", (6, 6))
     edited = code.replace("None\ndef c", "1\ndef c")
     assert project.after(anchor, edited) == ("drifted", (4, 4))
+
+
+def test_a_copy_with_the_same_neighbours_does_not_stand_in_either(project):
+    block = "lock()\nsave(row)\nunlock()\n"
+    anchor = project.stamp("a.py:2", block * 2)
+    assert project.after(anchor, block.replace("row", "all") + block) == ("drifted", (2, 2))
 
 
 def test_an_old_copy_in_another_file_does_not_stand_in_for_a_span(project):

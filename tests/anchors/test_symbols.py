@@ -177,6 +177,61 @@ def test_a_symbol_covers_its_definitions(tree, file):
     assert {name: tree.stamp(parse_address(f"{file}#{name}")).lines for name in wanted} == wanted
 
 
+# Ledgers hold these values for ever. If one changes, raise the language's revision or add a scheme.
+GOLDEN = {
+    "a.py": ("b49a913d", "e592db9128998ace.162.1"),
+    "a.js": ("8ca3f84e", "88db4401732f9ee4.143.1"),
+    "a.ts": ("526679c6", "900d9767c6e1627e.137.1"),
+    "a.tsx": ("5654fce0", "90d0269166449d53.32.1"),
+    "a.go": ("05140ef5", "dab0570b0ab3a68d.119.1"),
+    "a.rs": ("203286c0", "89b24bc1af15e7f2.153.1"),
+    "A.java": ("ac3226b4", "4164c6aee16400f2.104.1"),
+    "a.c": ("b4af7f4f", "6d602a37cd2cb429.126.1"),
+    "a.cpp": ("ee3ca31d", "336dd702290981d1.153.1"),
+    "a.cs": ("d7959e40", "b56751043072b1c7.83.1"),
+    "a.rb": ("218ae2d1", "2e9567ba93c663f9.51.1"),
+    "a.php": ("b88f228d", "f54da1b99c296729.74.1"),
+}
+
+
+@pytest.mark.parametrize("file", GOLDEN)
+def test_the_tree_scheme_is_pinned(tree, file):
+    grammar, value = GOLDEN[file]
+    schemes = tree.stamp(Address(file)).fingerprints
+    if schemes["grammar1"] != grammar:
+        pytest.skip("the value was taken with another release of this grammar")
+    assert schemes["tree1"] == value
+
+
+@pytest.mark.parametrize(
+    ("address", "schemes"),
+    [
+        (
+            "a.kt#total",
+            {
+                "file1": "3c8993337523b65f",
+                "text1": "96f66e5421ed4d55",
+                "lines1": "bf3e97cc7adf5720.3.1",
+                "name1": "fde819b282c237c2",
+                "sample1": "5.57b96c962670909d",
+            },
+        ),
+        (
+            "a.md:9-10",
+            {
+                "file1": "f901d30c726bb0ee",
+                "text1": "15902747314e0e18",
+                "words1": "8f1cd24210934e50.3.1",
+                "edges1": "18cd18cd14ec33c800000000.1",
+                "sample1": "2.f402",
+            },
+        ),
+    ],
+)
+def test_the_other_schemes_are_pinned(tree, address, schemes):
+    assert tree.stamp(parse_address(address)).fingerprints == schemes
+
+
 @pytest.mark.parametrize(
     ("address", "says"),
     [

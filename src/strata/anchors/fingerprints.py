@@ -44,6 +44,7 @@ class Fingerprint(Struct, frozen=True):
     grammar: str = ""
     name: str = ""
     edges: tuple[str, ...] = ()
+    framed: int = 0  # how many of the copies had the same lines above and below
     sample: tuple[str, ...] = ()
     words: int = 0
 
@@ -59,6 +60,7 @@ class Fingerprint(Struct, frozen=True):
         reading = next((scheme for scheme in READINGS if scheme in schemes), "")
         content, size, copies = fields(reading, r"([0-9a-f]{16})\.(\d{1,9})\.(\d{1,9})")
         words, sample = fields("sample1", r"(\d{1,9})\.((?:[0-9a-f]{4}){0,24})")
+        edges, framed = fields("edges1", r"([0-9a-f]{24})\.(\d{1,9})")
         return cls(
             file=fields("file1", "([0-9a-f]{16})")[0],
             text=fields("text1", "([0-9a-f]{16})")[0],
@@ -68,7 +70,8 @@ class Fingerprint(Struct, frozen=True):
             copies=int(copies or 0),
             grammar=fields("grammar1", "([0-9a-f]{8})")[0],
             name=fields("name1", "([0-9a-f]{16})")[0],
-            edges=tags(fields("edges1", "([0-9a-f]{24})")[0]),
+            edges=tags(edges),
+            framed=int(framed or 0),
             sample=tags(sample),
             words=int(words or 0),
         )
@@ -86,7 +89,7 @@ class Fingerprint(Struct, frozen=True):
             self.reading: self.content and f"{self.content}.{self.size}.{self.copies}",
             "grammar1": self.grammar,
             "name1": self.name,
-            "edges1": "".join(self.edges),
+            "edges1": f"{''.join(self.edges)}.{self.framed}" if self.edges else "",
             "sample1": f"{self.words}.{''.join(self.sample)}" if self.sample else "",
         }
         return {scheme: value for scheme, value in written.items() if value}

@@ -174,12 +174,24 @@ class Prose(Reading):
                 yield number, line.rstrip()
 
 
+class Comments(Prose):
+    """Code, as words, for a span that holds only comments. Wrapping moves their marks."""
+
+    def _units(self) -> Iterator[tuple[int, str]]:
+        for number, line in enumerate(self._source.lines, 1):
+            text = re.sub(r"^\s*(?:#+|//[/!]*|/?\*+/?)", "", line)
+            mark = "" if text == line else "#"  # so that uncommenting is a change
+            words = _WORD.findall(text.rstrip().removesuffix("*/"))
+            yield from ((number, mark + word) for word in words)
+
+
 def read(source: Source, *, prose: bool) -> Reading:
     from strata.anchors.languages import language_of
 
+    language = language_of(source.file)
     if prose:
-        return Prose(source)
-    if (language := language_of(source.file)) and len(source.text or "") <= PARSE_LIMIT:
+        return Comments(source) if language else Prose(source)
+    if language and len(source.text or "") <= PARSE_LIMIT:
         from strata.anchors.syntax import parse
 
         return parse(source, language) or Reading(source)

@@ -28,7 +28,7 @@ def _neighbours(source: Source, lines: Lines) -> tuple[str, str]:
     return nearest(range(lines[0] - 2, -1, -1)), nearest(range(lines[1], len(source.lines)))
 
 
-def copies(stamped: Fingerprint, stream: Stream, near: int) -> list[Lines]:
+def _copies(stamped: Fingerprint, stream: Stream, near: int) -> list[Lines]:
     """Where the stamped units stand unchanged, nearest to line `near` first."""
     if not stamped.edges:
         return []
@@ -48,23 +48,31 @@ def copies(stamped: Fingerprint, stream: Stream, near: int) -> list[Lines]:
     return sorted(found, key=lambda lines: abs(lines[0] - near))
 
 
+def ranked(
+    stamped: Fingerprint, was: Lines, source: Source, stream: Stream
+) -> list[tuple[int, Lines]]:
+    """Each copy after how many of the span's two neighbouring lines it has, best first."""
+    found = []
+    for core in _copies(stamped, stream, was[0]):
+        lines = _padded(stamped, was, source, core)
+        above, below = _neighbours(source, lines)
+        found.append(((above == stamped.edges[0]) + (below == stamped.edges[-1]), lines))
+    return sorted(found, key=lambda copy: -copy[0])
+
+
 def exact(stamped: Fingerprint, was: Lines, source: Source, stream: Stream) -> Lines | None:
     """Today's lines of an unchanged span. A copy that was always there does not stand in for it."""
-    found = [_padded(stamped, was, source, lines) for lines in copies(stamped, stream, was[0])]
-
-    def company(lines: Lines) -> int:
-        above, below = _neighbours(source, lines)
-        return (above == stamped.edges[0]) + (below == stamped.edges[-1])
-
-    best = max(found, key=company, default=None)
-    return best if best and (len(found) >= stamped.copies or company(best) == 2) else None
+    found = ranked(stamped, was, source, stream)
+    framed = sum(neighbours == 2 for neighbours, _ in found)
+    kept = len(found) >= stamped.copies or framed >= max(1, stamped.framed)
+    return found[0][1] if found and kept else None
 
 
 def _padded(stamped: Fingerprint, was: Lines, source: Source, core: Lines) -> Lines:
     """The author's own lines, which may take in comments around `core` or cut a long string."""
     length = was[1] - was[0]
-    low, high = sorted((core[0], core[1] - length))
-    for first in range(high, max(0, low - 1, high - 200), -1):
+    overlapping = range(max(1, core[0] - length), core[1] + 1)
+    for first in sorted(overlapping, key=lambda n: abs(n - core[0]))[: _EFFORT // (length + 10)]:
         if digest(source.excerpt((first, first + length))) == stamped.text:
             return first, min(first + length, len(source.lines))
     return core

@@ -76,4 +76,5 @@ def _span(source: Source, reading: Reading, lines: Lines) -> Fingerprint:
     if not leaves:
         return stamped
     stamped = replace(stamped, edges=spans.edges(source, reading.stream, leaves, lines))
-    return replace(stamped, copies=len(spans.copies(stamped, reading.stream, lines[0])))
+    copies = [neighbours for neighbours, _ in spans.ranked(stamped, lines, source, reading.stream)]
+    return replace(stamped, copies=len(copies), framed=copies.count(2))

@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property, partial
+from pathlib import Path
 
 import tree_sitter
 from tree_sitter import Node
@@ -28,11 +29,14 @@ def _grammar(name: str) -> tree_sitter.Language:
     return tree_sitter.Language(getattr(importlib.import_module(module), function)())
 
 
-def grammar_id(language: Language) -> str:
-    """Changes with the grammar's tables. Not every grammar states its version."""
-    grammar = _grammar(language.grammar)
+@cache
+def _release(name: str) -> str:
+    """What tells releases of a grammar apart. Not every grammar states its version."""
+    grammar, module = _grammar(name), importlib.import_module(name.partition(":")[0])
+    # importlib.metadata would do, but takes longer to import than a file takes to parse.
+    installed = Path(module.__file__ or "").parents[1].glob(f"{module.__name__}-*.dist-info")
     tables = (grammar.node_kind_count, grammar.field_count, grammar.parse_state_count)
-    return digest(f"{language.name} {language.revision} {tables} {grammar.semantic_version}")[:8]
+    return f"{max((folder.stem for folder in installed), default='')} {tables}"
 
 
 def parse(source: Source, language: Language) -> "Code | None":
@@ -74,7 +78,9 @@ class Code(Reading):
 
     def __init__(self, source: Source, language: Language, roots: list[Node], data: bytes) -> None:
         super().__init__(source)
-        self.grammar = grammar_id(language)
+        self.grammar = digest(f"{language.name} {language.revision} {_release(language.grammar)}")[
+            :8
+        ]
         self.damaged = roots[0].has_error
         self._language, self._roots, self._data = language, roots, data
 
