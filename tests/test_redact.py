@@ -1,0 +1,114 @@
+"""Redaction erases a record's text from everything but git's history."""
+
+from forging import files_holding, forge
+
+NAME = "Zanzibarquux"
+TITLE = f"Customer {NAME} is leaving"
+
+
+def test_the_text_is_gone_from_every_file_of_the_clone(repo, tmp_path):
+    record = repo.note(TITLE, "--why", f"{NAME} said so", "--tag", NAME, "--subject", NAME)
+    resting = repo.note("Plan for lower revenue", "--link", f"depends_on:{record}")
+    repo("status", record, "unsettled", "--reason", f"{NAME} may stay")
+    repo.commit()
+    side = repo.worktree("side")
+    for place in (repo, side):
+        assert NAME in place("brief", "--task", "customer leaving")["text"]
+    assert repo.refused("redact", record)["code"] == "operators_only"
+
+    assert "git history" in repo.operator("redact", record, "Names a customer")["warning"]
+    assert files_holding(NAME, tmp_path) == []
+    shown = side("show", record)
+    assert (shown["id"], shown["title"], shown["flags"]) == (record, "[redacted]", ["redacted"])
+    assert side.hits(NAME) == []
+    assert record not in side("brief", "--task", "customer leaving redacted")["included"]
+    assert side("show", resting)["links"] == [{"rel": "depends_on", "target": record}]
+    assert repo("validate")["errors"] == []
+
+
+def test_other_records_in_the_same_file_are_untouched(repo):
+    drafts = [{"kind": "note", "title": TITLE, "slug": "leak"}, {"kind": "note", "title": "Kept"}]
+    repo.load(drafts)
+    repo.operator("redact", "note.leak")
+    assert repo.load(drafts)["filed"] == 0
+    assert files_holding(NAME, repo.path) == []
+    assert repo.titles() == ["Kept", "[redacted]"]
+
+
+def test_a_declined_duplicate_does_not_keep_the_text(repo):
+    record = repo.note(TITLE)
+    assert repo("claim", "note", TITLE, status=1)["authority"] == "declined"
+    repo.operator("redact", record)
+    assert files_holding(NAME, repo.path) == []
+
+
+def test_private_and_global_records_are_erased_where_they_live(repo, tmp_path):
+    for place in (["--private"], ["--scope", "global"]):
+        repo.operator("redact", repo.note(TITLE, *place))
+    assert files_holding(NAME, tmp_path) == []
+    assert repo.ledger() == []
+
+
+def test_another_clone_erases_its_own_copies_after_a_pull(repo):
+    author = repo.clone("author")
+    record = author.note(TITLE)
+    author("brief", "--task", "customer leaving")
+    author.commit()
+    repo.git("pull", author.path, "main")
+    repo.operator("redact", record)
+    repo.commit()
+
+    author.git("fetch")
+    assert author("show", record)["title"] == "[redacted]"
+    assert author.git("status", "--porcelain") == ""
+    author.git("pull")
+    assert author("validate")["errors"] == []
+    assert files_holding(NAME, author.path) == []
+
+
+def test_text_that_a_merge_brings_back_stays_hidden_and_is_reported(repo):
+    repo.git("switch", "-c", "side")
+    record = repo.note(TITLE)
+    repo.commit()
+    repo.git("switch", "main")
+    repo.operator("redact", record)
+    repo.commit()
+    repo.git("merge", "--no-edit", "side")
+
+    assert repo.clone("fresh").titles() == repo.titles() == ["[redacted]"]
+    (error,) = repo("validate", status=1)["errors"]
+    assert error["code"] == "unerased"
+    assert f"strata redact {record[:12]}" in error["message"]
+    assert len(repo.operator("redact", record)["files"]) == 1
+    assert files_holding(NAME, repo.path) == []
+    assert repo("validate")["errors"] == []
+
+
+def test_a_branch_that_holds_the_erased_record_validates_on_its_own(repo):
+    side = repo.worktree("side")
+    repo.operator("redact", side.note(TITLE))
+    side.commit()
+    repo.git("clone", "--branch", "side", ".", "../ci")
+    assert repo.at("../ci")("validate")["errors"] == []
+
+
+def test_sync_does_not_restore_redacted_text(repo):
+    record = repo.note(TITLE)
+    repo.operator("redact", record)
+    repo.git("clean", "-fdx")
+    assert record in repo("sync")["restored"]
+    assert files_holding(NAME, repo.path) == []
+    assert repo("validate")["errors"] == []
+
+
+def test_a_redacted_directive_no_longer_binds(repo):
+    rule = repo.operator.note(f"Never email {NAME}", "--directive", kind="constraint")
+    repo.operator("redact", rule)
+    assert repo("brief")["included"] == []
+
+
+def test_an_agents_redaction_erases_nothing(repo):
+    record = repo.note(TITLE)
+    forge(repo, "redact", target=record, erases=record)
+    assert repo.titles() == [TITLE]
+    assert [warning["code"] for warning in repo("validate")["warnings"]] == ["not_permitted"]
