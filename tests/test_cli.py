@@ -86,7 +86,7 @@ def test_text_may_look_like_an_option(repo):
     assert repo("claim", "note", "--", "--force is banned")["title"] == "--force is banned"
     assert repo("claim", "note", "-O2 breaks the build")["title"] == "-O2 breaks the build"
     assert repo("claim", "note", "--tag", "a", "Between", "--why=-1")["why"] == "-1"
-    assert repo.run("claim", "note", "--", "--json").stdout.startswith("- [")
+    assert repo.run("claim", "note", "--", "--json").stdout.startswith("Filed note.json")
 
 
 def test_the_predecessors_spellings_work(repo):

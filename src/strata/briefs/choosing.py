@@ -20,6 +20,7 @@ from strata.store.reading import (
     equal,
     labelled,
 )
+from strata.store.secrets import MASK
 
 if TYPE_CHECKING:
     from strata.search.vectors import Vectors
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 # More than any budget holds, and few enough that a brief's cost does not grow with the ledger.
 _MOST_LOADED = 400
 _MOST_RELEVANT = 12
+_MOST_GAPS_SOUGHT = 64
 _LINKS_FOLLOWED_FROM = 5
 
 
@@ -97,7 +99,7 @@ class _Chooser:
             passages = equal("origin", "ingest") & ~equal("kind", "decision")
             found += self.newest(equal("scope", ask.home) & ~passages & ~QUESTIONS)
         for record in found:
-            if record.content.failed:
+            if record.content.failed or record.standing == "rejected":
                 choice.failures.append(record)
             elif record.kind == "open-question" and record.standing == "open":
                 choice.questions.append(record)
@@ -107,13 +109,15 @@ class _Chooser:
 
     def relevant(self, vectors: "Vectors | None") -> list[Record]:
         reading, task = self.reading, self.ask.task
-        if not task:
+        if not (task := (task or "").replace(MASK, " ").strip()):
             return []
-        hits = closeness.relevant(fusion.rank(reading, task, reading.in_play, vectors).hits)
+        rejected = equal("standing", "rejected") & equal("authority", "context") & reading.at_hand
+        where = reading.in_play | rejected
+        hits = closeness.relevant(fusion.rank(reading, task, where, vectors).hits)
         self.choice.gaps = [
             topic
-            for topic in words.topics(task)
-            if len(topic) > 1 and not reading.holds_word(keyword.any_of([topic]), reading.in_play)
+            for topic in words.topics(task)[:_MOST_GAPS_SOUGHT]
+            if len(topic) > 1 and not reading.holds_word(keyword.any_of([topic]), where)
         ]
         records = reading.by_id(hit.id for hit in hits)
         return [records[hit.id] for hit in hits]

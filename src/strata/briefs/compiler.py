@@ -60,7 +60,7 @@ def compile_brief(
 ) -> Compiled:
     """`command` is how the reader can ask for the same brief with more room."""
     page = _Page(choice, view, home, system)
-    frame = page.render([])
+    frame = page.render([""])
     page.room = budget * _BYTES_PER_TOKEN - size(frame)
     if not page.fill_all(_gaps(choice.gaps)):
         page = _Page(choice, view, home, system)
@@ -193,7 +193,11 @@ class _Page:
             if rows
             for text in (self.heading(name), *(row[1] for row in rows))
         ]
-        body = [*(body or ["\nNothing to tell."]), *self.gaps, *footer]
+        body = [
+            *(body or ["\nNothing fits the budget." if footer else "\nNothing to tell."]),
+            *self.gaps,
+            *footer,
+        ]
         if self.system:
             return "\n".join(("<strata-memory>", _NOTE, *body, "</strata-memory>"))
         return "\n".join(("# Strata memory", _NOTE, *body))

@@ -6,7 +6,7 @@ cannot pass for a heading, a label or another record.
 
 import re
 
-from strata.briefs.views import View, clipped
+from strata.briefs.views import RULE_CHARS, View, clipped
 from strata.model.anchors import Placement
 from strata.model.events import Author, short
 
@@ -77,12 +77,13 @@ def line(view: View, home: str | None = None) -> str:
     rule = view.authority in ("directive", "pending")
     parts = [
         f"- [{short(view.id)}] {word(view.kind)} ({', '.join(labels(view, home))}):",
-        quoted(view.title, 1000 if rule else 400),
+        quoted(view.title, RULE_CHARS if rule else 400),
     ]
     if view.answer:
         parts.append(f"answer: {quoted(view.answer)}")
-    elif view.why:
-        parts.append(f"{'says' if view.origin == 'ingest' else 'why'}: {quoted(view.why, 240)}")
+    elif view.excerpt:
+        label = "why" if view.why and view.origin != "ingest" else "says"
+        parts.append(f"{label}: {quoted(view.excerpt, RULE_CHARS)}")
     if view.paths:
         parts.append(f"for {', '.join(map(word, view.paths[:8]))}")
     if view.forbid:

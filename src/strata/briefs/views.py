@@ -13,7 +13,7 @@ from strata.model.links import Link
 from strata.model.records import Record
 from strata.store.hashes import file_hash
 
-_EXCERPT_CHARS = 200
+EXCERPT_CHARS, RULE_CHARS = 240, 2000
 
 
 class View(Struct, kw_only=True):
@@ -24,6 +24,7 @@ class View(Struct, kw_only=True):
     kind: str
     title: str
     why: str | None
+    excerpt: str | None
     base: str
     scope: str
     authority: str
@@ -51,6 +52,15 @@ def clipped(text: str, most: int) -> str:
     return flat if len(flat) <= most and len(text) <= most * 8 else flat[: most - 1].rstrip() + "…"
 
 
+def _excerpt(record: Record) -> str | None:
+    """A little of the text below the title; or, of a rule, enough to follow it."""
+    content = record.content
+    if record.authority in ("directive", "pending") and content.passage:
+        return clipped(content.sections.get("Decision") or content.passage, RULE_CHARS)
+    text = content.why or next(iter(content.details), None)
+    return text and clipped(text, EXCERPT_CHARS)
+
+
 class Viewer:
     def __init__(self, root: Path, tree: WorkingTree, today: str) -> None:
         self._root, self._tree, self._today = root, tree, today
@@ -71,15 +81,13 @@ class Viewer:
             flags.add("expired")
         if any(self._hash(bound.file) != bound.sha256 for bound in content.env):
             flags.add("stale")
-        why = content.why
-        if why is None and content.details:
-            why = clipped(content.details[0], _EXCERPT_CHARS)
         return View(
             id=record.id,
             name=record.name,
             kind=record.kind,
             title=content.title,
-            why=why,
+            why=content.why,
+            excerpt=_excerpt(record),
             base=record.base,
             scope=record.scope,
             authority=record.authority,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
 
+from strata.cli.output import HelpWanted
 from strata.model import limits
 from strata.model.errors import StrataError, UsageError, suggest
 from strata.model.input import parse_json
@@ -25,6 +26,9 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,
         )
         self.add_argument("--json", action="store_true", help="Print one JSON object")
+
+    def print_help(self, file: object = None) -> NoReturn:
+        raise HelpWanted(self.format_help())
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message[:1].upper()}{message[1:400]}. See `{self.prog} --help`.")

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -73,10 +74,13 @@ class _Stage:
         text = self.strata(harness, place, "brief", "--task", "change how sessions renew")["text"]
         for part in text.split("\n\n## ")[1:]:
             if part.startswith(sections):
-                self.story += [f"    {line}" for line in f"## {part}".split("\n\n")[0].split("\n")]
+                for line in f"## {part}".split("\n\n")[0].split("\n"):
+                    self.story += textwrap.wrap(
+                        line, 79, initial_indent="  ", subsequent_indent="    "
+                    )
 
     def say(self, text: str) -> None:
-        self.story.append(f"\n{text}" if self.story else text)
+        self.story.append(text)
 
 
 def _play(stage: _Stage) -> None:
@@ -94,12 +98,12 @@ def _play(stage: _Stage) -> None:
     def claude(*arguments: str) -> Any:
         return stage.strata("claude-code", "renewal", *arguments)
 
-    stage.say("1. In one worktree, Claude Code files a decision and a fact, and proposes a rule.")
+    stage.say("1. In one worktree, Claude Code files a decision, a fact and a proposed rule.")
     why = ("--why", "Locks deadlocked", "--anchor", "auth.py#renew_session")
     claude("claim", "decision", "Sessions renew by compare-and-swap", *why)
     fact = claude("claim", "fact", "Sessions renew every 30 minutes", "--source", "the old wiki")
     claude("claim", "constraint", "Never log a session id", "--directive")
-    stage.say("2. In another, with nothing committed, Codex asks for a brief on session renewal:")
+    stage.say("2. In another, with nothing committed, Codex gets a brief on session renewal:")
     stage.brief("codex", "logout", "Proposed", "Context")
     stage.say("3. The fact proves wrong and is retracted. Codex's next brief corrects it:")
     claude("retract", fact["id"], "It is 10 minutes")
@@ -115,6 +119,6 @@ def main(words: list[str], output: Output) -> int:
     with tempfile.TemporaryDirectory(prefix="strata-demo-", ignore_cleanup_errors=True) as folder:
         stage = _Stage(Path(folder))
         _play(stage)
-    stage.say("No key, service or daemon was used. Run `strata init` in a repository of your own.")
+    stage.say("No key or service was used. Try `strata init` in your own repository.")
     output.text("\n".join(stage.story))
     return 0

@@ -1,5 +1,6 @@
 """The `strata` command: find the operation, parse, call, print. Every error ends here."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -15,11 +16,14 @@ _BUG = 3
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
+    # Under a locale that is not UTF-8, Python has escaped the bytes of UTF-8 arguments.
+    words = [w.encode(errors="surrogateescape").decode(errors="surrogateescape") for w in words]
     if words == ["mcp"]:  # a client is waiting, so the parser is not even imported
         from strata.mcp import stdio
 
-        return stdio.main([])
-    from strata.cli.output import Output
+        return stdio.start([], print)
+    gc.set_threshold(100_000)  # nearly all that a command allocates lives until it ends
+    from strata.cli.output import HelpWanted, Output
 
     options = words[: words.index("--")] if "--" in words else words
     output = Output(json="--json" in options)
@@ -29,6 +33,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except StrataError as error:
         output.error(error.code, error.message)
         return error.exit_status
+    except HelpWanted as wanted:
+        output.text(str(wanted).rstrip())
+        return 0
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as in `strata catalog | head`
@@ -40,7 +47,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         advice = "This is a bug in Strata. Set STRATA_DEBUG=1 for the traceback, and report it."
         output.error("bug", f"{type(error).__name__}: {error}. {advice}")
         return _BUG
+    finally:
+        gc.freeze()  # spares the interpreter a last collection on its way out
     return status
+
+
+def mcp() -> int:
+    """The `strata-mcp` command."""
+    return main(["mcp", *sys.argv[1:]])
 
 
 def _dispatch(words: list[str], output: "Output") -> int:
@@ -50,6 +64,8 @@ def _dispatch(words: list[str], output: "Output") -> int:
     shared: list[str] = []
     while words and words[0] in ("--json", "-C"):
         count = 2 if words[0] == "-C" else 1
+        if len(words) < count:
+            raise UsageError("-C takes a folder. See `strata --help`.")
         shared, words = shared + words[:count], words[count:]
     if words[:1] == ["help"] and len(words) > 1:
         words = [words[1], "--help"]
@@ -60,7 +76,7 @@ def _dispatch(words: list[str], output: "Output") -> int:
     if name == "mcp":
         from strata.mcp import stdio
 
-        return stdio.main([*shared, *rest])
+        return stdio.start([word for word in (*shared, *rest) if word != "--json"], output.text)
     if name == "demo":
         from strata.cli import demo
 

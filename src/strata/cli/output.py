@@ -26,6 +26,10 @@ _STYLES = {
 }
 
 
+class HelpWanted(Exception):
+    """Carries a command's help out of the parser, which would print it as text even for --json."""
+
+
 class Output:
     def __init__(self, *, json: bool) -> None:
         self.json = json

@@ -20,6 +20,7 @@ _STANDINGS = {
     "current": r"accepted|approved|adopted|agreed|active|decided|done|implemented|final",
     "unsettled": r"proposed|pending|draft|on hold|in review|under review|in progress|deferred",
 }
+_STANDING = re.compile("|".join(rf"\b(?P<{name}>{words})\b" for name, words in _STANDINGS.items()))
 _PARTLY = re.compile(r"\b(?:part(?:ly|ially)|in part)\b", re.IGNORECASE)
 _REPLACED = re.compile(_STANDINGS["superseded"], re.IGNORECASE)
 _REPLACES = re.compile(r"super[sc]e+des|replaces", re.IGNORECASE)
@@ -177,10 +178,17 @@ def reconcile(folder: dict[str, Adr]) -> None:
 def _read_status(adr: Adr) -> None:
     # The titles of linked records may hold any word, so links are left out.
     stated = re.sub(r"\[[^\[\]]*\](?:\([^()]*\))?|~~[^~]*~~", " ", adr.status).lower()
-    stated = " ".join(line for line in stated.split("\n") if not _PARTLY.search(line))
-    found = (name for name, words in _STANDINGS.items() if re.search(rf"\b(?:{words})\b", stated))
-    if standing := next(found, None):
-        adr.standing = standing
+    stated = "\n".join(line for line in stated.split("\n") if not _PARTLY.search(line))
+    # A statement's first status word is its status. Of several, the furthest along holds.
+    said = [found for line in stated.split("\n") if (found := _STANDING.search(line))]
+    standings = [found.lastgroup or "" for found in said]
+    if "superseded" in standings or re.search(r"(?:super[sc]e+ded|replaced) by", stated):
+        adr.standing = "superseded"
+    elif standings:
+        adr.standing = next(name for name in _STANDINGS if name in standings)
+        words = {found.lastgroup for found in _STANDING.finditer(stated)}
+        if len(words) > len(set(standings)):
+            adr.doubt = f"Its status {plain(adr.status)[:80]!r} is mixed. Filed as {adr.standing}."
     elif stated.strip() and not _REPLACES.search(stated):
         adr.standing = "unsettled"
         adr.doubt = f"Its status {plain(adr.status)[:60]!r} is not one we know. Filed as unsettled."

@@ -69,6 +69,14 @@ class Library:
     def _adr(self, file: str) -> adr.Adr | None:
         return None if finding.is_instructions(file) else adr.read(file, self._document(file))
 
+    def superseded_by(self, file: str) -> list[str]:
+        """The ADRs that this file replaces."""
+        with suppress(StrataError):
+            if self._adr(file):
+                folder = self._adrs(PurePosixPath(file).parent).values()
+                return [record.file for record in folder if record.successor == file]
+        return []
+
     def pieces(self, file: str) -> list[Piece]:
         document, path = self._document(file), PurePosixPath(file)
         if not (record := self._adr(file)):
@@ -128,8 +136,8 @@ def _passages(file: str, document: Document) -> Iterator[Piece]:
         title = " > ".join(name for _, name in trail[-2:] if name) or " ".join(stated) or path.name
         for position, run in enumerate(_runs(section.blocks)):
             passage = "\n\n".join(block.text for block in run)[:_KEPT_CHARS]
-            seen[section.heading] += 1
-            count = seen[section.heading]
+            seen.update((title, f"#{section.heading}"))
+            count = seen[f"#{section.heading}"]
             draft = Draft(
                 kind="constraint" if rules else "source-note",
                 title=title[:400],
@@ -140,7 +148,7 @@ def _passages(file: str, document: Document) -> Iterator[Piece]:
             )
             draft.slug = (draft.slug or "").strip("-")
             first = section.line if section.level and position == 0 else run[0].first
-            yield Piece(f"{section.heading[:200]}#{count}", draft, passage, (first, run[-1].last))
+            yield Piece(f"{title[:400]}#{seen[title]}", draft, passage, (first, run[-1].last))
 
 
 def _runs(blocks: list[Block]) -> Iterator[list[Block]]:

@@ -10,6 +10,8 @@ from msgspec import Struct
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _SETTING = re.compile(r"^([\w-]+)[ \t]*:(.*)$", re.MULTILINE)
 _LINK = re.compile(r"(!?)\[([^\[\]]{0,500})\]\([^()]{0,2000}\)")
+# Option and Space on a Mac, held a moment too long after typing `#`.
+_HEADING_GAP = re.compile("^(#{1,6})\u00a0", re.MULTILINE)
 _MOST_FRONT_MATTER = 20_000
 
 
@@ -60,7 +62,7 @@ def parse(source: str) -> Document:
         front = _front_matter(found[1] or "")
         source = "\n" * found[0].count("\n") + source[found.end() :]
     sections = [Section(0, "", 0, [])]
-    tokens = _parser().parse(source)
+    tokens = _parser().parse(_HEADING_GAP.sub(r"\1 ", source))
     for position, token in enumerate(tokens):
         is_item = token.type == "list_item_open" and token.level == 1
         if not token.map or not (is_item or token.level == 0) or token.type.endswith("list_open"):

@@ -6,7 +6,7 @@ that slow. Every request gets an answer, and the process ends when its input doe
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,7 +14,7 @@ import msgspec
 
 from strata.mcp import tools
 from strata.model import limits
-from strata.model.errors import StrataError, suggest
+from strata.model.errors import StrataError, UsageError, suggest
 from strata.model.input import parse_json
 from strata.version import __version__
 
@@ -151,22 +151,17 @@ def serve(server: Server, source: BinaryIO, sink: BinaryIO) -> None:
             sink.flush()
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    words = [
-        part
-        for word in (sys.argv[1:] if arguments is None else arguments)
-        if word != "--json"
-        for part in (word.split("=", 1) if word.startswith("--") else [word])
-    ]
-    options = dict(zip(words[::2], words[1::2], strict=False))
+def start(arguments: Sequence[str], show: Callable[[str], None]) -> int:
+    """The options are read by hand, since importing argparse would slow the first answer."""
+    words = [w for word in arguments for w in (word.split("=", 1) if word[:2] == "--" else [word])]
     if "--help" in words or "-h" in words:
-        print(_USAGE)
+        show(_USAGE)
         return 0
+    options = dict(zip(words[::2], words[1::2], strict=False))
     chosen = options.pop("--tools", "default")
     home = Path(options.pop("-C", ".")).absolute()
     if options or len(words) % 2 or chosen not in ("default", "all"):
-        print(_USAGE, file=sys.stderr)
-        return 2
+        raise UsageError("The options are `--tools all` and `-C FOLDER`. See `strata mcp --help`.")
     # Whatever a library prints must not land in the protocol's stream.
     sink, sys.stdout = sys.stdout.buffer, sys.stderr
     try:

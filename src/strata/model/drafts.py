@@ -41,12 +41,14 @@ class Draft(Struct, kw_only=True):
     links: Annotated[
         list[str | Link], about(f"REL:ID, with REL one of: {', '.join(RELATIONS)}", "--link")
     ] = []
-    supersedes: Annotated[list[str], about("Records that this replaces")] = []
+    supersedes: Annotated[list[str], about("Records that this replaces, whose scope it takes")] = []
     commits: Annotated[list[str], about("Commits that are its evidence", "--commit")] = []
     file_hashes: Annotated[list[str], about("Files that are its evidence", "--file-hash")] = []
     failed: Annotated[bool, about("This outcome or exemplar is a failure")] = False
     paths: Annotated[list[str], about("Globs of the files that it governs")] = []
-    forbid: Annotated[str | None, about("A directive's guard: a regex banned in `paths`")] = None
+    forbid: Annotated[
+        str | None, about("A directive's guard: a regex banned in `paths`, or anywhere")
+    ] = None
 
 
 def _refused(message: str) -> StrataError:

@@ -9,9 +9,15 @@ class StrataError(Exception):
     exit_status = 1
 
     def __init__(self, code: str, message: str) -> None:
+        # A message may repeat what it refuses, and that may be huge. The advice is at the end.
+        lines = message.split("\n")
+        message = "\n".join(x if len(x) <= 1500 else f"{x[:120]} ... {x[-320:]}" for x in lines)
         super().__init__(message)
         self.code = code
         self.message = message
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return StrataError, (self.code, self.message), {"exit_status": self.exit_status}
 
 
 class UsageError(StrataError):

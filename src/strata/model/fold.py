@@ -149,20 +149,34 @@ class _Fold:
             if held.event.type in ("ratify", "decline")
             and not rights.to_ratify(held.event.author, held.event.branch, self.record)
         ]
-        # An agent's ratification that waits for approval takes nothing from one that has it.
-        if any(self._ruled(held)[0] == "directive" for held in rulings):
-            rulings = [held for held in rulings if self._ruled(held)[0] != "pending"]
-        return rulings
+        rulings = [held for held in rulings if not self._oversteps(held)]
+        binding = {held.event.id for held in rulings if self._ruled(held)[0] == "directive"}
+        # Once a directive binds, an agent removes it by an act that is approved, not by a ruling.
+        return [
+            held
+            for held in rulings
+            if held.event.author.is_operator
+            or not binding
+            or not (
+                self._ruled(held)[0] == "pending" or binding & self.history.before([held.event])
+            )
+        ]
+
+    def _oversteps(self, held: Held) -> bool:
+        event = held.event
+        asks = self.filed.event.terms.approval if event.type == "decline" else None
+        return asks == "operator" and not event.author.is_operator
 
     def _admissions(self) -> list[Held]:
         record = self.record
         admissions = [held for held in self.changes if held.event.type == "admission"]
-        # The filer's own judge speaks first, so a later admission cannot undo a directive.
-        return [held for held in admissions if held.event.author == record.author] or [
+        admissions = [held for held in admissions if held.event.author == record.author] or [
             held
             for held in admissions
             if not rights.to_change(held.event.author, held.event.branch, record)
         ]
+        # A second admission is no way round approval either.
+        return [held for held in admissions if self._ruled(held)[0] == "directive"] or admissions
 
     def _ruled(self, held: Held) -> tuple[str, str | None]:
         """The authority that a ruling gives, and what it awaits if that is `pending`."""
@@ -218,9 +232,15 @@ class _Fold:
         binds = record.authority == "directive"
         if event.type == "supersede" and not _can_replace(records.get(event.refs["by"][0]), record):
             return "replacement"
-        if binds and _standing_after(event) not in LIVE:
+        if binds and (_standing_after(event) not in LIVE or self._revives(event)):
             return rights.awaited(event.author, event.terms.approval, held.merged)
         return None
+
+    def _revives(self, event: Event) -> bool:
+        seen = self.history.before([event])
+        earlier = (held.event for held in self.changes if held.event.id in seen)
+        standings = (_standing_after(e) for e in earlier if e.type in _STANDING_AFTER)
+        return any(standing not in LIVE for standing in (self.record.standing, *standings))
 
     def _apply(self, heads: list[Event]) -> None:
         record = self.record
@@ -242,7 +262,7 @@ class _Fold:
 
 def _can_replace(new: Record | None, old: Record) -> bool:
     """Whether `new` has been admitted with at least the authority of `old`."""
-    if new is None or new.authority == "declined":
+    if new is None or new.authority == "declined" or rights.to_replace(old, new):
         return False
     if old.authority == "pending":  # one proposal may stand in for another
         return new.proposed == "directive" or old.proposed == "context"

@@ -26,6 +26,16 @@ _SPELLINGS = {
 }
 
 
+_TYPE_NAMES = {
+    "str": "text",
+    "int": "a whole number",
+    "float": "a fraction",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "an object",
+}
+
+
 def about(description: str, *flags: str, **command_line: object) -> Meta:
     """Describes a request's field to every face.
 
@@ -45,6 +55,9 @@ def parse_json(text: str | bytes) -> Any:
         raise too_deep from None
     except (msgspec.DecodeError, UnicodeError) as error:
         cause = str(error).removeprefix("JSON is malformed: ")
+        if isinstance(text, str) and "\n" in text and (at := re.search(r"byte (\d+)", cause)):
+            line = text.encode(errors="replace")[: int(at[1])].count(b"\n") + 1
+            cause = cause.replace(at[0], f"line {line}")
         raise StrataError("bad_json", f"This is not valid JSON: {cause}. Fix it.") from None
     level = [value]
     for _ in range(limits.NESTING + 1):
@@ -84,6 +97,8 @@ def convert(given: object, into: type[T]) -> T:
         raise StrataError("bad_input", "The text is not valid UTF-8. Convert it first.") from None
     except (msgspec.ValidationError, TypeError) as error:
         message = re.sub(r" - at `\$\.?", " for `", str(error)).replace("Object missing", "Missing")
+        for theirs, ours in _TYPE_NAMES.items():
+            message = message.replace(f"`{theirs}`", ours).replace(f"`{theirs} | null`", ours)
         raise StrataError("bad_input", f"{message}. Correct it and try again.") from None
 
 

@@ -4,7 +4,7 @@ They look at envelopes only, never at today's fleet, so editing the fleet re-jud
 """
 
 from strata.model.events import Author
-from strata.model.records import GLOBAL, TASK, Record
+from strata.model.records import BASES, GLOBAL, TASK, Record
 
 APPROVALS = ("none", "merge", "operator")
 
@@ -41,10 +41,30 @@ def to_change(
         return None
     if not binds and author.scope == record.author.scope:
         return None  # taking back what one's own scope sent upward
+    if record.scope == GLOBAL:
+        return f"{record.name} is global, so only an operator may change it."
     return (
         f"{record.name} belongs to scope {record.scope!r}. "
         "Only that scope's agents or an operator may change it."
     )
+
+
+def to_cite(record: Record, base: str) -> str | None:
+    if BASES.index(record.base) <= BASES.index(base):
+        return None
+    return (
+        f"{record.name} is in the {record.base} base, and the more widely shared {base} base "
+        "cannot refer to it. Keep both in the same base."
+    )
+
+
+def to_replace(old: Record, new: Record) -> str | None:
+    if new.scope == TASK != old.scope:
+        return (
+            f"A task's record ends with its branch, so it cannot replace {old.name}. "
+            f"File the replacement in scope {old.scope!r}."
+        )
+    return to_cite(new, old.base)
 
 
 def to_ratify(author: Author, branch: str | None, record: Record) -> str | None:

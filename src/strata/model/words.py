@@ -8,6 +8,7 @@ import unicodedata
 from functools import cache
 
 from strata.model import limits
+from strata.model.errors import StrataError
 
 _WORD = re.compile(r"[^\W_]+(?:\+\+|#(?!\w))?")
 _PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -24,10 +25,10 @@ wont would you your
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 # Words that any task might use. They can be searched for, but they show nothing to be relevant.
 _WEAK_WORDS = """
-add added adding adds always better change changed changes changing create creating fix fixed
-fixes fixing get help implement implementing improve let lets like look make making need needed
-needs never new now please refactor remove something task thing things try update updated
-updating use used uses using want way work working write
+add added adding adds always better change changed changes changing create creating delete fix
+fixed fixes fixing get help implement implementing improve let lets like look make making move
+need needed needs never new now please refactor remove rename something task thing things try
+update updated updating use used uses using want way work working write
 """
 WEAK_WORDS = frozenset(_WEAK_WORDS.split())
 
@@ -50,7 +51,10 @@ def words(text: str, *, letters: bool = False) -> list[str]:
     if text.isascii():
         return _spaced(text)
     found: list[str] = []
-    for n, run in enumerate(_unspaced().split(unicodedata.normalize("NFKC", text))):
+    # Marks would split a word, as neither `\w` nor FTS5 takes them for letters.
+    text = unicodedata.normalize("NFKC", text)
+    text = "".join(char for char in text if unicodedata.category(char)[0] != "M")
+    for n, run in enumerate(_unspaced().split(text)):
         if n % 2 == 0:
             found += _spaced(run)
             continue
@@ -77,10 +81,19 @@ def _spaced(text: str) -> list[str]:
     return found
 
 
+def query(text: str) -> str:
+    if len(text) > limits.QUERY_CHARS:
+        raise StrataError(
+            "too_large",
+            f"The text is over the limit of {limits.QUERY_CHARS:,} characters. Give its gist.",
+        )
+    return text.strip()
+
+
 def terms(query: str) -> list[str]:
     """The words worth searching for. Stop words stay only if there is nothing else."""
     found = list(dict.fromkeys(words(query)))
-    return ([word for word in found if word not in STOP_WORDS] or found)[: limits.QUERY_TERMS]
+    return [word for word in found if word not in STOP_WORDS] or found
 
 
 def topics(text: str) -> list[str]:
@@ -94,4 +107,4 @@ def compounds(query: str) -> list[str]:
     joined = (chunk for chunk in query.split() if chunk.isascii() and len(_WORD.findall(chunk)) > 1)
     phrases = (words(chunk) for chunk in joined)
     found = dict.fromkeys(" ".join(phrase) for phrase in phrases if 1 < len(phrase) <= 16)
-    return list(found)[: limits.QUERY_TERMS // 4]
+    return list(found)[:16]

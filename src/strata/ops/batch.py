@@ -4,21 +4,24 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import msgspec
 
 from strata.model import events, limits, rights
 from strata.model.errors import StrataError
 from strata.model.events import Event, Terms, short
-from strata.model.records import BASES, TASK, Record
+from strata.model.records import BASES, Record
 from strata.ops.context import Context
 from strata.store import secrets
+from strata.store.reading import twins_of
 
 
 class Batch:
     def __init__(self, context: Context, origin: str | None = None) -> None:
         self.context, self.origin = context, origin
         self._lines: dict[str, list[bytes]] = defaultdict(list)
+        self._added = 0
         self._labels: dict[str, str] = {}
         self._who = {
             "author": msgspec.to_builtins(context.author),
@@ -39,7 +42,7 @@ class Batch:
         envelope = {
             "type": type_,
             **self._who,
-            "at": self.context.at,
+            "at": self.context.time(later=self._added),
             "scope": scope,
             "refs": {name: sorted(set(ids)) for name, ids in refs.items() if ids},
             "terms": terms,
@@ -50,9 +53,17 @@ class Batch:
                 "too_large",
                 f"The event is over the limit of {limits.LINE_BYTES:,} bytes. Split it.",
             )
+        self._added += 1
         self._lines[base].append(line)
         self._labels.setdefault(base, terms.kind or type_)
         return events.load(line)
+
+    def approval(self, base: str, scope: str) -> str | None:
+        if self.context.author.is_operator:
+            return None
+        mode = self.context.fleet.approval(scope)
+        can_merge = base == "project" and self.context.checkout.repository
+        return "operator" if mode == "merge" and not can_merge else mode
 
     def change(
         self,
@@ -62,18 +73,24 @@ class Batch:
         *,
         standing: str | None = None,
         refs: Mapping[str, Sequence[str]] | None = None,
-    ) -> Event:
+    ) -> None:
         """An event on a record, naming the heads that its author saw."""
         if len(reason or "") > limits.TITLE_CHARS:
             raise StrataError(
                 "too_large", f"The text is over the limit of {limits.TITLE_CHARS:,} characters."
             )
-        context = self.context
-        approval = None if context.author.is_operator else context.fleet.approval(record.scope)
+        approval = self.approval(record.base, record.scope)
         terms = Terms(standing=standing, approval=approval, origin=self.origin)
         body = {"reason": reason.strip()} if reason and reason.strip() else {}
         named = {"target": [record.id], "prev": record.heads, **(refs or {})}
-        return self.add(record.base, type_, record.scope, terms, body, named)
+        self.add(record.base, type_, record.scope, terms, body, named)
+        # Twins are shown as one record, so a change to one is a change to all.
+        if record.key and self.origin is None and type_ != "redact":
+            twins = self.context.unfiltered().records(twins_of(record))
+            for twin in twins:
+                if not rights.to_change(self.context.author, self.context.checkout.branch, twin):
+                    again = {**named, "target": [twin.id], "prev": twin.heads}
+                    self.add(twin.base, type_, twin.scope, terms, body, again)
 
     def require_right(self, record: Record) -> None:
         author, branch = self.context.author, self.context.checkout.branch
@@ -83,12 +100,8 @@ class Batch:
     def supersede(self, old: Record, new: Record, reason: str | None = None) -> None:
         self.require_right(old)
         require_citable(new, old.base)
-        if new.scope == TASK != old.scope:
-            raise StrataError(
-                "not_permitted",
-                f"A task's record ends with its branch, so it cannot replace {old.name}. "
-                f"File the replacement in scope {old.scope!r}.",
-            )
+        if refusal := rights.to_replace(old, new):
+            raise StrataError("not_permitted", refusal)
         self.change(old, "supersede", reason, refs={"by": [new.id]})
 
     def mark(self) -> dict[str, int]:
@@ -100,10 +113,15 @@ class Batch:
             del lines[(mark or {}).get(base, 0) :]
 
     def write(self) -> None:
-        # The private bases are the likelier to refuse, so they go before the project's.
-        for base in reversed(BASES):
-            if lines := self._lines.pop(base, None):
-                self.context.store.file(base, self._labels[base], self.context.today, lines)
+        store, written = self.context.store, list[Path]()
+        try:
+            for base in reversed(BASES):
+                if lines := self._lines.pop(base, None):
+                    written += store.file(base, self._labels[base], self.context.today, lines)
+        except StrataError:
+            for path in written:  # a write to several bases is all or nothing too
+                path.unlink()
+            raise
 
 
 @contextmanager
@@ -116,12 +134,8 @@ def writing(context: Context, origin: str | None = None) -> Iterator[Batch]:
 
 
 def require_citable(record: Record, base: str) -> None:
-    if BASES.index(record.base) > BASES.index(base):
-        raise StrataError(
-            "privacy",
-            f"{record.name} is in the {record.base} base, and the more widely shared {base} base "
-            "cannot refer to it. Keep both in the same base.",
-        )
+    if refusal := rights.to_cite(record, base):
+        raise StrataError("privacy", refusal)
 
 
 def require_live(record: Record) -> None:
@@ -132,5 +146,5 @@ def require_live(record: Record) -> None:
     if not (record.live or record.standing == "rejected" or "disputed" in record.flags):
         advice = "File a new record instead."
         if record.superseded_by:
-            advice = f"Use its replacement, {short(record.superseded_by[0])}."
+            advice = f"See its replacement, {short(record.superseded_by[0])}, or file a new record."
         raise StrataError("ended", f"{record.name} is already {record.standing}. {advice}")

@@ -9,11 +9,11 @@ from msgspec import Meta, Struct
 from strata.briefs import lines
 from strata.briefs.choosing import Ask, choose
 from strata.briefs.compiler import SMALLEST_BUDGET, Compiled, compile_brief
-from strata.model import limits
-from strata.model.errors import StrataError, suggest
+from strata.model import words
+from strata.model.errors import UsageError, suggest
 from strata.model.events import digest
 from strata.model.input import about
-from strata.model.records import GLOBAL, TASK
+from strata.model.records import GLOBAL, TASK, Record
 from strata.model.visibility import Reader
 from strata.ops.context import Context
 from strata.ops.filters import ROLE
@@ -59,7 +59,7 @@ def brief(context: Context, request: Brief) -> Briefed:
     """
     if request.format not in _FORMATS:
         hint = suggest(request.format, _FORMATS)
-        raise StrataError("bad_input", f"{request.format!r} is not a format. {hint}")
+        raise UsageError(f"{request.format!r} is not a format. {hint}")
     files = list(dict.fromkeys(context.path(file) for file in request.files))
     own = context.reading(request.role, files)
     home = context.readable_scope(request.scope, own) if request.scope else context.home
@@ -69,9 +69,14 @@ def brief(context: Context, request: Brief) -> Briefed:
     scopes = (GLOBAL,) if home == GLOBAL else context.scopes_around(bound, files)
     reading = Reading(context.store, Reader(scopes, own.reader.branch, own.reader.role))
     # Briefs are kept, so a secret in the task must not reach one.
-    task = secrets.mask((request.task or "").strip()[: limits.QUERY_CHARS]) or None
+    task = secrets.mask(words.query(request.task or "")) or None
     earlier = deliveries.of_session(context.checkout, context.binding.session)
-    ask = Ask(home, task, files, sorted({key for past in earlier for key in past.included}))
+    ask = Ask(
+        home,
+        task,
+        files,
+        sorted({key for past in earlier for key in past.included if key not in past.warned}),
+    )
     vectors = context.vectors(download=False) if task and context.caller.resident else None
     choice = choose(reading, context.fleet, ask, None if isinstance(vectors, str) else vectors)
     compiled = compile_brief(
@@ -82,7 +87,11 @@ def brief(context: Context, request: Brief) -> Briefed:
         system=request.format == "system",
         command=_again(request),
     )
-    delivery = None if request.no_receipt else _deliver(context, ask, reading.reader.role, compiled)
+    delivery = (
+        None
+        if request.no_receipt
+        else _deliver(context, ask, reading.reader.role, compiled, choice.failures)
+    )
     return Briefed(
         *(compiled.text, compiled.included, compiled.tokens, compiled.cut),
         *(choice.gaps, home, reading.reader.role, delivery),
@@ -99,17 +108,20 @@ def _again(request: Brief) -> str:
     return f"`strata catalog --standing live{scope}`"
 
 
-def _deliver(context: Context, ask: Ask, role: str, compiled: Compiled) -> str | None:
+def _deliver(
+    context: Context, ask: Ask, role: str, compiled: Compiled, failures: list[Record]
+) -> str | None:
     secrets.refuse(context.author.session)
     delivery = Delivery(
         id=digest(os.urandom(32).hex()),
-        at=context.at,
+        at=context.time(),
         reader=context.author,
         branch=context.checkout.branch,
         role=role,
         task=ask.task,
         files=[secrets.mask(file) for file in ask.files],
         included=compiled.included,
+        warned=[record.id for record in failures if not record.live],
         excluded=compiled.excluded,
         text=compiled.text,
         hash=hashlib.sha256(compiled.text.encode()).hexdigest(),

@@ -38,6 +38,7 @@ class Supersede(Request, kw_only=True):
     old: Annotated[str, about("The record to replace", positional=True)]
     new: Annotated[str, about("The record that replaces it", positional=True)]
     reason: Annotated[str | None, about("What changed", "--reason", "--why")] = None
+    undo: Undo = False
 
 
 @operation(example="supersede decision.use-npm decision.use-pnpm")
@@ -48,18 +49,27 @@ def supersede(context: Context, request: Supersede) -> Detail:
     """
     with writing(context) as batch:
         old, new = _mine(batch, request.old), context.reading().find(request.new)
-        if old.id == new.id:
-            raise StrataError("bad_input", "A record cannot supersede itself. Name two records.")
-        require_live(old)
-        require_live(new)
-        if not new.live:
-            raise StrataError("ended", f"{new.name} is {new.standing}. Name a live replacement.")
-        batch.supersede(old, new, request.reason)
-        if "disputed" in old.flags and "disputed" in new.flags and new.standing == "unsettled":
-            # Each had superseded the other, and this settles which one stands.
-            batch.require_right(new)
-            batch.change(new, "status", standing="current")
+        if request.undo:
+            _reinstate(batch, old, "superseded", request.reason)
+        else:
+            _replace(batch, old, new, request.reason)
     return after_write(context, old, Detail)
+
+
+def _replace(batch: Batch, old: Record, new: Record, reason: str | None) -> None:
+    if old.id == new.id:
+        raise StrataError("bad_input", "A record cannot supersede itself. Name two records.")
+    require_live(old)
+    require_live(new)
+    if not new.live:
+        raise StrataError("ended", f"{new.name} is {new.standing}. Name a live replacement.")
+    batch.supersede(old, new, reason)
+    if "disputed" in old.flags and "disputed" in new.flags and new.standing == "unsettled":
+        # Each had superseded the other, and this settles which one stands.
+        batch.require_right(new)
+        batch.change(new, "status", standing="current")
+    if "unmerged" in new.flags:
+        batch.context.notices.append(f"Other clones will see this once {new.name} is merged too.")
 
 
 class Retire(Request, kw_only=True):

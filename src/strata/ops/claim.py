@@ -25,12 +25,11 @@ class Filed(Detail, kw_only=True):
         return self.authority != "declined"
 
     def render(self) -> str:
-        found = [Detail.render(self)]
-        if not self.ok:
-            found.insert(0, f"Declined. {self.reason}")
-        elif self.similar:
+        outcome = f"Filed {self.name} in {self.scope}." if self.ok else f"Declined. {self.reason}"
+        found = [outcome, Detail.render(self)]
+        if self.ok and self.similar:
             found.append("Similar records; if this replaces one, supersede it:")
-            found += map(lines.line, self.similar)
+            found += [lines.line(other, self.scope) for other in self.similar]
         return "\n".join(found)
 
 
@@ -91,6 +90,8 @@ def no_decision(context: Context, request: NoDecision) -> Filed:
         scope=TASK,
         tags=["no-decision"],
     )
-    filed = claim(context, draft)
-    filed.similar = []  # the others have the same title and nothing else in common
-    return filed
+    with writing(context) as batch:
+        filing = Filing(batch)
+        new = filing.prepare(draft)
+        record = filing.duplicate(new) or filing.file(new)
+    return after_write(context, record, Filed, similar=[])

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -55,9 +55,13 @@ class Context:
     def __init__(self, caller: Caller, *, anew: bool = False) -> None:
         self.caller = caller
         self.notices: list[str] = []
-        self.at = caller.now.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        self.today = self.at[:10]
+        self.today = self.time()[:10]
         self.anew = anew
+
+    def time(self, later: int = 0) -> str:
+        """`later` adds microseconds, so that the events of one write are shown in their order."""
+        now = self.caller.now.astimezone(UTC) + timedelta(microseconds=later)
+        return now.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
     def close(self) -> None:
         for opened in ("tree", "store"):
@@ -198,6 +202,7 @@ class Context:
     def vectors(self, *, download: bool, insist: bool = False) -> "Vectors | str":
         """The vector search, or why there is none."""
         name = self.caller.environment.get("STRATA_EMBEDDING_MODEL", "").strip()
+        name = str(self.caller.cwd / name) if name.startswith(".") else name
         name = name or load_user_config(self.notices).embedding_model
         from strata.search import embedder
         from strata.search.vectors import Vectors

@@ -70,7 +70,7 @@ class Detail(View, kw_only=True):
 
     def render(self) -> str:
         """As one line, with whatever has yet to take effect."""
-        return "\n".join((lines.line(self), *self.pending()))
+        return "\n".join((lines.line(self, self.scope), *self.pending()))
 
     def pending(self) -> Iterator[str]:
         if self.awaiting:

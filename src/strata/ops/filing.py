@@ -54,7 +54,11 @@ class Filing:
         drafts.check_size(draft)
         secrets.refuse(msgspec.to_builtins(draft))  # before any error can repeat the text
         kind, content = drafts.prose_of(draft)
-        scope = self._scope(draft.scope)
+        replaces = list({old.id: old for old in map(self._find, draft.supersedes)}.values())
+        for old in replaces:
+            require_live(old)
+            self._batch.require_right(old)
+        scope = self._scope(draft.scope or (replaces[0].scope if replaces else None))
         base = "user" if scope == GLOBAL else "private" if draft.private else "project"
         if base == "user" and (draft.anchors or draft.env or draft.file_hashes):
             raise StrataError(
@@ -70,9 +74,6 @@ class Filing:
             commits=tuple(dict.fromkeys(map(self._commit, draft.commits))),
         )
         links = list(dict.fromkeys(self._link(link, base) for link in draft.links))
-        replaces = list({old.id: old for old in map(self._find, draft.supersedes)}.values())
-        for old in replaces:
-            require_live(old)
         proposed = "directive" if draft.directive else "context"
         standing = drafts.first_standing(kind, draft)
         return Prepared(kind.name, base, scope, proposed, standing, content, links, replaces)
@@ -92,7 +93,7 @@ class Filing:
         terms = Terms(new.kind, new.proposed, new.standing, origin=batch.origin, key=key)
         if not author.is_operator:
             above = fleet.above(author.scope)
-            terms = replace(terms, approval=fleet.approval(new.scope), above=above)
+            terms = replace(terms, approval=batch.approval(new.base, new.scope), above=above)
         body = msgspec.to_builtins(new.content) | ({"salt": digest(key)[:32]} if key else {})
         refs: dict[str, list[str]] = defaultdict(list)
         for link in new.links:

@@ -8,7 +8,7 @@ from strata.model.kinds import kind_named
 from strata.model.records import AUTHORITIES, STANDINGS
 from strata.ops.context import Context
 from strata.ops.registry import Request
-from strata.store.reading import ALL, LIVE, Reading, Where, among, equal, labelled
+from strata.store.reading import ALL, LIVE, SPARE, Reading, Where, among, equal, labelled
 
 ROLE = about("worker, verifier or researcher")
 
@@ -41,6 +41,7 @@ def narrowed(context: Context, filters: Filters, standing: str) -> tuple[Reading
     reading = context.reading(filters.role, files)
     authorities = _chosen(filters.authority, AUTHORITIES, "an authority")
     where = among("authority", authorities) if authorities else ~equal("authority", "declined")
+    where &= ~SPARE
     if "declined" in authorities:
         standing = "all"
     standings = _chosen(filters.standing, (*STANDINGS, "live", "all"), "a standing") or [standing]

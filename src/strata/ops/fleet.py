@@ -73,6 +73,9 @@ def scopes(context: Context, request: Request) -> Scopes:
             where = reading.in_play & (TASKS if scope.id == TASK else equal("scope", scope.id))
             counts = reading.tally("authority", where)
         fields = {name: getattr(scope, name) for name in scope.__struct_fields__}
+        fields["references"] = tuple(
+            n for n in scope.references if fleet.scopes[n].status == "active"
+        )
         rows.append(ScopeRow(**fields, counts=counts))
     return Scopes(list(fleet.strata), rows, context.binding.scope)
 

@@ -68,7 +68,7 @@ class Ingested(Struct):
 
 @operation(example="ingest docs/adr AGENTS.md")
 def ingest(context: Context, request: Ingest) -> Ingested:
-    """Turn Markdown, ADRs and agents' instruction files into records that point at passages.
+    """Turn Markdown, ADRs and AGENTS.md into records that point at passages.
 
     The files stay the source: run it again to file what changed and retire what is gone.
     """
@@ -126,6 +126,13 @@ class _Run:
                 found.add(self.named_file(path))
         if not found:
             raise StrataError("no_documents", "There are no Markdown files there. Check the path.")
+        # These files may have superseded or absorbed others, which were not named.
+        for file in list(found):
+            found.update(self.known.keys() & self.library.superseded_by(file))
+        for file in self.known.keys() - found:
+            if not (checkout.root / file).exists():
+                places = (self.context.tree.locate(r.content.anchors[0]) for r in self.known[file])
+                found.update([file] * any(place.file in found for place in places))
         return sorted(found)
 
     def named_file(self, path: str) -> str:
@@ -191,7 +198,7 @@ class _Run:
         text = " ".join(piece.passage.split())
         said = (draft.kind, draft.title, draft.paths, draft.directive, piece.standing)
         caveat = piece.doubt, piece.successor
-        return digest([file, piece.part, text, said, caveat])
+        return digest([file, text, said, caveat])
 
     def file(self, file: str, piece: Piece, key: str, old: Record | None) -> None:
         new = self.filing.prepare(piece.draft)

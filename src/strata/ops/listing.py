@@ -10,7 +10,7 @@ from strata.model.errors import plural
 from strata.model.input import about
 from strata.model.kinds import KINDS, Kind, kind_named
 from strata.model.links import RELATIONS, Relation
-from strata.model.records import GLOBAL, TASK
+from strata.model.records import AUTHORITIES, GLOBAL, TASK
 from strata.ops.context import Context
 from strata.ops.detail import Entry
 from strata.ops.filters import Filters, narrowed
@@ -50,6 +50,8 @@ def catalog(context: Context, request: Catalog) -> Catalogued:
 
     Ended records are listed with their standing. Declined ones are listed only on request.
     """
+    if request.pending and not request.authority:  # a dispute may show as declined
+        request.authority = list(AUTHORITIES)
     reading, where = narrowed(context, request, "all")
     if request.session:
         where &= equal("session", request.session)

@@ -1,17 +1,21 @@
 """Erasing a record's text from everything that this clone keeps."""
 
+from contextlib import closing
 from typing import Annotated
 
 from msgspec import Struct
 
 from strata.model.errors import StrataError, plural
-from strata.model.events import short
+from strata.model.events import load, short
+from strata.model.fold import redacts
 from strata.model.input import about
+from strata.model.records import sameness_of
 from strata.ops import erasure
 from strata.ops.batch import writing
 from strata.ops.change import Id
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
+from strata.store.reading import REDACTED, equal
 from strata.store.store import Store
 
 
@@ -39,27 +43,36 @@ def redact(context: Context, request: Redact) -> Redacted:
     Every reader honours the redaction once it has the event. Run it again if a merge brings the
     text back.
     """
+    index, everything = context.store.index, context.unfiltered()
     with writing(context) as batch:
-        record = context.unfiltered().find(request.id)
-        events = context.store.index.events_of(record.id)
-        erases = [event.id for event in events if event.type != "redact"]
-        covered = {key for event in events for key in event.refs.get("erases", ())}
-        if not covered.issuperset(erases):
-            batch.change(record, "redact", request.reason, refs={"erases": erases})
+        record = everything.find(request.id)
+        same = everything.records(equal("sameness", sameness_of(record)) & ~REDACTED)
+        # No listing shows a declined duplicate, so nobody would think to redact it.
+        hidden = [other for other in same if other.authority == "declined"]
+        targets = {target.id: target for target in (record, *hidden)}
+        erases: list[str] = []
+        for target in targets.values():
+            events = [load(line) for line in index.lines_of(target.id)]
+            ids = [event.id for event in events if event.type != "redact" or event.reason]
+            if not {key for event in events for key in redacts(event)}.issuperset(ids):
+                batch.change(target, "redact", request.reason, refs={"erases": ids})
+            erases += ids
+    if others := [short(other.id) for other in same if other.id not in targets]:
+        context.notices.append(f"These say the same, and were not redacted: {' '.join(others)}")
     files = erasure.erase_files(context.store, erases, working_tree=True)
     erasure.finish(context.store)
+    shared = [target.id for target in targets.values() if target.base == "project"]
+    lines = [line for key in shared for line in index.lines_of(key) if redacts(load(line))]
     for sibling in context.checkout.siblings:
         try:
-            store = Store(sibling, [])
-        except StrataError as error:
-            context.notices.append(f"{sibling.root} may still hold the text: {error.message}")
-            continue
-        try:
-            rewritten = erasure.erase_files(store, erases, working_tree=True)
-            files += [str(sibling.root / file) for file in rewritten]
-            erasure.finish(store)
-        finally:
-            store.close()
+            with closing(Store(sibling, [])) as store:
+                rewritten = erasure.erase_files(store, erases, working_tree=True)
+                if rewritten and lines:
+                    # Its branch must carry the reason why those bodies are missing.
+                    store.file("project", "redact", context.today, lines, fresh=True)
+                files += [str(sibling.root / file) for file in rewritten]
+        except (StrataError, OSError) as error:
+            context.notices.append(f"{sibling.root} may still hold the text: {error}")
     warning = "If the text was ever committed, git history still holds it. Rotate any secret in it."
     if record.base == "project":
         warning = f"Commit the changed ledger files. {warning}"

@@ -1,5 +1,6 @@
 """The registry of operations. Every face finds, describes and calls them through this module."""
 
+import errno
 import importlib
 from collections.abc import Callable, Mapping
 from types import UnionType
@@ -18,7 +19,7 @@ from typing import (
 import msgspec
 from msgspec import Struct
 
-from strata.model.errors import StrataError
+from strata.model.errors import StrataError, UsageError
 from strata.model.input import convert
 
 if TYPE_CHECKING:
@@ -167,7 +168,10 @@ def call(chosen: Operation, arguments: Mapping[str, object], caller: "Caller") -
     from strata.ops.context import Context
     from strata.store.index import CORRUPTION
 
-    request = convert(dict(arguments), chosen.request)
+    try:
+        request = convert(dict(arguments), chosen.request)
+    except StrataError as error:
+        raise UsageError(error.message) from None
     anew = False
     while True:
         context = Context(caller, anew=anew)
@@ -181,6 +185,8 @@ def call(chosen: Operation, arguments: Mapping[str, object], caller: "Caller") -
             if anew or context.wrote or isinstance(error, OSError):
                 done = "The write was filed, but then: " if context.wrote else ""
                 advice = "Check the disk's space and permissions, or delete .strata/cache."
+                if isinstance(error, OSError) and error.errno == errno.ENAMETOOLONG:
+                    advice = "Check the path."
                 raise StrataError("storage", f"{done}{error}. {advice}") from None
             anew = True  # the index is disposable, so try once more with a new one
         finally:

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from strata.briefs import lines
 from strata.briefs.views import View
-from strata.model import limits, words
+from strata.model import words
 from strata.model.errors import StrataError, plural
 from strata.model.input import about
 from strata.ops.context import Context
@@ -15,7 +15,7 @@ from strata.ops.filters import Filters, narrowed
 from strata.ops.registry import Request, operation
 from strata.search import closeness, fusion
 from strata.search.keyword import CANDIDATES
-from strata.store.reading import REDACTED, containing
+from strata.store.reading import LIVE, REDACTED, containing
 
 
 class Search(Filters, kw_only=True):
@@ -51,7 +51,7 @@ def search(context: Context, request: Search) -> Hits:
     """
     reading, where = narrowed(context, request, "live")
     where &= ~REDACTED
-    query = request.query.strip()[: limits.QUERY_CHARS]
+    query = words.query(request.query)
     vectors = None
     if words.terms(query):
         model = None if request.keyword else context.vectors(download=True)
@@ -69,6 +69,10 @@ def search(context: Context, request: Search) -> Hits:
         records = reading.by_id(hit.id for hit in found)
         scored = [(records[hit.id], round(hit.score, 4)) for hit in found if hit.id in records]
         close = any(map(closeness.is_close, found))
+        if not (close or request.standing):
+            ended = narrowed(context, request, "all")[1] & ~LIVE
+            if any(map(closeness.is_close, fusion.rank(reading, query, ended, None).hits)):
+                context.notices.append("Records that have ended match. Add `--standing all`.")
     else:  # such as `::`, or an emoji
         literal = reading.records(where & containing(query), limit=request.limit) if query else []
         scored, close = [(record, 1.0) for record in literal], bool(literal)

@@ -62,7 +62,7 @@ def _places(documents: list[str]) -> list[str]:
 def init(context: Context, request: Init) -> Initialised:
     """Start a base at the top of this repository. What is there already is kept."""
     checkout, fleet = context.checkout, scaffold.template(request.template or "minimal")
-    checkout.refuse_links()
+    checkout.require_usable()
     if settings := checkout.settings("config.toml"):
         load_config(settings, checkout.shown(settings), [])
         if not request.template and (shared := settings.with_name("fleet.yaml")).is_file():

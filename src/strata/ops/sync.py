@@ -10,7 +10,7 @@ from strata.model.input import about
 from strata.ops.context import Context
 from strata.ops.detail import Entry
 from strata.ops.registry import Request, operation
-from strata.store import ledger, strays
+from strata.store import strays
 
 _SHOWN = 20
 
@@ -59,6 +59,9 @@ def sync(context: Context, request: Sync) -> Synced:
         lost = [event for stray in found.strays for event in stray.events]
         if request.discard and any(event.author.is_operator for event in lost):
             context.require_operator("discard an operator's writes")
+        ids = {event.id for event in lost}
+        if request.discard and any(e.type == "retract" and e.record not in ids for e in lost):
+            context.require_operator("discard a retraction")
         redacted = store.index.redacted() | {key for event in lost for key in fold.redacts(event)}
         readable = {row[0] for row in context.reading().values("id")}
         result.rolled_back = found.rolled_back
@@ -75,10 +78,6 @@ def sync(context: Context, request: Sync) -> Synced:
             return result
         for stray in found.strays:
             pairs = zip(stray.lines, stray.events, strict=True)
-            data = ledger.joined(
-                [events.without_body(a) if b.id in redacted else a for a, b in pairs]
-            )
-            store.append(
-                "project", ledger.name_for("restored", context.today, data, fresh=True), data
-            )
+            kept = [events.without_body(a) if b.id in redacted else a for a, b in pairs]
+            store.file("project", "restored", context.today, kept, fresh=True)
     return result

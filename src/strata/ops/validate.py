@@ -70,6 +70,12 @@ def validate(context: Context, request: Request) -> Validated:
         findings.append(Finding("ignored", f"{rule} keeps the ledger out of git. Remove it."))
     events = {event.id: event for event in store.index.events_held()}
     redacted = {key for event in events.values() for key in fold.redacts(event)}
+    findings += [
+        Finding(
+            "erased", f"Event {short(key)} lost its body with no redaction. Restore it from git."
+        )
+        for key in sorted(store.index.bodiless() - redacted)
+    ]
     for event in events.values():
         findings += _check(context, event, events, records, redacted)
     findings += [
@@ -77,6 +83,7 @@ def validate(context: Context, request: Request) -> Validated:
         for record in records.values()
         if "disputed" in record.flags
     ]
+    findings = list(dict.fromkeys(findings))
     errors = [finding for finding in findings if finding.code not in _WARNINGS]
     warnings = [finding for finding in findings if finding.code in _WARNINGS]
     return Validated(not errors, len(events), len(records), errors, warnings)
@@ -94,14 +101,13 @@ def _check(
         yield Finding("unknown_event", f"{name} is from a newer Strata. It is kept; upgrade.")
         return
     cited = (key for ref, keys in event.refs.items() if ref != "erases" for key in keys)
-    if absent := [short(key) for key in cited if key not in events]:
+    absent = [short(key) for key in cited if key not in events]
+    if absent and event.scope != GLOBAL:  # those may cite records of the user's other projects
         yield Finding("waiting", f"{name} waits for {', '.join(absent)}, which is not here yet.")
     if event.id in redacted:
         for _, path in context.store.index.files_holding(event.id):
             shown = context.checkout.shown(path)
             yield Finding("unerased", f"{shown} holds redacted text. Run `strata redact {target}`.")
-    elif event.body is None:
-        yield Finding("erased", f"{name} lost its body with no redaction. Restore it from git.")
     elif found := secrets.first_in(event.body):
         yield Finding(
             "secret", f"{name} holds a secret ({found[1]}). Run `strata redact {target}`."

@@ -3,6 +3,8 @@
 The cosines suit sentence models like the default, where unrelated texts score below about 0.2.
 """
 
+import math
+
 from strata.search.fusion import Hit
 
 _UNRELATED, _FAINT, _NEAR = 0.15, 0.25, 0.4
@@ -38,11 +40,15 @@ def relevant(hits: list[Hit]) -> list[Hit]:
 
 
 def _stands_alone(hit: Hit) -> bool:
-    if is_close(hit):
+    match, cosine = hit.match, hit.cosine
+    if cosine is not None and cosine >= _NEAR:
         return True
-    if hit.match is None or (hit.cosine is not None and hit.cosine < _UNRELATED):
+    if match is None or (cosine is not None and cosine < _FAINT and not is_close(hit)):
         return False
-    shared = len(hit.match.terms)
-    return shared >= 4 or hit.match.coverage >= (
-        0.1 if hit.match.headline else 0.6 / max(shared, 1)
-    )
+    if len(match.terms) >= 5 and not match.scattered:
+        return True
+    if match.lengthy and not match.headline:  # any long text holds a few of a task's words
+        return not match.scattered and match.coverage >= 0.6
+    # The more records there are, the likelier it is that one shares a word by chance.
+    bar = min(0.6, max(0.15, 0.25 * math.log10(match.among / 5))) if match.headline else 0.6
+    return match.coverage >= bar or (match.known >= 0.75 and match.coverage >= 0.25)

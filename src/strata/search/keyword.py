@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import combinations
 
 from msgspec import Struct
 
@@ -9,6 +10,8 @@ from strata.model import words
 from strata.store.reading import Reading, Where
 
 CANDIDATES = 100
+_MOST_TERMS = 64
+_LONG_CHARS, _NEAR_WORDS = 500, 5
 
 
 class Match(Struct, frozen=True):
@@ -16,7 +19,11 @@ class Match(Struct, frozen=True):
     score: float  # BM25
     terms: frozenset[str]  # the query's topics that it holds
     coverage: float  # their share of the query, with rare words counting for more
+    known: float  # the same, of only those topics that memory has at all
     headline: bool  # whether its title, subject or tags hold one that is rare
+    lengthy: bool
+    scattered: bool  # whether it is lengthy, and holds no two of them close together
+    among: int  # how many records there are to match by chance
 
 
 def any_of(terms: Iterable[str]) -> str:
@@ -25,7 +32,11 @@ def any_of(terms: Iterable[str]) -> str:
 
 def matches(reading: Reading, query: str, where: Where, limit: int = CANDIDATES) -> list[Match]:
     """The best matches, best first."""
-    if not (terms := words.terms(query)):
+    terms = words.terms(query)
+    if len(terms) > _MOST_TERMS:  # a long text is searched by its rarest words that memory has
+        totals = {term: reading.matching(any_of([term]), ())[0] for term in terms}
+        terms = sorted(filter(totals.get, terms), key=totals.__getitem__)[:_MOST_TERMS]
+    if not terms:
         return []
     ranked = reading.ranked(any_of((*terms, *words.compounds(query))), where, limit)
     if not ranked:
@@ -33,17 +44,33 @@ def matches(reading: Reading, query: str, where: Where, limit: int = CANDIDATES)
     numbers, size = [number for _, number, _ in ranked], reading.size
     holders: dict[str, set[int]] = {}
     weights: dict[str, float] = {}
-    rare = []
-    for topic in words.topics(query) or terms:
+    rare, known = [], 0.0
+    for topic in [topic for topic in words.topics(query) if topic in terms] or terms:
         total, holders[topic] = reading.matching(any_of([topic]), numbers)
         # A word that memory lacks says no more about a match than the rarest word it has.
         weights[topic] = math.log(1 + size / max(total, 1))
+        known += weights[topic] if total else 0
         if 0 < total <= max(5, size // 10):
             rare.append(topic)
     headlines = reading.matching(f"head : ({any_of(rare)})", numbers)[1] if rare else set()
+    lengthy = reading.lengthy(numbers, _LONG_CHARS)
+    scattered = lengthy - _together(reading, holders, weights, lengthy)
     found = []
-    for record_id, number, score in ranked:
-        held = [topic for topic in holders if number in holders[topic]]
-        coverage = sum(weights[topic] for topic in held) / sum(weights.values())
-        found.append(Match(record_id, score, frozenset(held), coverage, number in headlines))
+    for record_id, n, score in ranked:
+        held = [topic for topic in holders if n in holders[topic]]
+        weight = sum(weights[topic] for topic in held)
+        shares = (weight / sum(weights.values()), weight / known if known else 0)
+        traits = (n in headlines, n in lengthy, n in scattered)
+        found.append(Match(record_id, score, frozenset(held), *shares, *traits, size))
     return found
+
+
+def _together(
+    reading: Reading, holders: dict[str, set[int]], weights: dict[str, float], numbers: set[int]
+) -> set[int]:
+    """Those of these records in which two topics stand close, if the query has two."""
+    if len(holders) < 2:
+        return numbers
+    topics = sorted((t for t in holders if holders[t] & numbers), key=lambda t: -weights[t])
+    pairs = [f'NEAR("{a}" "{b}", {_NEAR_WORDS})' for a, b in combinations(topics[:8], 2)]
+    return reading.matching(" OR ".join(pairs), numbers)[1] if pairs else set()

@@ -63,19 +63,21 @@ class Checkout:
         return places
 
     def settings(self, name: str) -> Path | None:
-        """This checkout's config.toml or fleet.yaml; or the clone's, if it has no base yet."""
-        if (self.folder / "config.toml").exists():
-            return self.folder / name
-        if self.clone and (self.clone / "config.toml").exists():
-            return self.clone / name
-        return None
+        """This checkout's config.toml or fleet.yaml; or, if it has no base yet, the clone's."""
+        for folder in (self.folder, self.clone):
+            if folder and (folder / "config.toml").exists():
+                return folder / name
+        found = (other.folder for other in self.siblings)
+        return next((folder / name for folder in found if (folder / "config.toml").exists()), None)
 
     def own(self, name: str) -> list[Path]:
         """Where the clone's own data may be: with git if that can be written, else the cache."""
         return [folder / name for folder in (self.clone, self.cache) if folder]
 
-    def refuse_links(self) -> None:
-        """A repository could otherwise commit a link that sends our writes outside it."""
+    def require_usable(self) -> None:
+        if self.repository and self.repository.bare:
+            raise StrataError("no_base", f"{self.root} is a bare repository. Run it in a worktree.")
+        # A repository could otherwise commit a link that sends our writes outside it.
         for path in (self.folder, self.root / LEDGER, self.cache):
             if path.is_symlink():
                 raise StrataError(

@@ -22,6 +22,7 @@ class Delivery(Struct):
     task: str | None
     files: list[str]
     included: list[str]
+    warned: list[str]  # those of them that it was told had been rejected
     excluded: dict[str, str]  # id to why
     text: str
     hash: str

@@ -44,6 +44,11 @@ def _line(path: Path) -> str | None:
         return None
 
 
+def _former_names(reflog: Path) -> set[str]:
+    entries = (_line(reflog) or "").split("\tBranch: renamed refs/heads/")[1:]
+    return {entry.partition(" ")[0] for entry in entries}
+
+
 class Repository:
     """One worktree of a clone. What it reads is cached, so make one per operation."""
 
@@ -60,6 +65,12 @@ class Repository:
         if (pointer := _line(own)) and pointer.startswith("gitdir:"):
             own = (root / pointer.removeprefix("gitdir:").strip()).resolve()
         return cls(root, own) if (own / "HEAD").is_file() else None
+
+    @property
+    def bare(self) -> bool:
+        """Whether `root` only points at the clone, as the top of a layout of worktrees does."""
+        settings = (_line(self.own / "config") or "").replace(" ", "").replace("\t", "")
+        return self.own == self.common and "bare=true" in settings.splitlines()
 
     def text(self, *arguments: str) -> str | None:
         output = run(self.root, *arguments)
@@ -99,13 +110,26 @@ class Repository:
         for name in rebased:
             if name and name.startswith("refs/heads/"):
                 return name.removeprefix("refs/heads/")
+        return self._detached
+
+    @property
+    def _detached(self) -> str:
         return DETACHED + ("" if self.own == self.common else self.own.name)
+
+    @cached_property
+    def names(self) -> set[str]:
+        """The branch, and what its work went by before a rename or before it had a branch."""
+        found = {self.branch, *_former_names(self.common / "logs/refs/heads" / self.branch)}
+        return found if self.own == self.common else found | {self._detached}
 
     def has_branch(self, branch: str) -> bool:
         # A branch with no commit yet exists only as some worktree's HEAD.
-        return bool(self.tip(f"refs/heads/{branch}")) or any(
-            worktree.branch == branch for worktree in self.worktrees
-        )
+        return bool(self.tip(f"refs/heads/{branch}")) or branch in self._other_names
+
+    @cached_property
+    def _other_names(self) -> set[str]:
+        logs = (self.common / "logs/refs/heads").rglob("*")
+        return set().union(*map(_former_names, logs), *(tree.names for tree in self.worktrees))
 
     def default_refs(self, configured: str | None) -> dict[str, str]:
         """The default branch, local and fetched, each with its commit."""
@@ -125,7 +149,8 @@ class Repository:
             if (target := _line(link))
         )
         found = (Repository.at(root) for root in (self.common.parent, *pointers))
-        return [self, *(r for r in found if r and r.common == self.common and r.own != self.own)]
+        others = (r for r in found if r and r.common == self.common and r.own != self.own)
+        return [self, *(other for other in others if not other.bare)]
 
     def files(self, commit: str, folder: str) -> dict[str, str] | None:
         """Path to blob id, for the regular files below `folder`. None if git cannot tell."""

@@ -9,7 +9,7 @@ from strata.store.schema import EACH, base_of, column, each
 
 
 class RedactionGone(Exception):
-    """A redaction left the ledger, so bodies that the index erased have to be read again."""
+    """A redaction no longer applies, so bodies that the index erased have to be read again."""
 
 
 class Holdings:
@@ -106,8 +106,10 @@ class Holdings:
             (touched,),
         ).fetchall()
         redactions = set(column(db, "SELECT event FROM redactions"))
+        targets = set(column(db, "SELECT n FROM redactions CROSS JOIN events ON id = target"))
         for number, record, replacement, was_held, was_whole, held, whole in rows:
-            if number in redactions and was_held and base_of(held or 0) != base_of(was_held):
+            rehoused = was_held and held and base_of(held) != base_of(was_held)
+            if rehoused and (number in redactions or number in targets):
                 raise RedactionGone
             if held is None:
                 if number in redactions:
@@ -127,6 +129,7 @@ class Holdings:
             "SELECT e.n, e.id, e.held, r.held FROM redactions"
             " CROSS JOIN events e ON e.id = target CROSS JOIN events r ON r.n = event WHERE e.whole"
         ).fetchall():
+            # What arrives through git has no say over the private bases.
             if base_of(held) == base_of(redaction_held):
                 self._erase(number)
                 self._db.execute("INSERT OR IGNORE INTO erasures VALUES (?)", (event_id,))

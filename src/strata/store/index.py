@@ -171,14 +171,21 @@ class Index:
             (place, ledgers[place] / day / name) for place, day, name in rows if place in ledgers
         ]
 
-    def events_of(self, record_id: str) -> list[Event]:
-        query = "SELECT line FROM events WHERE record = ?"
-        return [events.load(line) for line in column(self.db, query, record_id)]
+    def lines_of(self, record_id: str) -> list[bytes]:
+        return column(self.db, "SELECT line FROM events WHERE record = ? ORDER BY at", record_id)
 
     def events_held(self) -> Iterator[Event]:
         """Every event in a file on disk."""
         query = f"SELECT line FROM events WHERE held != {MERGED} ORDER BY at, id"
         return (events.load(row[0]) for row in self.db.execute(query))
+
+    def bodiless(self) -> set[str]:
+        """The events that some file of this checkout holds without their bodies."""
+        query = (
+            "SELECT e.id FROM holds h CROSS JOIN files USING (blob) JOIN events e ON e.n = h.event"
+            " WHERE NOT h.whole AND place != 'clone' AND bit != ?"
+        )
+        return set(column(self.db, query, MERGED))
 
     def redacted(self) -> set[str]:
         return set(column(self.db, "SELECT target FROM redactions"))

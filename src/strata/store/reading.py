@@ -35,7 +35,10 @@ class Where(Struct, frozen=True):
 
 
 def equal(name: str, value: object) -> Where:
-    return Where(f"r.{name} IS ?", (value,))
+    if value is None:
+        return Where(f"r.{name} IS NULL")
+    # `IS` alone could not use a partial index, and `=` alone is not false for NULL.
+    return Where(f"r.{name} = ? AND r.{name} IS NOT NULL", (value,))
 
 
 def among(name: str, values: Iterable[object]) -> Where:
@@ -62,12 +65,19 @@ def replaced_by(record_id: str) -> Where:
     return Where("r.id IN (SELECT record FROM events WHERE replacement = ?)", (record_id,))
 
 
+def twins_of(record: Record) -> Where:
+    """Other live records that were taken from the same source."""
+    same = equal("key", record.key) & equal("scope", record.scope) & equal("base", record.base)
+    return same & Where("r.live") & ~equal("id", record.id)
+
+
 def after(number: int) -> Where:
     return Where("r.n > ?", (number,))
 
 
 ALL = Where()
-LIVE = Where("r.live")
+LIVE = Where("r.live AND NOT r.spare")
+SPARE = Where("r.spare")
 WAITING = Where("r.waiting")
 REDACTED = Where("r.redacted")
 # The next three are spelt as the partial indexes are, so that SQLite uses those.
@@ -86,6 +96,13 @@ class Reading:
     def _db(self) -> sqlite3.Connection:
         return self._store.index.db
 
+    @property
+    def _own_branch(self) -> Where:
+        git, branch = self._store.checkout.repository, self.reader.branch
+        return (
+            among("branch", git.names) if git and git.branch == branch else equal("branch", branch)
+        )
+
     def _on_gone_branch(self, where: Where) -> Where:
         git = self._store.checkout.repository
         branches = column(self._db, f"SELECT DISTINCT branch FROM records r WHERE {where.sql}")
@@ -97,7 +114,7 @@ class Reading:
         reader, role = self.reader, ROLES[self.reader.role]
         where = ALL
         if reader.scopes is not None:
-            reached = equal("branch", reader.branch) | Where("r.here OR r.merged")
+            reached = self._own_branch | Where("r.here OR r.merged")
             # The plus keeps SQLite from starting with these, which match nearly every record.
             scopes = Where(f"+r.scope IN {EACH}", (each(reader.scopes),))
             where = scopes | (TASKS & reached) | self._on_gone_branch(TASKS)
@@ -116,8 +133,13 @@ class Reading:
     @cached_property
     def in_play(self) -> Where:
         """What a brief may draw on."""
-        own_task = equal("branch", self.reader.branch) & Where("NOT r.merged")
-        return LIVE & ~self.abandoned & (~TASKS | own_task)
+        return LIVE & self.at_hand
+
+    @cached_property
+    def at_hand(self) -> Where:
+        """Neither abandoned, nor part of a task that is another's or is over."""
+        own_task = self._own_branch & Where("NOT r.merged")
+        return ~self.abandoned & (~TASKS | own_task)
 
     def _rows(self, columns: str, source: str, where: Where, tail: str = "") -> sqlite3.Cursor:
         where &= self._visible
@@ -144,7 +166,7 @@ class Reading:
     def find(self, name: str) -> Record:
         """The record that a name or a unique id prefix stands for."""
         wanted = name.strip().strip("[]").lower()
-        where = equal("name", wanted)
+        where = equal("name", wanted) & ~SPARE
         if re.fullmatch(r"[0-9a-f]{4,64}", wanted):
             where = Where("r.id BETWEEN ? AND ?", (wanted, wanted + "g"))
         found = self.records(where, OLDEST)
@@ -167,6 +189,8 @@ class Reading:
         if dot or not re.fullmatch(r"[0-9a-f]*", wanted):
             alike = equal("kind", kind) | Where("instr(r.name, ?)", (f".{slug[:4]}",))
             names = [row[0] for row in self._rows("name", "records r", alike, "LIMIT 5000")]
+            if renamed := [name for name in names if name.partition(".")[2] == slug]:
+                return f"Did you mean {renamed[0]!r}?"
             if (hint := suggest(wanted, names)).endswith("?"):
                 return hint
         return "Give a name or at least 4 characters of an id; `strata catalog` lists both."
@@ -202,6 +226,10 @@ class Reading:
             (each(numbers), match),
         ).fetchone()
         return total, set(map(int, found.split(","))) if found else set()
+
+    def lengthy(self, numbers: Iterable[int], chars: int) -> set[int]:
+        query = f"SELECT rowid FROM words WHERE rowid IN {EACH} AND length(rest) > ?"
+        return set(column(self._db, query, each(numbers), chars))
 
     @property
     def size(self) -> int:

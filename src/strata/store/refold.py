@@ -35,6 +35,7 @@ def refold(db: sqlite3.Connection, dirty: set[str]) -> None:
         for key, record in records.items():
             rows.save(record, *before.get(key, (None, None)))
     rows.spread_taint()
+    rows.mark_twins()
 
 
 def _families(db: sqlite3.Connection, ids: set[str]) -> tuple[set[str], list[Held]]:
@@ -81,6 +82,7 @@ class _Rows:
         self._db = db
         # Records whose dependents have to look at them again.
         self._moved: deque[str] = deque()
+        self._keys: set[str | None] = set()
 
     def load(self, ids: Iterable[str]) -> dict[str, tuple[int, Record]]:
         query = f"SELECT id, n, state FROM records JOIN states USING (n) WHERE id IN {EACH}"
@@ -93,6 +95,7 @@ class _Rows:
         self._db.execute("DELETE FROM records WHERE n = ?", (number,))
         self._db.execute("DELETE FROM states WHERE n = ?", (number,))
         self._moved.append(old.id)
+        self._keys.add(old.key)
 
     def _unlist(self, number: int, old: Record) -> None:
         self._db.execute("DELETE FROM words WHERE rowid = ?", (number,))
@@ -107,6 +110,7 @@ class _Rows:
         if record == old:
             return
         db, r = self._db, record
+        self._keys.add(r.key)
         reworded = old is None or (old.content, old.answer) != (r.content, r.answer)
         if old and number and reworded:
             self.delete(number, old)
@@ -115,7 +119,7 @@ class _Rows:
         row = (
             *(number, r.id, r.name, r.kind, r.base, r.scope, r.branch, r.at, r.author.session),
             *(r.authority, r.standing, r.live, r.redacted, unsettled, r.here, r.merged),
-            *(sameness_of(r), r.origin, r.key),
+            *(sameness_of(r), r.origin, r.key, False),
         )
         marks = ", ".join("?" * len(row))
         number = db.execute(f"INSERT OR REPLACE INTO records VALUES ({marks})", row).lastrowid
@@ -138,3 +142,14 @@ class _Rows:
         while self._moved:
             for n, state in self._db.execute(query, (relations, self._moved.popleft())).fetchall():
                 self.save(load_record(state), n, load_record(state))
+
+    def mark_twins(self) -> None:
+        """Two clones that took in the same source each filed it. All but one are spare."""
+        self._db.execute(
+            "UPDATE records AS r SET spare = NOT spare"
+            f" WHERE key IN {EACH} AND spare != (live AND EXISTS (SELECT 1 FROM records t"
+            " WHERE t.key = r.key AND t.live AND t.scope = r.scope AND t.base = r.base"
+            " AND t.authority = r.authority"
+            " AND (NOT (t.here OR t.merged), t.id) < (NOT (r.here OR r.merged), r.id)))",
+            (each(filter(None, self._keys)),),
+        )

@@ -43,16 +43,16 @@ CREATE TABLE records (
     n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, name TEXT, kind TEXT, base TEXT,
     scope TEXT, branch TEXT, at TEXT, session TEXT, authority TEXT, standing TEXT, live INTEGER,
     redacted INTEGER, waiting INTEGER, here INTEGER, merged INTEGER,
-    sameness TEXT, origin TEXT, key TEXT);
+    sameness TEXT, origin TEXT, key TEXT, spare INTEGER);
 CREATE INDEX records_by_name ON records (name);
-CREATE INDEX records_by_time ON records (at);
+CREATE INDEX records_by_time ON records (at DESC, id);
 CREATE INDEX records_by_sameness ON records (sameness);
 CREATE INDEX records_by_authority ON records (authority) WHERE authority != 'context';
-CREATE INDEX records_by_session ON records (session, at) WHERE session IS NOT NULL;
+CREATE INDEX records_by_session ON records (session, at DESC, id) WHERE session IS NOT NULL;
 CREATE INDEX records_by_key ON records (key) WHERE key IS NOT NULL;
 CREATE INDEX records_astray ON records (branch) WHERE NOT here AND NOT merged;
 CREATE INDEX records_of_tasks ON records (branch) WHERE scope = 'task';
-CREATE INDEX records_asking ON records (at) WHERE kind = 'open-question';
+CREATE INDEX records_asking ON records (at DESC, id) WHERE kind = 'open-question';
 CREATE TABLE states (n INTEGER PRIMARY KEY, state BLOB);
 -- What records are looked up by: tags, subjects, files, path patterns and links' targets.
 CREATE TABLE labels (

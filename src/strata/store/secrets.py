@@ -9,6 +9,8 @@ from functools import cache
 
 from strata.model.errors import StrataError
 
+MASK = "[masked]"
+
 _EDGE = r"(?<![A-Za-z0-9])"
 _KEY_LINES = r"(?:\s++(?:[A-Za-z-]{1,20}: \S++|[A-Za-z0-9+/=]{4,}+(?=[\r\n]|$)))*[^\n]*"
 # A name, the lower-case hints of which one must be present, and the pattern. Hints spare most
@@ -54,10 +56,14 @@ _PLACEHOLDER = (
     r"(?i)^[$%<{\[(*/~]|[(<\[{]|\.\.\.|x{4}|\*{3}|example|changeme|placeholder|your[_-]|redacted"
     r"|^(?:pass(?:word|wd)?|pwd|secret|token|https?:.*)\W?$"
 )
+_PLAIN_WORD = r"(?:(?:[a-z]{1,15}|[A-Z][a-z]{1,14}|[A-Z]{1,8})(?:\d{1,3}[a-z]{0,3})?|\d{1,3})"
+_STANDARDS = "oauth|sha|argon|base|ed|pbkdf|[ehrp]s|aes|rsa|uuid|utf|u?int"
+_JARGON = rf"(?i)1password|(?:{_STANDARDS})-?v?\d{{1,5}}[a-z]{{0,3}}"
 _compiled = cache(re.compile)
 
 
-def _looks_real(name: str, value: str) -> bool:
+def _looks_real(name: str, found: re.Match[str]) -> bool:
+    value = found["value"]
     if not value.isascii() or _compiled(_PLACEHOLDER).search(value):
         return False
     if name == "password in a URL":
@@ -67,6 +73,11 @@ def _looks_real(name: str, value: str) -> bool:
         return False  # the name of a setting or a variable
     if re.fullmatch(r"\d+-?[a-z-]+", value):
         return False  # a quantity, such as 15-minute
+    if re.fullmatch(_JARGON, value):
+        return False
+    in_prose = re.search(r":\s+$", found.string[found.start() : found.start("value")])
+    if in_prose and re.fullmatch(rf"{_PLAIN_WORD}(?:[-/]{_PLAIN_WORD})+", value):
+        return False  # "Refresh token: RS256-signed"
     if any(map(str.isdigit, value)):
         return any(map(str.isalpha, value))
     humps = len(re.findall(r"[a-z][A-Z]", value))
@@ -82,7 +93,7 @@ def find(text: str) -> Iterator[tuple[str, int, int]]:
         for found in _compiled(pattern).finditer(text):
             if found.lastgroup is None:
                 yield name, *found.span()
-            elif _looks_real(name, found["value"]):
+            elif _looks_real(name, found):
                 yield name, *found.span("value")
 
 
@@ -91,7 +102,7 @@ def mask(text: str) -> str:
     for _, start, end in sorted(find(text), key=lambda found: found[1]):
         if start >= done:
             # Line numbers stay as they were.
-            pieces += [text[done:start], "[masked]", "\n" * text.count("\n", start, end)]
+            pieces += [text[done:start], MASK, "\n" * text.count("\n", start, end)]
         done = max(done, end)
     return "".join((*pieces, text[done:]))
 

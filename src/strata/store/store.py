@@ -23,12 +23,12 @@ class Store:
     def __init__(self, checkout: Checkout, notices: list[str], *, anew: bool = False) -> None:
         """Open and refresh. With `anew`, the index is built again from the files."""
         self.checkout, self.notices = checkout, notices
+        checkout.require_usable()
         if not (settings := checkout.settings("config.toml")):
             raise StrataError(
                 "no_base",
                 f"There is no Strata base at or above {checkout.root}. Run `strata init` there.",
             )
-        checkout.refuse_links()
         self._settings = settings.parent
         self.config = load_config(settings, checkout.shown(settings), notices)
         self.index = Index(checkout, self.config.default_branch, anew=anew)
@@ -64,12 +64,14 @@ class Store:
         data = text.read_bytes(path, limits.SETTINGS_BYTES, name)
         digest = hashlib.sha256(data).hexdigest().encode()
         if (kept := self.index.get("fleet")) and kept.startswith(digest):
-            return msgspec.json.decode(kept[len(digest) :], type=Fleet)
-        from strata.store import fleet_file
+            fleet = msgspec.json.decode(kept[len(digest) :], type=Fleet)
+        else:
+            from strata.store import fleet_file
 
-        fleet = fleet_file.parse(text.decode(data, name, legacy=True), name)
-        self.index.put("fleet", digest + msgspec.json.encode(fleet))
-        self._share_settings()
+            fleet = fleet_file.parse(text.decode(data, name, legacy=True), name)
+            self.index.put("fleet", digest + msgspec.json.encode(fleet))
+        with suppress(OSError):
+            self._share_settings()
         return fleet
 
     def _share_settings(self) -> None:
@@ -78,10 +80,10 @@ class Store:
         if not clone or self._settings == clone:
             return
         on_default = not self.index.tips or f"refs/heads/{self.checkout.branch}" in self.index.tips
-        if on_default or not (clone / "config.toml").exists():
-            with suppress(OSError):
-                for name in ("fleet.yaml", "config.toml"):
-                    files.write_atomically(clone / name, (self._settings / name).read_bytes())
+        for name in ("fleet.yaml", "config.toml"):
+            copy, data = clone / name, (self._settings / name).read_bytes()
+            if not copy.exists() or (on_default and copy.read_bytes() != data):
+                files.write_atomically(copy, data)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -90,9 +92,12 @@ class Store:
             self.index.refresh()
             yield
 
-    def append(self, base: str, name: str, data: bytes) -> None:
-        """Make a write durable, or raise having written nothing."""
-        ledgers = self.checkout.ledgers
+    def file(
+        self, base: str, label: str, day: str, lines: list[bytes], *, fresh: bool = False
+    ) -> list[Path]:
+        """Make a write durable and return its files, or raise having written nothing."""
+        ledgers, data = self.checkout.ledgers, ledger.joined(lines)
+        name = ledger.name_for(label, day, data, fresh=fresh)
         if base == "private" and "private" not in ledgers:
             raise StrataError(
                 "nowhere_private",
@@ -119,13 +124,11 @@ class Store:
                 "Nothing was filed. Make it writable and try again.",
             ) from None
         self.wrote = True
+        written.append(path)
         try:
-            self.index.refresh([*written, path])
+            self.index.refresh(written)
         except CORRUPTION:
             self.close()
             self.index = Index(self.checkout, self.config.default_branch, anew=True)
             self.index.refresh()
-
-    def file(self, base: str, label: str, day: str, lines: list[bytes]) -> None:
-        data = ledger.joined(lines)
-        self.append(base, ledger.name_for(label, day, data), data)
+        return written

@@ -1,0 +1,15 @@
+"""`make bench`, or `make bench ONLY=speed` for one part."""
+
+import importlib
+import sys
+from pathlib import Path
+
+PARTS = ("recall", "speed", "anchors")
+
+for name in sys.argv[1:] or PARTS:
+    if name not in PARTS:
+        sys.exit(f"There is no benchmark {name!r}. Choose from: {', '.join(PARTS)}.")
+    work = Path(".bench", name).resolve()
+    work.mkdir(parents=True, exist_ok=True)
+    print(f"\n## {name}\n", flush=True)
+    importlib.import_module(f"bench.{name}").run(work)

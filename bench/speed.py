@@ -1,0 +1,140 @@
+"""Cold commands at 10,000 records, beside strata-agent-memory, with the runs interleaved."""
+
+import json
+import random
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from bench.common import STRATA, Project, table
+
+PEER = "strata-agent-memory==0.9.0"
+RECORDS, SEPARATE, ROUNDS = 10_000, 500, 11
+
+_FILL_PEER = """
+import json, pathlib, sys
+from agent_memory.records import new_record
+shard = next(pathlib.Path(".agent-memory/ledger").glob("*.jsonl"))
+first = json.loads(shard.read_text().splitlines()[0])
+with shard.open("a") as file:
+    for line in open(sys.argv[1]):
+        draft = json.loads(line)
+        body = {"type": "decision", "statement": draft["title"], "rationale": draft["why"]}
+        record = new_record("claim", author=first["author"], scope=first["scope"], body=body)
+        file.write(json.dumps(record) + "\\n")
+"""
+_FILL_OURS = """
+import json, sys, strata
+memory = strata.open()
+for line in open(sys.argv[1]):
+    memory.claim(**json.loads(line))
+"""
+
+
+class Prose:
+    """Made-up words with the skewed frequencies of real ones."""
+
+    def __init__(self) -> None:
+        self._random = random.Random(1)
+        syllables = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
+        self._words = ["".join(self._random.choices(syllables, k=3)) for _ in range(8000)]
+        self._weights = [1 / rank for rank in range(10, 8010)]
+
+    def __call__(self, length: int) -> str:
+        return " ".join(self._random.choices(self._words, self._weights, k=length))
+
+
+def _ours(work: Path, drafts: list[dict[str, object]]) -> Project:
+    project = Project(work / "ours")
+    project.run(STRATA, "init")
+    separate = work / "separate.jsonl"
+    separate.write_text("".join(json.dumps(draft) + "\n" for draft in drafts[:SEPARATE]))
+    project.run(sys.executable, "-c", _FILL_OURS, separate)
+    project.load(drafts[SEPARATE:])
+    project.commit()
+    return project
+
+
+def _peer(work: Path, drafts: list[dict[str, object]]) -> tuple[Project, Path]:
+    scripts = work / "venv" / "bin"
+    if not (scripts / "agent-memory").exists():
+        subprocess.run([sys.executable, "-m", "venv", scripts.parent], check=True)
+        subprocess.run([scripts / "pip", "install", "--quiet", PEER], check=True)
+    project, command = Project(work / "peer"), scripts / "agent-memory"
+    project.environment |= {"HOME": str(work / "home"), "AGENT_MEMORY_HARNESS": "codex-cli"}
+    project.run(command, "init")
+    project.run(command, "trust")
+    project.run(command, "claim", "decision", drafts[0]["title"], "--rationale", drafts[0]["why"])
+    rest = work / "rest.jsonl"
+    rest.write_text("".join(json.dumps(draft) + "\n" for draft in drafts[1:]))
+    project.run(scripts / "python", "-c", _FILL_PEER, rest)
+    project.commit()
+    return project, command
+
+
+def _list_tools(project: Project) -> float:
+    """From spawning the server to its list of tools."""
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "bench"}}
+    messages = (
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/list"},
+    )
+    start = time.perf_counter()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(
+        [STRATA, "mcp"], cwd=project.path, env=project.environment, **pipes
+    ) as server:
+        server.stdin.writelines(json.dumps({"jsonrpc": "2.0"} | m) + "\n" for m in messages)
+        server.stdin.flush()
+        server.stdout.readline()
+        assert json.loads(server.stdout.readline())["result"]["tools"]
+        return time.perf_counter() - start
+
+
+def _timed(project: Project, *command: object) -> float:
+    start = time.perf_counter()
+    project.run(*command)
+    return time.perf_counter() - start
+
+
+def _medians(ours: Callable[[], float], theirs: Callable[[], float]) -> tuple[float, float]:
+    rounds = [(ours(), theirs()) for _ in range(ROUNDS + 1)][1:]  # the first warms the caches
+    return statistics.median(r[0] for r in rounds), statistics.median(r[1] for r in rounds)
+
+
+def run(work: Path) -> None:
+    prose = Prose()
+    drafts = [{"kind": "decision", "title": prose(10), "why": prose(25)} for _ in range(RECORDS)]
+    ours, (peer, command) = _ours(work, drafts), _peer(work, drafts)
+
+    def task() -> str:
+        return " ".join(random.choice(drafts)["title"].split()[:6])
+
+    pairs = {
+        "`brief --task`, beside `compile --task`": (
+            lambda: _timed(ours, STRATA, "brief", "--task", task()),
+            lambda: _timed(peer, command, "compile", "--task", task()),
+        ),
+        "`brief`, beside `compile`": (
+            lambda: _timed(ours, STRATA, "brief"),
+            lambda: _timed(peer, command, "compile"),
+        ),
+        "`claim`, beside `claim`": (
+            lambda: _timed(ours, STRATA, "claim", "decision", prose(10), "--why", prose(25)),
+            lambda: _timed(peer, command, "claim", "decision", prose(10), "--rationale", prose(25)),
+        ),
+        "MCP tools listed, beside `python -c pass`": (
+            lambda: _list_tools(ours),
+            lambda: _timed(ours, sys.executable, "-c", "pass"),
+        ),
+    }
+    rows = []
+    for name, pair in pairs.items():
+        a, b = _medians(*pair)
+        ratio = f"{b / a:.1f} times faster" if a < b else f"{a / b:.1f} times as long"
+        rows.append((name, f"{a * 1000:.0f} ms", f"{b * 1000:.0f} ms", ratio))
+    table((f"Median of {ROUNDS}, {RECORDS:,} records", "Strata", "Peer", "Ratio"), *rows)

@@ -1,0 +1,6 @@
+def renew(session):
+    return session.swap()
+
+
+def close(session):
+    session.drop()
