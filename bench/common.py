@@ -1,13 +1,18 @@
-"""Scratch projects for the benchmarks."""
+"""Scratch projects, made-up text and timing, for the benchmarks."""
 
 import json
 import os
+import random
 import shutil
+import statistics
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 STRATA = str(Path(sys.executable).with_name("strata"))
+RECORDS, ROUNDS = 10_000, 11
 
 
 class Project:
@@ -54,3 +59,29 @@ class Project:
 def table(*rows: tuple[object, ...]) -> None:
     lines = [f"| {' | '.join(map(str, row))} |" for row in rows]
     print(lines[0], "|---" * len(rows[0]) + "|", *lines[1:], sep="\n", flush=True)
+
+
+class Prose:
+    """Made-up words with the skewed frequencies of real ones."""
+
+    def __init__(self) -> None:
+        self._random = random.Random(1)
+        syllables = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
+        self._words = ["".join(self._random.choices(syllables, k=3)) for _ in range(8000)]
+        self._weights = [1 / rank for rank in range(10, 8010)]
+
+    def __call__(self, length: int) -> str:
+        return " ".join(self._random.choices(self._words, self._weights, k=length))
+
+
+def timed(project: Project, *command: object) -> float:
+    start = time.perf_counter()
+    project.run(*command)
+    return time.perf_counter() - start
+
+
+def medians(
+    ours: Callable[[], float], theirs: Callable[[], float], count: int = ROUNDS
+) -> tuple[float, float]:
+    rounds = [(ours(), theirs()) for _ in range(count + 1)][1:]  # the first warms the caches
+    return statistics.median(r[0] for r in rounds), statistics.median(r[1] for r in rounds)

@@ -2,17 +2,15 @@
 
 import json
 import random
-import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 
-from bench.common import STRATA, Project, table
+from bench.common import RECORDS, ROUNDS, STRATA, Project, Prose, medians, table, timed
 
 PEER = "strata-agent-memory==0.9.0"
-RECORDS, SEPARATE, ROUNDS = 10_000, 500, 11
+SEPARATE = 500
 
 _FILL_PEER = """
 import json, pathlib, sys
@@ -32,19 +30,6 @@ memory = strata.open()
 for line in open(sys.argv[1]):
     memory.claim(**json.loads(line))
 """
-
-
-class Prose:
-    """Made-up words with the skewed frequencies of real ones."""
-
-    def __init__(self) -> None:
-        self._random = random.Random(1)
-        syllables = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
-        self._words = ["".join(self._random.choices(syllables, k=3)) for _ in range(8000)]
-        self._weights = [1 / rank for rank in range(10, 8010)]
-
-    def __call__(self, length: int) -> str:
-        return " ".join(self._random.choices(self._words, self._weights, k=length))
 
 
 def _ours(work: Path, drafts: list[dict[str, object]]) -> Project:
@@ -95,17 +80,6 @@ def _list_tools(project: Project) -> float:
         return time.perf_counter() - start
 
 
-def _timed(project: Project, *command: object) -> float:
-    start = time.perf_counter()
-    project.run(*command)
-    return time.perf_counter() - start
-
-
-def _medians(ours: Callable[[], float], theirs: Callable[[], float]) -> tuple[float, float]:
-    rounds = [(ours(), theirs()) for _ in range(ROUNDS + 1)][1:]  # the first warms the caches
-    return statistics.median(r[0] for r in rounds), statistics.median(r[1] for r in rounds)
-
-
 def run(work: Path) -> None:
     prose = Prose()
     drafts = [{"kind": "decision", "title": prose(10), "why": prose(25)} for _ in range(RECORDS)]
@@ -116,25 +90,25 @@ def run(work: Path) -> None:
 
     pairs = {
         "`brief --task`, beside `compile --task`": (
-            lambda: _timed(ours, STRATA, "brief", "--task", task()),
-            lambda: _timed(peer, command, "compile", "--task", task()),
+            lambda: timed(ours, STRATA, "brief", "--task", task()),
+            lambda: timed(peer, command, "compile", "--task", task()),
         ),
         "`brief`, beside `compile`": (
-            lambda: _timed(ours, STRATA, "brief"),
-            lambda: _timed(peer, command, "compile"),
+            lambda: timed(ours, STRATA, "brief"),
+            lambda: timed(peer, command, "compile"),
         ),
         "`claim`, beside `claim`": (
-            lambda: _timed(ours, STRATA, "claim", "decision", prose(10), "--why", prose(25)),
-            lambda: _timed(peer, command, "claim", "decision", prose(10), "--rationale", prose(25)),
+            lambda: timed(ours, STRATA, "claim", "decision", prose(10), "--why", prose(25)),
+            lambda: timed(peer, command, "claim", "decision", prose(10), "--rationale", prose(25)),
         ),
         "MCP tools listed, beside `python -c pass`": (
             lambda: _list_tools(ours),
-            lambda: _timed(ours, sys.executable, "-c", "pass"),
+            lambda: timed(ours, sys.executable, "-c", "pass"),
         ),
     }
     rows = []
     for name, pair in pairs.items():
-        a, b = _medians(*pair)
+        a, b = medians(*pair)
         ratio = f"{b / a:.1f} times faster" if a < b else f"{a / b:.1f} times as long"
         rows.append((name, f"{a * 1000:.0f} ms", f"{b * 1000:.0f} ms", ratio))
     table((f"Median of {ROUNDS}, {RECORDS:,} records", "Strata", "Peer", "Ratio"), *rows)

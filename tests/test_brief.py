@@ -75,7 +75,7 @@ def test_files_bring_in_their_scope_and_show_drift(teams):
     brief = web.at("api")("brief", "--file", "tokens.py")
     assert brief["included"] == [rule, fact]
     assert "drifted" in sections(brief)["About"]
-    assert web("brief", "--file", "api/not_written_yet.py")["included"] == [rule]
+    assert web("brief", "--file", "api/not_written_yet.py")["included"] == [rule, fact]
 
 
 def test_a_relevant_record_brings_what_it_rests_on(repo):

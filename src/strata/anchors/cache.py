@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from strata import __version__
 from strata.anchors.fingerprints import Lines, digest
 from strata.store.files import write_atomically
+from strata.version import __version__
 
 
 class Finding(msgspec.Struct, frozen=True, array_like=True):

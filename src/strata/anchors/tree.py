@@ -31,7 +31,7 @@ class WorkingTree:
     def __init__(self, root: Path, cache: Path | None, repository: git.Repository | None) -> None:
         self._root = Path(os.path.realpath(root))
         self._cache = Cache(cache)
-        self._history = History(self._root, repository)
+        self.history = History(self._root, repository)
         self._sources: dict[str, Source | None] = {}
         self._search_seconds = SEARCH_SECONDS
 
@@ -60,7 +60,7 @@ class WorkingTree:
         except StrataError as error:
             return _unchecked(anchor, error.message)
 
-    def _source(self, file: str) -> Source | None:
+    def source(self, file: str) -> Source | None:
         if file not in self._sources:
             self._sources[file] = load(self._root, file)
         return self._sources[file]
@@ -68,16 +68,16 @@ class WorkingTree:
     def _stamp(self, file: str, form: str, symbol: str | None, lines: Lines | None) -> Anchor:
         from strata.anchors.stamps import stamp
 
-        source = self._source(file)
+        source = self.source(file)
         if source is None:
             raise refusal(f"There is no file {file}. {self._nearest(file)}")
         lines, fingerprint = stamp(source, form, symbol, lines)
-        return Anchor(file, form, symbol, lines, self._history.head, fingerprint.schemes())
+        return Anchor(file, form, symbol, lines, self.history.head, fingerprint.schemes())
 
     def _nearest(self, file: str) -> str:
         import difflib
 
-        files = [other for other in self._history.files if other != file]
+        files = [other for other in self.history.files if other != file]
         namesakes = [other for other in files if _stem(other) == _stem(file)]
         near = difflib.get_close_matches(file, namesakes or files, 1, 0 if namesakes else 0.6)
         return f"Did you mean {near[0]!r}?" if near else "Check the path."
@@ -85,7 +85,7 @@ class WorkingTree:
     def _locate(self, anchor: Anchor, thorough: bool) -> Placement:
         if not _well_formed(anchor):
             return _unchecked(anchor, "this version of Strata cannot read the anchor")
-        source = self._source(anchor.file)
+        source = self.source(anchor.file)
         if source and source.state == anchor.fingerprints.get("file1"):
             lines = source.extent if anchor.form == "file" else anchor.lines
             if lines and lines[1] > (source.extent or (0, 0))[1]:
@@ -101,7 +101,7 @@ class WorkingTree:
 
     def _find(self, anchor: Anchor, key: str, file: str, thorough: bool) -> Finding | None:
         try:
-            source = self._source(file)
+            source = self.source(file)
         except StrataError:
             return None
         if source is None:
@@ -109,13 +109,13 @@ class WorkingTree:
         if thorough or key not in self._cache.page(file, source.state).findings:
             from strata.anchors.findings import find
 
-            found = find(anchor, source, self._history)
+            found = find(anchor, source, self.history)
             self._cache.page(file, source.state, writing=True).findings[key] = found
         return self._cache.page(file, source.state).findings[key]
 
     def _follow(self, anchor: Anchor, key: str, here: Finding | None, thorough: bool) -> Placement:
         """Look in other files for what its own file has lost, or has only a likeness of."""
-        source = self._source(anchor.file)
+        source = self.source(anchor.file)
         state = source.state if source else "missing"
         page = self._cache.page(anchor.file, state)
         known = None if thorough else page.went_to.get(key)
@@ -129,7 +129,7 @@ class WorkingTree:
             if finished:
                 self._cache.page(anchor.file, state, writing=True).went_to[key] = file
             return _placed(anchor, file, found)
-        if finished and (head := self._history.head) and (known or head != since):
+        if finished and (head := self.history.head) and (known or head != since):
             self._cache.page(anchor.file, state, writing=True).searched[key] = head
             page.went_to.pop(key, None)
         note = None if finished else "the search ran out of time; try `strata anchor resolve`"
@@ -144,7 +144,7 @@ class WorkingTree:
         if not thorough and self._search_seconds <= 0:
             return [], False
         started, findings, finished = time.monotonic(), [], True
-        files = self._history.files if thorough else self._history.changed_since(since)
+        files = self.history.files if thorough else self.history.changed_since(since)
         kind, stem, folder = family(anchor.file), _stem(anchor.file), os.path.dirname(anchor.file)
         files = [f for f in files if f != anchor.file and (family(f) == kind or _stem(f) == stem)]
         for file in sorted(files, key=lambda f: (_stem(f) != stem, not f.startswith(folder), f)):

@@ -60,7 +60,7 @@ def _prose(name: str, text: str) -> Iterator[str]:
         yield f"  {name}: {_whole(text)}"
         return
     yield f"  {name}:"
-    yield from (f"  > {line}".rstrip() for line in lines.defused(text).splitlines())
+    yield from (f"  {line}" for line in lines.block(text).split("\n"))
 
 
 class Stub(Struct, frozen=True):

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from strata.briefs.nearby import Nearby
 from strata.model import globs, words
 from strata.model.fleet import Fleet
 from strata.model.links import RELATIONS
 from strata.model.records import Record, sameness_of
 from strata.search import closeness, fusion, keyword
 from strata.store.reading import (
+    PASSAGES,
     QUESTIONS,
     RULES,
     TASKS,
@@ -37,6 +39,8 @@ class Ask(Struct, frozen=True):
     task: str | None
     files: list[str]
     told: list[str]  # what this session's earlier briefs included
+    nearby: Nearby | None = None
+    owners: tuple[str, ...] = ()  # the scopes whose paths hold the files
 
 
 class Choice(Struct):
@@ -45,6 +49,7 @@ class Choice(Struct):
     corrections: list[Record] = []
     files: list[Record] = []
     context: list[Record] = []
+    neighbours: list[Record] = []
     failures: list[Record] = []
     questions: list[Record] = []
     gaps: list[str] = []
@@ -71,11 +76,11 @@ class _Chooser:
                 found.append(record)
         return found
 
-    def newest(self, where: Where) -> list[Record]:
+    def newest(self, where: Where, most: int = _MOST_LOADED) -> list[Record]:
         where &= self.reading.in_play & ~RULES
-        records = self.reading.records(where, limit=_MOST_LOADED)
-        if len(records) == _MOST_LOADED:
-            self.choice.unloaded += self.reading.count(where) - _MOST_LOADED
+        records = self.reading.records(where, limit=most)
+        if len(records) == most:
+            self.choice.unloaded += self.reading.count(where) - most
         return self.fresh(records)
 
     def choose(self, fleet: Fleet, vectors: "Vectors | None") -> Choice:
@@ -87,17 +92,25 @@ class _Chooser:
             for record in reading.records(among("id", ask.told))
             if not record.live or record.trust == "tainted"
         ]
-        if ask.files:
-            anchored, governed = reading.about(ask.files)
-            choice.files = self.newest(anchored) + self.newest(governed)
+        if ask.nearby:
+            choice.files = self.newest(ask.nearby.anchored) + self.newest(ask.nearby.governed)
+            # What also bears on the task comes first, in case there is not room for all.
+            ranks = {record.id: rank for rank, record in enumerate(relevant)}
+            choice.files.sort(key=lambda record: ranks.get(record.id, len(ranks)))
         found = self.fresh(relevant)
         found, choice.surplus = found[:_MOST_RELEVANT], found[_MOST_RELEVANT:]
         found += self.linked([*choice.files, *found][:_LINKS_FOLLOWED_FROM])
+        if ask.owners and not ask.task:
+            found += self.newest(among("scope", ask.owners) & ~PASSAGES, _MOST_RELEVANT)
+        if ask.nearby:
+            reached = reading.by_id(ask.nearby.hops, ~RULES)
+            neighbours = self.fresh(reached[key] for key in ask.nearby.hops if key in reached)
+            choice.neighbours = neighbours[:_MOST_RELEVANT]
+            choice.surplus += neighbours[_MOST_RELEVANT:]
         found += self.newest(TASKS)
         if not (ask.task or ask.files):
             found += self.newest(QUESTIONS & equal("scope", ask.home))
-            passages = equal("origin", "ingest") & ~equal("kind", "decision")
-            found += self.newest(equal("scope", ask.home) & ~passages & ~QUESTIONS)
+            found += self.newest(equal("scope", ask.home) & ~PASSAGES & ~QUESTIONS)
         for record in found:
             if record.content.failed or record.standing == "rejected":
                 choice.failures.append(record)

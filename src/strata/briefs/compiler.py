@@ -29,11 +29,12 @@ _HEADINGS = {
     "corrections": "Corrections to your earlier briefs",
     "files": "About the files in play",
     "context": "Context",
+    "neighbours": "About code one hop away",
     "failures": "Do not retry",
     "questions": "Open questions",
 }
 # The order in which sections get room, after the directives.
-_PRIORITY = ("corrections", "files", "failures", "context", "questions")
+_PRIORITY = ("corrections", "files", "failures", "context", "neighbours", "questions")
 
 
 class Compiled(Struct, frozen=True):
@@ -47,6 +48,10 @@ class Compiled(Struct, frozen=True):
 def size(text: str) -> int:
     """Bytes rather than characters, since other scripts take more tokens to a character."""
     return len(text.encode()) + 1
+
+
+def tokens_in(text: str) -> int:
+    return -(-len(text.encode()) // _BYTES_PER_TOKEN)
 
 
 def compile_brief(
@@ -71,8 +76,7 @@ def compile_brief(
     cut = len(left) + choice.unloaded
     text = page.render([_footer(cut, command, budget)] if cut else [])
     left |= dict.fromkeys(page.shrunk, "a directive, shrunk to fit the budget")
-    tokens = -(-len(text.encode()) // _BYTES_PER_TOKEN)
-    return Compiled(text, tokens, page.included(), left, cut + len(page.shrunk))
+    return Compiled(text, tokens_in(text), page.included(), left, cut + len(page.shrunk))
 
 
 def _gaps(topics: list[str]) -> str | None:

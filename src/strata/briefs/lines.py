@@ -32,6 +32,11 @@ def quoted(text: str, most: int = 400) -> str:
     return f'"{defused(escaped)}"'
 
 
+def block(text: str) -> str:
+    """Text of many lines, each marked as a quotation."""
+    return "\n".join(f"> {line}".rstrip() for line in defused(text).splitlines())
+
+
 def word(text: str) -> str:
     """A name or a path, quoted unless it is plainly one."""
     return text if _PLAIN.fullmatch(text) else quoted(text, 200)
@@ -50,6 +55,8 @@ def pointer(place: Placement) -> str:
         text += f":{first}" if first == last else f":{first}-{last}"
     if place.symbol:
         text += f" {word(place.symbol)}"
+    if place.repo:
+        text += f" in {word(place.repo)}"
     return text if place.state == "match" else f"{text} ({place.state})"
 
 
@@ -58,8 +65,8 @@ def labels(view: View, home: str | None) -> list[str]:
     found = ["from a document" if view.origin == "ingest" else f"by {who(view.author)}"]
     if view.scope != home:
         found.append(f"scope {word(view.scope)}")
-    if view.base == "private":
-        found.append("private")
+    if view.base in ("private", "pinned"):
+        found.append(view.base)
     if view.authority != "context":
         found.append(f"pending {view.awaiting}" if view.awaiting else view.authority)
     if view.superseded_by:
@@ -88,8 +95,12 @@ def line(view: View, home: str | None = None) -> str:
         parts.append(f"for {', '.join(map(word, view.paths[:8]))}")
     if view.forbid:
         parts.append(f"forbids {quoted(view.forbid, 120)}")
+    if view.check:
+        parts.append(f"checked by {quoted(view.check, 120)}")
     if view.anchors:
         more = len(view.anchors) - _ANCHORS_SHOWN
         parts.append(f"at {', '.join(map(pointer, view.anchors[:_ANCHORS_SHOWN]))}")
         parts += [f"and {more} more"] * (more > 0)
+    if view.hop:
+        parts.append(f"because {' '.join(map(word, view.hop))}")
     return " ".join(parts)

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from strata.anchors.tree import WorkingTree
+from strata.anchors.trees import Trees
 from strata.model.anchors import FLAGGING_STATES, Placement
 from strata.model.errors import StrataError
 from strata.model.events import Author
 from strata.model.links import Link
 from strata.model.records import Record
 from strata.store.hashes import file_hash
+from strata.store.index import Index
 
 EXCERPT_CHARS, RULE_CHARS = 240, 2000
 
@@ -39,12 +40,14 @@ class View(Struct, kw_only=True):
     tags: list[str]
     paths: list[str]
     forbid: str | None
+    check: str | None
     failed: bool
     links: list[Link]
     superseded_by: list[str]
     answer: str | None
     awaiting: str | None
     origin: str | None
+    hop: tuple[str, str, str] | None  # the edge of the code graph that brought it in
 
 
 def clipped(text: str, most: int) -> str:
@@ -62,24 +65,35 @@ def _excerpt(record: Record) -> str | None:
 
 
 class Viewer:
-    def __init__(self, root: Path, tree: WorkingTree, today: str) -> None:
-        self._root, self._tree, self._today = root, tree, today
-        self._hashes: dict[str, str | None] = {}
+    def __init__(self, root: Path, tree: Trees, today: str, index: Index) -> None:
+        self._root, self._tree, self._today, self._index = root, tree, today, index
+        self._hashes: dict[tuple[Path, str], str | None] = {}
 
-    def _hash(self, file: str) -> str | None:
-        if file not in self._hashes:
-            self._hashes[file] = None
+    def _pinned_root(self, record: Record) -> Path | None:
+        return self._index.pinned_root(record.id) if record.base == "pinned" else None
+
+    def _hash(self, root: Path, file: str) -> str | None:
+        if (root, file) not in self._hashes:
+            self._hashes[root, file] = None
             with suppress(StrataError):
-                self._hashes[file] = file_hash(self._root, file)
-        return self._hashes[file]
+                self._hashes[root, file] = file_hash(root, file)
+        return self._hashes[root, file]
 
-    def view(self, record: Record) -> View:
-        content = record.content
-        placements = [self._tree.locate(anchor) for anchor in content.anchors]
+    def places(self, record: Record, *, thorough: bool = False) -> list[Placement]:
+        anchors, root = record.content.anchors, self._pinned_root(record)
+        return [self._tree.locate(anchor, thorough=thorough, root=root) for anchor in anchors]
+
+    def stale(self, record: Record) -> list[str]:
+        """The files of its environment that have changed."""
+        root = self._pinned_root(record) or self._root
+        return [b.file for b in record.content.env if self._hash(root, b.file) != b.sha256]
+
+    def view(self, record: Record, hop: tuple[str, str, str] | None = None) -> View:
+        content, placements = record.content, self.places(record)
         flags = {*record.flags, *(p.state for p in placements if p.state in FLAGGING_STATES)}
         if content.stale_after and content.stale_after < self._today:
             flags.add("expired")
-        if any(self._hash(bound.file) != bound.sha256 for bound in content.env):
+        if content.env and self.stale(record):
             flags.add("stale")
         return View(
             id=record.id,
@@ -102,10 +116,12 @@ class Viewer:
             tags=list(content.tags),
             paths=list(content.paths),
             forbid=content.forbid,
+            check=content.check,
             failed=content.failed,
             links=record.links,
             superseded_by=record.superseded_by,
             answer=record.answer,
             awaiting=record.awaiting,
             origin=record.origin,
+            hop=hop,
         )

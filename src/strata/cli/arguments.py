@@ -10,7 +10,7 @@ from strata.cli.output import HelpWanted
 from strata.model import limits
 from strata.model.errors import StrataError, UsageError, suggest
 from strata.model.input import parse_json
-from strata.ops.registry import ALIASES, Field, Operation
+from strata.ops.registry import ALIASES, Field, Operation, command
 from strata.store import text
 
 
@@ -46,7 +46,7 @@ def flags_of(field: Field) -> list[str]:
 
 
 def parser_for(operation: Operation) -> Parser:
-    parser = Parser(operation.name, operation.description, operation.example)
+    parser = Parser(command(operation.name), operation.description, operation.example)
     parser.add_argument("-C", metavar="FOLDER", default=".", help="Run as if started there")
     for field in operation.fields:
         if field.stdin:

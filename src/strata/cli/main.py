@@ -59,6 +59,7 @@ def mcp() -> int:
 
 def _dispatch(words: list[str], output: "Output") -> int:
     from strata.cli import arguments, overview
+    from strata.cli.output import HelpWanted
     from strata.ops import registry
 
     shared: list[str] = []
@@ -73,6 +74,11 @@ def _dispatch(words: list[str], output: "Output") -> int:
         output.text(overview.text(words[0] if words else None))
         return 0
     name, *rest = [*registry.ALIASES.get(words[0], words[0]).split(), *words[1:]] or [""]
+    if name == "anchor":
+        name = f"anchor-{rest.pop(0) if rest else ''}"
+        if name not in registry.MODULES:
+            wanted = "Use `strata anchor set` or `strata anchor resolve`. Each takes --help."
+            raise HelpWanted(wanted) if name.endswith(("--help", "--h")) else UsageError(wanted)
     if name == "mcp":
         from strata.mcp import stdio
 

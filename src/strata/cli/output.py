@@ -56,7 +56,7 @@ class Output:
     def text(self, text: str) -> None:
         if self.json:
             self.value({"text": text})
-        elif sys.stdout.isatty():
+        elif text and sys.stdout.isatty():
             from rich.console import Console
             from rich.text import Text
 
@@ -64,7 +64,7 @@ class Output:
             for pattern, style in _STYLES.items():
                 styled.highlight_regex(pattern, style)
             Console(soft_wrap=True).print(styled)
-        else:
+        elif text:
             print(text)
 
     def reply(self, reply: "Reply") -> None:

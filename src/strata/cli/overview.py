@@ -26,12 +26,12 @@ def text(flag: str | None) -> str:
         rows = (f"  strata {name:8}{summary}" for name, summary in _FIRST.items())
         return "\n".join((_TITLE, "", *rows, "", "`strata --help` lists every command."))
     topics = {
-        topic: {name: registry.load(name).summary for name in names}
+        topic: {registry.command(name): registry.load(name).summary for name in names}
         for topic, names in registry.TOPICS.items()
     }
     for name, (topic, summary) in SERVICES.items():
         topics.setdefault(topic, {})[name] = summary
     found = [_TITLE, "", "Usage: strata [-C FOLDER] COMMAND [--json] [--help]"]
     for topic, commands in topics.items():
-        found += ["", f"{topic}:", *(f"  {name:13}{about}" for name, about in commands.items())]
+        found += ["", f"{topic}:", *(f"  {name:19}{about}" for name, about in commands.items())]
     return "\n".join(found)

@@ -30,7 +30,7 @@ def _argument(field: Field) -> str:
 
 
 def _section(operation: Operation) -> Iterator[str]:
-    yield f"\n### {operation.name}\n\n{operation.description}\n"
+    yield f"\n### {registry.command(operation.name)}\n\n{operation.description}\n"
     if operation.operators_only:
         yield "Operators only."
     elif operation.mcp:

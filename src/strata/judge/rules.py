@@ -9,7 +9,7 @@ from collections.abc import Collection
 from strata.model import words
 from strata.model.records import TASK, Record
 from strata.search import keyword
-from strata.store.reading import LIVE, Reading, among, equal, labelled
+from strata.store.reading import LIVE, PASSAGES, Reading, among, equal, labelled
 
 _MOST_SIMILAR = 5
 
@@ -27,7 +27,7 @@ def duplicate(
 def similar(reading: Reading, record: Record) -> list[Record]:
     """Live records on the same subject, or whose titles share most of their topics with its."""
     title, subject = record.content.title, record.content.subject
-    others = LIVE & ~among("id", [record.id])
+    others = LIVE & ~PASSAGES & ~among("id", [record.id])
     found: dict[str, Record] = {}
     if subject:
         same = reading.records(
@@ -39,7 +39,14 @@ def similar(reading: Reading, record: Record) -> list[Record]:
     candidates = reading.by_id(match.id for match in matches)
     for match in matches:
         other = candidates[match.id]
-        shorter = min(len(topics), len(words.topics(other.content.title)))
-        if 2 * len(match.terms) >= shorter or (match.headline and match.coverage >= 0.25):
+        ours, theirs = _stems(topics), _stems(words.topics(other.content.title))
+        shared = len(ours & theirs)
+        if shared and (
+            2 * shared >= min(len(ours), len(theirs)) or (match.headline and match.coverage >= 0.25)
+        ):
             found.setdefault(other.id, other)
     return list(found.values())[:_MOST_SIMILAR]
+
+
+def _stems(topics: list[str]) -> set[str]:
+    return {topic.removesuffix("s")[:5] for topic in topics}

@@ -11,6 +11,8 @@ class Address(Struct, frozen=True, forbid_unknown_fields=True):
     file: str
     symbol: str | None = None
     lines: tuple[int, int] | None = None
+    repo: str | None = None  # another repository's URL
+    ref: str | None = None  # the branch or tag to follow there
 
 
 class Anchor(Struct, frozen=True, omit_defaults=True):
@@ -23,6 +25,10 @@ class Anchor(Struct, frozen=True, omit_defaults=True):
     commit: str | None = None
     # Scheme to value. A reader compares the schemes that it knows and ignores the rest.
     fingerprints: dict[str, str] = {}
+    repo: str | None = None
+    ref: str | None = None
+    # What it was repointed from while that had drifted. It stays drifted until it is accepted.
+    was: "Anchor | None" = None
 
 
 class Placement(Struct, frozen=True):
@@ -33,3 +39,4 @@ class Placement(Struct, frozen=True):
     lines: tuple[int, int] | None
     state: str  # match, moved, renamed, drifted, gone or unchecked
     note: str | None = None
+    repo: str | None = None

@@ -37,6 +37,10 @@ class Draft(Struct, kw_only=True):
     anchors: Annotated[
         list[str | Address], about("FILE, FILE#SYMBOL or FILE:FIRST-LAST", "--anchor")
     ] = []
+    repo: Annotated[str | None, about("The URL of another repository that the anchors are in")] = (
+        None
+    )
+    ref: Annotated[str | None, about("The branch or tag to follow there")] = None
     env: Annotated[list[str], about("Lock files; it is stale once one changes")] = []
     links: Annotated[
         list[str | Link], about(f"REL:ID, with REL one of: {', '.join(RELATIONS)}", "--link")
@@ -49,6 +53,7 @@ class Draft(Struct, kw_only=True):
     forbid: Annotated[
         str | None, about("A directive's guard: a regex banned in `paths`, or anywhere")
     ] = None
+    check: Annotated[str | None, about("A directive's guard: a command that must pass")] = None
 
 
 def _refused(message: str) -> StrataError:
@@ -95,6 +100,7 @@ def prose_of(draft: Draft) -> tuple[Kind, Content]:
         failed=draft.failed,
         paths=_texts(draft.paths),
         forbid=draft.forbid or None,
+        check=_text(draft.check),
     )
     _check_rules(kind, draft, content)
     cites = draft.anchors or draft.links or draft.commits or draft.file_hashes
@@ -115,9 +121,9 @@ def _check_rules(kind: Kind, draft: Draft, content: Content) -> None:
         )
     if draft.failed and kind.name not in ("outcome", "exemplar"):
         raise _refused("Only an outcome or an exemplar can be `failed`. Change the kind.")
+    if (content.forbid or content.check) and not draft.directive:
+        raise _refused("Only a directive carries a guard. Add --directive, or drop the guard.")
     if content.forbid:
-        if not draft.directive:
-            raise _refused("Only a directive carries a guard. Add --directive, or drop --forbid.")
         try:
             re.compile(content.forbid)
         except (re.error, RecursionError, OverflowError) as error:

@@ -1,7 +1,7 @@
 """Turning JSON from people and agents into typed values, with errors that they can act on."""
 
 import re
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -43,6 +43,10 @@ def about(description: str, *flags: str, **command_line: object) -> Meta:
     and `stdin`.
     """
     return Meta(description=description, extra={"flags": flags, **command_line})
+
+
+Id = Annotated[str, about("A record's name, or the start of its id", positional=True)]
+Count = Annotated[int, Meta(ge=1, le=10**9)]
 
 
 def parse_json(text: str | bytes) -> Any:

@@ -12,7 +12,7 @@ from strata.model.links import Link
 
 GLOBAL, TASK = "global", "task"
 # From the most shared to the most private.
-BASES = ("project", "user", "private")
+BASES = ("project", "pinned", "user", "private")
 LIVE = ("current", "unsettled", "open")
 SETTABLE = (*LIVE, "rejected")
 # Both from the least cautious value to the most.
@@ -43,6 +43,7 @@ class Content(Struct, frozen=True, omit_defaults=True):
     failed: bool = False
     paths: tuple[str, ...] = ()
     forbid: str | None = None
+    check: str | None = None
     # An ingested record keeps its passage's text to search by, and which part of the file it is.
     passage: str | None = None
     part: str | None = None
@@ -56,6 +57,13 @@ class Content(Struct, frozen=True, omit_defaults=True):
 
 
 REDACTED = Content("[redacted]")
+
+
+class Moorings(Struct, frozen=True):
+    """The body of an `anchor` event, which replaces these two fields of a record's content."""
+
+    anchors: tuple[Anchor, ...] = ()
+    env: tuple[FileHash, ...] = ()
 
 
 class Held(Struct, frozen=True):
@@ -106,6 +114,7 @@ class Record(Struct, omit_defaults=True):
     superseded_by: list[str] = []
     supersedes: list[str] = []
     tainted_by: list[str] = []
+    rival_anchors: bool = False
 
     @property
     def redacted(self) -> bool:
@@ -128,6 +137,13 @@ def content_of(event: Event) -> Content:
         raise Damaged(f"its body is not a record ({error})") from None
 
 
+def moorings_of(event: Event) -> Moorings:
+    try:
+        return msgspec.convert(event.body or {}, Moorings)
+    except msgspec.ValidationError as error:
+        raise Damaged(f"its body is not a list of anchors ({error})") from None
+
+
 def slug_of(text: str, words: int = 8) -> str:
     plain = unicodedata.normalize("NFKC", text[:400]).lower().replace("'", "")
     return "-".join(re.findall(r"[^\W_]+", plain)[:words])[:80].rstrip("-")
@@ -137,12 +153,14 @@ def sameness(kind: str, proposed: str, content: Content, links: list[Link]) -> s
     """Equal for two records that say exactly the same, whatever they are called or tagged."""
     prose = (content.title, content.why or "", *content.sections.values(), content.passage or "")
     spans = ("lines", "passage") if content.passage is None else ()
-    anchors = [(a.file, a.symbol, a.lines if a.form in spans else None) for a in content.anchors]
+    anchors = [
+        (a.repo, a.file, a.symbol, a.lines if a.form in spans else None) for a in content.anchors
+    ]
     return digest(
         (
             (kind, proposed, [" ".join(text.split()) for text in prose], anchors),
             (content.sources, content.commits, content.file_hashes, content.env, content.failed),
-            (content.paths, content.forbid, content.stale_after),
+            (content.paths, content.forbid, content.check, content.stale_after),
             sorted((link.rel, link.target) for link in links),
         )
     )[:32]

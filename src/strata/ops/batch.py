@@ -72,16 +72,19 @@ class Batch:
         reason: str | None = None,
         *,
         standing: str | None = None,
+        kind: str | None = None,
         refs: Mapping[str, Sequence[str]] | None = None,
+        body: Mapping[str, object] | None = None,
     ) -> None:
         """An event on a record, naming the heads that its author saw."""
+        _require_unpinned(record)
         if len(reason or "") > limits.TITLE_CHARS:
             raise StrataError(
                 "too_large", f"The text is over the limit of {limits.TITLE_CHARS:,} characters."
             )
         approval = self.approval(record.base, record.scope)
-        terms = Terms(standing=standing, approval=approval, origin=self.origin)
-        body = {"reason": reason.strip()} if reason and reason.strip() else {}
+        terms = Terms(kind=kind, standing=standing, approval=approval, origin=self.origin)
+        body = {**({"reason": reason.strip()} if reason and reason.strip() else {}), **(body or {})}
         named = {"target": [record.id], "prev": record.heads, **(refs or {})}
         self.add(record.base, type_, record.scope, terms, body, named)
         # Twins are shown as one record, so a change to one is a change to all.
@@ -93,6 +96,7 @@ class Batch:
                     self.add(twin.base, type_, twin.scope, terms, body, again)
 
     def require_right(self, record: Record) -> None:
+        _require_unpinned(record)
         author, branch = self.context.author, self.context.checkout.branch
         if refusal := rights.to_change(author, branch, record, self.origin):
             raise StrataError("not_permitted", refusal)
@@ -131,6 +135,13 @@ def writing(context: Context, origin: str | None = None) -> Iterator[Batch]:
     with context.store.writing():
         yield batch
         batch.write()
+
+
+def _require_unpinned(record: Record) -> None:
+    if record.base == "pinned":
+        raise StrataError(
+            "pinned", f"{record.name} is in a pinned base. Change it in its own project."
+        )
 
 
 def require_citable(record: Record, base: str) -> None:

@@ -5,6 +5,7 @@ import os
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from strata.briefs import lines
 from strata.briefs.choosing import Ask, choose
@@ -77,11 +78,13 @@ def brief(context: Context, request: Brief) -> Briefed:
         files,
         sorted({key for past in earlier for key in past.included if key not in past.warned}),
     )
+    near = context.nearby(reading, files) if files else None
+    ask = replace(ask, nearby=near, owners=context.owners(files))
     vectors = context.vectors(download=False) if task and context.caller.resident else None
     choice = choose(reading, context.fleet, ask, None if isinstance(vectors, str) else vectors)
     compiled = compile_brief(
         choice,
-        context.viewer.view,
+        lambda record: context.viewer.view(record, near.hops.get(record.id) if near else None),
         home=home,
         budget=request.budget or context.store.config.brief_budget,
         system=request.format == "system",
@@ -90,7 +93,7 @@ def brief(context: Context, request: Brief) -> Briefed:
     delivery = (
         None
         if request.no_receipt
-        else _deliver(context, ask, reading.reader.role, compiled, choice.failures)
+        else deliver(context, ask, reading.reader.role, compiled, choice.failures)
     )
     return Briefed(
         *(compiled.text, compiled.included, compiled.tokens, compiled.cut),
@@ -108,7 +111,7 @@ def _again(request: Brief) -> str:
     return f"`strata catalog --standing live{scope}`"
 
 
-def _deliver(
+def deliver(
     context: Context, ask: Ask, role: str, compiled: Compiled, failures: list[Record]
 ) -> str | None:
     secrets.refuse(context.author.session)

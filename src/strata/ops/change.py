@@ -5,7 +5,7 @@ from typing import Annotated
 from strata.model import drafts
 from strata.model.errors import StrataError, plural
 from strata.model.events import short
-from strata.model.input import about
+from strata.model.input import Id, about
 from strata.model.kinds import KINDS
 from strata.model.links import BASIS
 from strata.model.records import Record
@@ -15,7 +15,6 @@ from strata.ops.detail import Detail, after_write
 from strata.ops.registry import Request, operation
 from strata.store.reading import equal, labelled
 
-Id = Annotated[str, about("A record's name, or the start of its id", positional=True)]
 Undo = Annotated[bool, about("Put it back (operators only)")]
 _SESSION = "session:"
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from strata.anchors.tree import WorkingTree
+from strata.anchors.trees import Trees
 from strata.briefs.views import Viewer
 from strata.harnesses.identity import identify, variable
 from strata.model.errors import StrataError
@@ -27,6 +27,7 @@ from strata.store.reading import Reading
 from strata.store.store import Store
 
 if TYPE_CHECKING:
+    from strata.briefs.nearby import Nearby
     from strata.search.vectors import Vectors
 
 # Given a label and a total, gives a function that reports so many more done.
@@ -89,12 +90,12 @@ class Context:
         return self.store.fleet
 
     @cached_property
-    def tree(self) -> WorkingTree:
-        return WorkingTree(self.checkout.root, self.checkout.cache, self.checkout.repository)
+    def tree(self) -> Trees:
+        return Trees(self.checkout)
 
     @cached_property
     def viewer(self) -> Viewer:
-        return Viewer(self.checkout.root, self.tree, self.today)
+        return Viewer(self.checkout.root, self.tree, self.today, self.store.index)
 
     def path(self, given: str) -> str:
         return self.checkout.relative(given, self.caller.cwd.resolve())
@@ -165,11 +166,18 @@ class Context:
             raise StrataError("not_permitted", f"You were started as a {given}. Drop `role`.")
         return wanted
 
+    def owners(self, files: Sequence[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(owner for file in files for owner in self.fleet.owners(file)))
+
+    def nearby(self, reading: Reading, files: list[str]) -> "Nearby":
+        from strata.briefs.nearby import nearby
+
+        return nearby(reading, self.tree, self.checkout.root, files, self.notices)
+
     def scopes_around(self, scope: str | None, files: Sequence[str] = ()) -> tuple[str, ...]:
         """What an agent in `scope` reads, with the scopes that these files bring in."""
         fleet = self.fleet
-        owners = (owner for file in files for owner in fleet.owners(file))
-        found = (name for start in (scope, *owners) for name in fleet.chain(start))
+        found = (name for start in (scope, *self.owners(files)) for name in fleet.chain(start))
         return (GLOBAL, *dict.fromkeys(n for n in found if fleet.scopes[n].status == "active"))
 
     def reading(self, role: str | None = None, files: Sequence[str] = ()) -> Reading:

@@ -11,7 +11,7 @@ def erase_files(store: Store, event_ids: list[str], *, working_tree: bool) -> li
         path
         for event_id in event_ids
         for place, path in store.index.files_holding(event_id)
-        if working_tree or place != "here"
+        if place in ("clone", "private", "user") or (working_tree and place == "here")
     }
     with store.writing():
         rewritten = [path for path in sorted(paths) if ledger.erase(path, set(event_ids))]

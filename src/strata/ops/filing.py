@@ -5,19 +5,17 @@ from collections import defaultdict
 import msgspec
 from msgspec.structs import replace
 
-from strata.anchors.tree import parse_address
 from strata.judge import rules
 from strata.model import drafts, rights
-from strata.model.anchors import Address, Anchor
 from strata.model.drafts import Draft
 from strata.model.errors import StrataError
 from strata.model.events import Terms, Told, digest, short
 from strata.model.fold import fold
 from strata.model.links import Link, relation_named
-from strata.model.records import GLOBAL, Content, FileHash, Held, Record, sameness
+from strata.model.records import GLOBAL, Content, Held, Record, sameness
+from strata.ops import stamping
 from strata.ops.batch import Batch, require_citable, require_live
 from strata.store import deliveries, secrets
-from strata.store.hashes import file_hash
 from strata.store.reading import equal
 
 _MOST_TOLD = 64
@@ -58,7 +56,7 @@ class Filing:
         for old in replaces:
             require_live(old)
             self._batch.require_right(old)
-        scope = self._scope(draft.scope or (replaces[0].scope if replaces else None))
+        scope = self.scope(draft.scope or (replaces[0].scope if replaces else None))
         base = "user" if scope == GLOBAL else "private" if draft.private else "project"
         if base == "user" and (draft.anchors or draft.env or draft.file_hashes):
             raise StrataError(
@@ -66,11 +64,18 @@ class Filing:
                 "A global record is read in every project, so it cannot point at this one's files. "
                 "Name the file with --source, or use a scope of this project.",
             )
+        if (draft.repo or draft.ref) and not draft.anchors:
+            raise StrataError(
+                "filing_rule", "`repo` and `ref` say where anchors are. Add an anchor."
+            )
+        context = self._context
+        stamping.allow_fetching(context)
+        addresses = (stamping.address_of(context, a, draft.repo, draft.ref) for a in draft.anchors)
         content = replace(
             content,
-            anchors=tuple(self._anchor(address) for address in dict.fromkeys(draft.anchors)),
-            env=self._hashes(draft.env),
-            file_hashes=self._hashes(draft.file_hashes),
+            anchors=tuple(map(context.tree.stamp, dict.fromkeys(addresses))),
+            env=stamping.hashes(context, map(context.path, draft.env)),
+            file_hashes=stamping.hashes(context, map(context.path, draft.file_hashes)),
             commits=tuple(dict.fromkeys(map(self._commit, draft.commits))),
         )
         links = list(dict.fromkeys(self._link(link, base) for link in draft.links))
@@ -114,7 +119,7 @@ class Filing:
                 batch.supersede(old, record)
         return record
 
-    def _scope(self, asked: str | None) -> str:
+    def scope(self, asked: str | None) -> str:
         context = self._context
         if not (scope := (asked or "").strip() or context.home):
             raise context.needs_scope()
@@ -131,14 +136,6 @@ class Filing:
         relation, target = relation_named(link.rel), self._find(link.target)
         require_citable(target, base)
         return Link(relation.name, target.id)
-
-    def _anchor(self, given: str | Address) -> Anchor:
-        address = given if isinstance(given, Address) else parse_address(given)
-        return self._context.tree.stamp(replace(address, file=self._context.path(address.file)))
-
-    def _hashes(self, given: list[str]) -> tuple[FileHash, ...]:
-        files = dict.fromkeys(map(self._context.path, given))
-        return tuple(FileHash(file, file_hash(self._context.checkout.root, file)) for file in files)
 
     def _commit(self, name: str) -> str:
         git, revision = self._context.checkout.repository, f"{name.strip()}^{{commit}}"

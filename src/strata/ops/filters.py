@@ -35,7 +35,9 @@ def _chosen(given: list[str], choices: tuple[str, ...], what: str) -> list[str]:
     return words
 
 
-def narrowed(context: Context, filters: Filters, standing: str) -> tuple[Reading, Where]:
+def narrowed(
+    context: Context, filters: Filters, standing: str, *, by_file: bool = True
+) -> tuple[Reading, Where]:
     """`standing` is the default. A typo is an error, never an empty answer."""
     files = [context.path(file) for file in filters.files]
     reading = context.reading(filters.role, files)
@@ -55,7 +57,7 @@ def narrowed(context: Context, filters: Filters, standing: str) -> tuple[Reading
         )
     for tag in filters.tags:
         where &= labelled(["tag"], [" ".join(tag.lower().split())])
-    if files:
-        anchored, governed = reading.about(files)
-        where &= anchored | governed
+    if files and by_file:
+        near = context.nearby(reading, files)
+        where &= near.anchored | near.governed
     return reading, where

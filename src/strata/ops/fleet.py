@@ -8,10 +8,9 @@ from strata.briefs import lines
 from strata.model import rights
 from strata.model.errors import StrataError, plural
 from strata.model.fleet import Scope, Stratum
-from strata.model.input import about
+from strata.model.input import Id, about
 from strata.model.records import GLOBAL, TASK, Act, Record
 from strata.ops.batch import Batch, writing
-from strata.ops.change import Id
 from strata.ops.context import Context
 from strata.ops.detail import Detail, after_write
 from strata.ops.registry import Request, operation

@@ -202,7 +202,7 @@ class _Run:
 
     def file(self, file: str, piece: Piece, key: str, old: Record | None) -> None:
         new = self.filing.prepare(piece.draft)
-        anchor = self.context.tree.stamp_passage(file, *piece.lines)
+        anchor = self.context.tree.own.stamp_passage(file, *piece.lines)
         new.content = replace(
             new.content, anchors=(anchor,), passage=piece.passage, part=piece.part
         )

@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from strata.briefs import lines
 from strata.briefs.views import View, clipped
 from strata.model.errors import plural
-from strata.model.input import about
+from strata.model.input import Count, about
 from strata.model.kinds import KINDS, Kind, kind_named
 from strata.model.links import RELATIONS, Relation
 from strata.model.records import AUTHORITIES, GLOBAL, TASK
@@ -17,7 +17,6 @@ from strata.ops.filters import Filters, narrowed
 from strata.ops.registry import Request, operation
 from strata.store.reading import ALL, LIVE, WAITING, equal
 
-Count = Annotated[int, Meta(ge=1, le=10**9)]
 # An agent's context is too dear for a whole ledger.
 _MOST_FOR_AGENTS = 100
 

@@ -3,14 +3,14 @@
 import hashlib
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from strata.briefs import lines, walks
 from strata.briefs.bodies import Body, Stub, in_full, page
 from strata.briefs.compiler import tokens_in
 from strata.model.errors import StrataError, UsageError, plural
 from strata.model.events import short
-from strata.model.input import about
+from strata.model.input import Count, about
 from strata.model.links import RELATIONS
 from strata.model.records import Record
 from strata.ops.context import Context
@@ -19,7 +19,6 @@ from strata.ops.registry import operation
 from strata.ops.walks import Start, start
 from strata.store.reading import OLDEST, equal
 
-Count = Annotated[int, Meta(ge=1, le=10**9)]
 BUDGET = 25_000
 Budget = Annotated[Count | None, about(f"Refuse above this many tokens (default: {BUDGET})")]
 Unlimited = Annotated[bool, about("Lift the budget")]

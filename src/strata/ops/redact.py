@@ -8,11 +8,10 @@ from msgspec import Struct
 from strata.model.errors import StrataError, plural
 from strata.model.events import load, short
 from strata.model.fold import redacts
-from strata.model.input import about
+from strata.model.input import Id, about
 from strata.model.records import sameness_of
 from strata.ops import erasure
 from strata.ops.batch import writing
-from strata.ops.change import Id
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
 from strata.store.reading import REDACTED, equal

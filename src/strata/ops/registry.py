@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # Topic, then name and module. Only the module of the operation asked for is imported.
 TOPICS = {
-    "Set up": {"init": "setup", "whoami": "setup", "migrate": "setup"},
+    "Set up": {"init": "setup", "doctor": "doctor", "whoami": "setup", "migrate": "setup"},
     "Write": {
         **dict.fromkeys(("claim", "write", "no-decision"), "claim"),
         **dict.fromkeys(("supersede", "retire", "retract", "status", "answer"), "change"),
@@ -38,12 +38,26 @@ TOPICS = {
         "search": "search",
         "show": "show",
         "catalog": "listing",
+        "load": "packs",
+        "pack": "packs",
         "summary": "brief",
         "log": "listing",
+        **dict.fromkeys(("trace", "impact", "backlinks"), "walks"),
         "types": "listing",
     },
-    "Fleet": {"scopes": "fleet", "ratify": "fleet", "decline": "fleet"},
-    "Code": {"ingest": "ingest"},
+    "Fleet": {
+        **dict.fromkeys(("scopes", "ratify", "decline"), "fleet"),
+        **dict.fromkeys(("pin", "unpin"), "pins"),
+        "context": "pinned_context",
+        "sync-instructions": "instructions",
+        "promote": "promote",
+    },
+    "Code": {
+        **dict.fromkeys(("anchor-set", "anchor-resolve"), "anchor"),
+        "reassess": "reassess",
+        "check": "check",
+        "ingest": "ingest",
+    },
     "Upkeep": {"validate": "validate", "sync": "sync", "index": "search", "import": "bulk"},
 }
 MODULES = {name: module for names in TOPICS.values() for name, module in names.items()}
@@ -56,8 +70,15 @@ ALIASES = {
     "bootstrap": "validate",
     "fsck": "validate",
     "write-decision": "write decision",
+    "pins": "pin",
+    "stamp": "load --digest",
     "--rationale": "--why",
 }
+
+
+def command(name: str) -> str:
+    """How an operation is typed. `anchor set` is also taken as `anchor-set`."""
+    return name.replace("anchor-", "anchor ")
 
 
 class Request(Struct, kw_only=True):

@@ -8,20 +8,21 @@ from msgspec.structs import asdict
 from strata.briefs import lines
 from strata.briefs.views import View
 from strata.model import words
-from strata.model.errors import StrataError, plural
+from strata.model.errors import StrataError, UsageError, plural
 from strata.model.input import about
 from strata.ops.context import Context
 from strata.ops.filters import Filters, narrowed
 from strata.ops.registry import Request, operation
 from strata.search import closeness, fusion
 from strata.search.keyword import CANDIDATES
-from strata.store.reading import LIVE, REDACTED, containing
+from strata.store.reading import LIVE, NEWEST, REDACTED, Reading, Where, among, containing
 
 
 class Search(Filters, kw_only=True):
     query: Annotated[
-        str, about("Words, a question or an identifier", positional=True, metavar="TEXT")
-    ]
+        str | None, about("Words, a question or an identifier", positional=True, metavar="TEXT")
+    ] = None
+    files: Annotated[list[str], about("Put first what is about these files", "--file")] = []
     limit: Annotated[int, Meta(ge=1, le=1000), about("The most hits", "-n", "--limit")] = 10
     keyword: Annotated[bool, about("By keyword alone, without the model")] = False
 
@@ -49,35 +50,63 @@ def search(context: Context, request: Search) -> Hits:
 
     Only live records are searched unless `standing` says otherwise.
     """
-    reading, where = narrowed(context, request, "live")
+    if request.query is None and not request.files:
+        raise UsageError("Give the text to search for, or a file with --file.")
+    reading, where = narrowed(context, request, "live", by_file=False)
     where &= ~REDACTED
-    query = words.query(request.query)
-    vectors = None
-    if words.terms(query):
-        model = None if request.keyword else context.vectors(download=True)
-        if isinstance(model, str):
-            context.notices.append(f"Searched by keyword only: {model}.")
-        else:
-            vectors = model
-        ranking = fusion.rank(reading, query, where, vectors, max(CANDIDATES, request.limit))
-        if ranking.waiting:
-            context.notices.append(
-                f"{plural(ranking.waiting, 'record')} not yet embedded could be found by keyword "
-                "only. Run `strata index`."
-            )
-        found = [hit for hit in ranking.hits if closeness.worth_listing(hit)][: request.limit]
-        records = reading.by_id(hit.id for hit in found)
-        scored = [(records[hit.id], round(hit.score, 4)) for hit in found if hit.id in records]
-        close = any(map(closeness.is_close, found))
-        if not (close or request.standing):
-            ended = narrowed(context, request, "all")[1] & ~LIVE
-            if any(map(closeness.is_close, fusion.rank(reading, query, ended, None).hits)):
-                context.notices.append("Records that have ended match. Add `--standing all`.")
-    else:  # such as `::`, or an emoji
+    scores, mode, close = _scored(context, reading, where, request)
+    order, hops = list(scores), {}
+    if files := [context.path(file) for file in request.files]:
+        near = context.nearby(reading, files)
+        owned = among("scope", context.owners(files))
+        hops = near.hops
+        # With a query, a scope offers only what matches it.
+        tiers = (
+            near.anchored,
+            near.governed,
+            owned & among("id", scores) if request.query else owned,
+            among("id", hops),
+        )
+        ranks = {key: n for n, key in enumerate({**scores, **hops})}
+        brought = []
+        for tier in tiers:
+            ids = [row[0] for row in reading.values("id", where & tier, NEWEST)]
+            brought += sorted(ids, key=lambda key: ranks.get(key, len(ranks)))
+        order, close = list(dict.fromkeys(brought + order)), close or bool(brought)
+    records = reading.by_id(order[: request.limit])
+    hits = [
+        Hit(**asdict(context.viewer.view(records[key], hops.get(key))), score=scores.get(key, 0.0))
+        for key in order[: request.limit]
+        if key in records
+    ]
+    return Hits(hits, mode, close, context.home)
+
+
+def _scored(
+    context: Context, reading: Reading, where: Where, request: Search
+) -> tuple[dict[str, float], str, bool]:
+    """The scores, best first; how they were made; and whether any record is close."""
+    query = words.query(request.query or "")
+    if not words.terms(query):  # such as `::`, or an emoji
         literal = reading.records(where & containing(query), limit=request.limit) if query else []
-        scored, close = [(record, 1.0) for record in literal], bool(literal)
-    hits = [Hit(**asdict(context.viewer.view(record)), score=score) for record, score in scored]
-    return Hits(hits, "hybrid" if vectors else "keyword", close, context.home)
+        return {record.id: 1.0 for record in literal}, "keyword", bool(literal)
+    model = None if request.keyword else context.vectors(download=True)
+    if isinstance(model, str):
+        context.notices.append(f"Searched by keyword only: {model}.")
+        model = None
+    ranking = fusion.rank(reading, query, where, model, max(CANDIDATES, request.limit))
+    if ranking.waiting:
+        context.notices.append(
+            f"{plural(ranking.waiting, 'record')} not yet embedded could be found by keyword "
+            "only. Run `strata index`."
+        )
+    found = [hit for hit in ranking.hits if closeness.worth_listing(hit)]
+    close = any(map(closeness.is_close, found[: request.limit]))
+    if not (close or request.standing):
+        ended = narrowed(context, request, "all", by_file=False)[1] & ~LIVE
+        if any(map(closeness.is_close, fusion.rank(reading, query, ended, None).hits)):
+            context.notices.append("Records that have ended match. Add `--standing all`.")
+    return {hit.id: round(hit.score, 4) for hit in found}, "hybrid" if model else "keyword", close
 
 
 class Indexed(Struct):

@@ -5,19 +5,15 @@ from typing import Annotated
 
 from strata.briefs import lines
 from strata.model.events import short
-from strata.model.input import about
+from strata.model.input import Id, about
 from strata.ops.context import Context
 from strata.ops.detail import Detail, detail
 from strata.ops.registry import Request, operation
 
 
 class Show(Request, kw_only=True):
-    id: Annotated[str, about("A record's name, or the start of its id", positional=True)]
+    id: Id
     files: Annotated[list[str], about("Files you work on, to read their scope", "--file")] = []
-
-
-def _quote(text: str) -> str:
-    return "\n".join(f"> {line}".rstrip() for line in lines.defused(text).splitlines())
 
 
 class Shown(Detail, kw_only=True):
@@ -26,7 +22,7 @@ class Shown(Detail, kw_only=True):
         if self.passage:
             prose = {"Text when ingested": self.passage, "Rejected": self.sections.get("Rejected")}
         prose |= {"Answer": self.answer, "Reason": self.reason}
-        found = [f"{lines.word(self.name)} [{short(self.id)}]", _quote(self.title), ""]
+        found = [f"{lines.word(self.name)} [{short(self.id)}]", lines.block(self.title), ""]
         found += [f"{name}: {value}" for name, value in self._facts() if value]
         found += self.pending()
         for name, text in prose.items():
@@ -34,7 +30,7 @@ class Shown(Detail, kw_only=True):
                 found += [
                     "",
                     f"{name if name.replace(' ', '').isalpha() else 'Section'}:",
-                    _quote(text),
+                    lines.block(text),
                 ]
         return "\n".join((*found, "", "History:", *(entry.render() for entry in self.history)))
 
@@ -49,6 +45,7 @@ class Shown(Detail, kw_only=True):
         yield "Subject", self.subject and word(self.subject)
         yield "Failed", "yes" if self.failed else None
         yield "Forbids", self.forbid and lines.quoted(self.forbid)
+        yield "Checked by", self.check and lines.quoted(self.check)
         yield "Stale after", self.stale_after and word(self.stale_after)
         for name, items in (
             ("Tags", self.tags),

@@ -11,7 +11,7 @@ from strata.briefs.views import View
 from strata.briefs.walks import CAUSAL, Edge, Reached, Walk
 from strata.model.errors import StrataError, plural, suggest
 from strata.model.events import short
-from strata.model.input import about
+from strata.model.input import Id, about
 from strata.model.links import RELATIONS, relation_named
 from strata.model.records import Record
 from strata.ops.context import Context
@@ -28,7 +28,7 @@ _EDGES = {
 
 
 class Start(Request, kw_only=True):
-    id: Annotated[str, about("A record's name, or the start of its id", positional=True)]
+    id: Id
     files: Annotated[list[str], about("Files you work on, to read their scope", "--file")] = []
 
 

@@ -48,7 +48,8 @@ def _stands_alone(hit: Hit) -> bool:
     if len(match.terms) >= 5 and not match.scattered:
         return True
     if match.lengthy and not match.headline:  # any long text holds a few of a task's words
-        return not match.scattered and match.coverage >= 0.6
+        whole = match.coverage >= 0.9 and len(match.terms) >= 3
+        return whole or (not match.scattered and match.coverage >= 0.6)
     # The more records there are, the likelier it is that one shares a word by chance.
     bar = min(0.6, max(0.15, 0.25 * math.log10(match.among / 5))) if match.headline else 0.6
     return match.coverage >= bar or (match.known >= 0.75 and match.coverage >= 0.25)

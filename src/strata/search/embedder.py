@@ -102,10 +102,12 @@ def _download(name: str, insist: bool) -> tuple[Path, Path]:
     with suppress(OSError):
         if not insist and time.time() - marker.stat().st_mtime < _RETRY_SECONDS:
             raise failure
-    from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     # The client shows the progress bar. It raises many unrelated types, all the same to us.
     with suppress(Exception):
+        # A download retries for half a minute when offline, and this gives up at once.
+        get_hf_file_metadata(hf_hub_url(name, _TOKENIZER))
         tokenizer = Path(hf_hub_download(name, _TOKENIZER))
         for weights in _WEIGHTS:
             with suppress(Exception):

@@ -32,6 +32,7 @@ class Checkout:
         self.folder = root / FOLDER
         self.cache = self.folder / "cache"
         self.clone = repository.common / "strata" if repository else None
+        self.pinned: list[Path] = []  # the roots of pinned bases, once a store has read them
 
     @classmethod
     def around(cls, start: Path) -> "Checkout":
@@ -60,7 +61,7 @@ class Checkout:
         places = {"here": self.root / LEDGER, "user": user_folder() / "ledger"}
         if self.clone:
             places |= {"clone": self.clone / "ledger", "private": self.clone / "private"}
-        return places
+        return places | {f"pin {root}": root / LEDGER for root in self.pinned}
 
     def settings(self, name: str) -> Path | None:
         """This checkout's config.toml or fleet.yaml; or, if it has no base yet, the clone's."""

@@ -19,7 +19,13 @@ _REDIRECTS = frozenset(
 DETACHED = "worktree:"
 
 
-def run(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
+def run(
+    folder: Path,
+    *arguments: str,
+    stdin: bytes = b"",
+    variables: dict[str, str] | None = None,
+    seconds: int | None = None,
+) -> bytes | None:
     """What git printed, or None if it failed."""
     import subprocess
 
@@ -28,10 +34,14 @@ def run(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
         done = subprocess.run(
             ["git", *arguments],
             cwd=folder,
-            env=environment | {"GIT_OPTIONAL_LOCKS": "0"},
+            env=environment | {"GIT_OPTIONAL_LOCKS": "0"} | (variables or {}),
             input=stdin,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            timeout=seconds,
         )
+    except subprocess.TimeoutExpired:
+        return None
     except FileNotFoundError:
         raise StrataError("no_git", "git is not on PATH. Install git and try again.") from None
     return done.stdout if done.returncode == 0 else None

@@ -17,7 +17,7 @@ from strata.store.checkout import Checkout
 from strata.store.holdings import Holdings, RedactionGone
 from strata.store.refold import refold
 from strata.store.scan import Scan
-from strata.store.schema import MERGED, REVISION, SCHEMA, TABLES, column
+from strata.store.schema import MERGED, PINNED, REVISION, SCHEMA, TABLES, column
 from strata.version import __version__
 
 # What reading a scrambled index raises.
@@ -171,21 +171,25 @@ class Index:
             (place, ledgers[place] / day / name) for place, day, name in rows if place in ledgers
         ]
 
+    def pinned_root(self, event_id: str) -> Path | None:
+        places = (place for place, _ in self.files_holding(event_id) if place.startswith("pin "))
+        return min((Path(place.removeprefix("pin ")) for place in places), default=None)
+
     def lines_of(self, record_id: str) -> list[bytes]:
         return column(self.db, "SELECT line FROM events WHERE record = ? ORDER BY at", record_id)
 
     def events_held(self) -> Iterator[Event]:
         """Every event in a file on disk."""
-        query = f"SELECT line FROM events WHERE held != {MERGED} ORDER BY at, id"
+        query = f"SELECT line FROM events WHERE held & ~{MERGED | PINNED} ORDER BY at, id"
         return (events.load(row[0]) for row in self.db.execute(query))
 
     def bodiless(self) -> set[str]:
         """The events that some file of this checkout holds without their bodies."""
         query = (
             "SELECT e.id FROM holds h CROSS JOIN files USING (blob) JOIN events e ON e.n = h.event"
-            " WHERE NOT h.whole AND place != 'clone' AND bit != ?"
+            " WHERE NOT h.whole AND place != 'clone' AND NOT bit & ?"
         )
-        return set(column(self.db, query, MERGED))
+        return set(column(self.db, query, MERGED | PINNED))
 
     def redacted(self) -> set[str]:
         return set(column(self.db, "SELECT target FROM redactions"))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from strata.model import events, fold, limits
 from strata.model.events import Damaged, Event
-from strata.model.records import content_of
+from strata.model.records import content_of, moorings_of
 from strata.store import files, text
 
 SUFFIX = ".jsonl"
@@ -83,6 +83,8 @@ def lines(data: bytes) -> Iterator[tuple[int, bytes, Event | Damaged]]:
             event = events.parse(line)
             if fold.files_record(event):
                 content_of(event)
+            elif event.type == "anchor" and fold.understood(event):
+                moorings_of(event)
         except Damaged as damage:
             yield number, line, damage
         else:

@@ -4,6 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -14,7 +15,7 @@ from strata.model.events import short
 from strata.model.records import Held, Record
 from strata.model.visibility import ROLES, Reader
 from strata.store.refold import held_event, load_record
-from strata.store.schema import CLONE, EACH, HERE, PRIVATE, USER, column, each
+from strata.store.schema import EACH, MERGED, column, each
 from strata.store.store import Store
 
 
@@ -50,6 +51,15 @@ def labelled(facets: Iterable[str], values: Iterable[str]) -> Where:
     return Where(query, (each(facets), each(values)))
 
 
+def having(*facets: str) -> Where:
+    return Where(f"r.n IN (SELECT record FROM labels WHERE facet IN {EACH})", (each(facets),))
+
+
+def pinned_at(root: Path) -> Where:
+    held = "SELECT e.id FROM files JOIN holds USING (blob) JOIN events e ON e.n = holds.event"
+    return Where(f"r.id IN ({held} WHERE place = ?)", (f"pin {root}",))
+
+
 def worded(match: str) -> Where:
     return Where("r.n IN (SELECT rowid FROM words WHERE words MATCH ?)", (match,))
 
@@ -77,6 +87,7 @@ def after(number: int) -> Where:
 
 ALL = Where()
 LIVE = Where("r.live AND NOT r.spare")
+PASSAGES = equal("origin", "ingest") & ~equal("kind", "decision")
 SPARE = Where("r.spare")
 WAITING = Where("r.waiting")
 REDACTED = Where("r.redacted")
@@ -151,8 +162,10 @@ class Reading:
         rows = self._rows(state, "records r", where, f"ORDER BY {order} LIMIT {int(limit)}")
         return [load_record(row[0]) for row in rows]
 
-    def values(self, columns: str, where: Where = ALL) -> list[Any]:
-        return self._rows(columns, "records r", where).fetchall()
+    def values(self, columns: str, where: Where = ALL, order: str | None = None) -> list[Any]:
+        return self._rows(
+            columns, "records r", where, f"ORDER BY {order}" if order else ""
+        ).fetchall()
 
     def count(self, where: Where = ALL) -> int:
         return int(self.values("count(*)", where)[0][0])
@@ -195,6 +208,19 @@ class Reading:
                 return hint
         return "Give a name or at least 4 characters of an id; `strata catalog` lists both."
 
+    def labels(self, facet: str) -> list[str]:
+        """Every value in the index, for finding records. Skipping ahead beats DISTINCT's scan."""
+        next_after = "SELECT min(value) FROM labels WHERE facet = ?1 AND value >"
+        query = (
+            f"WITH RECURSIVE t(v) AS ({next_after} '' UNION ALL"
+            f" SELECT ({next_after} v) FROM t WHERE v NOTNULL) SELECT v FROM t WHERE v NOTNULL"
+        )
+        return column(self._db, query, facet)
+
+    def rare_labels(self, facet: str, values: Iterable[str], most: int) -> list[str]:
+        query = f"SELECT value FROM labels WHERE facet = ? AND value IN {EACH} GROUP BY value"
+        return column(self._db, f"{query} HAVING count(*) <= ?", facet, each(values), most)
+
     def about(self, paths: Sequence[str]) -> tuple[Where, Where]:
         """The records anchored at or below these paths, and those that govern them."""
         values = "SELECT DISTINCT value FROM labels WHERE facet = ?"
@@ -202,7 +228,7 @@ class Reading:
         anchored = [*paths, *(f for path in paths for f in column(self._db, below, "file", path))]
         patterns = [
             pattern
-            for pattern in column(self._db, values, "paths")
+            for pattern in self.labels("paths")
             if any(globs.matches([pattern], path) for path in paths)
         ]
         return labelled(["file"], anchored), labelled(["paths"], patterns)
@@ -238,7 +264,7 @@ class Reading:
 
     def events(self, where: Where = ALL, limit: int = -1) -> list[Held]:
         """The events of the records that match, newest first."""
-        seen = Where(f"e.held & {HERE | CLONE | PRIVATE | USER} OR e.type IN ('retract', 'redact')")
+        seen = Where(f"e.held != {MERGED} OR e.type IN ('retract', 'redact')")
         source = "events e JOIN records r ON r.id = e.record"
         tail = f"ORDER BY e.at DESC, e.type = 'record', e.id LIMIT {int(limit)}"
         return [

@@ -11,15 +11,19 @@ from strata.model.fold import fold
 from strata.model.links import BASIS
 from strata.model.records import Held, Record, sameness_of
 from strata.model.words import words
-from strata.store.schema import CLONE, EACH, HERE, MERGED, PRIVATE, USER, base_of, column, each
+from strata.store.schema import CLONE, EACH, HERE, MERGED, base_of, column, each
 
 _BATCH = 2000
 load_record = msgspec.json.Decoder(Record).decode
 
 
 def held_event(line: bytes, held: int) -> Held:
-    here = bool(held & (HERE | PRIVATE | USER))
-    return Held(events.load(line), base_of(held), here, bool(held & CLONE), bool(held & MERGED))
+    base = base_of(held)
+    # A pinned base is read as it stands, like a default branch.
+    merged = bool(held & MERGED) or base == "pinned"
+    return Held(
+        events.load(line), base, bool(held & HERE) or base != "project", bool(held & CLONE), merged
+    )
 
 
 def refold(db: sqlite3.Connection, dirty: set[str]) -> None:
@@ -59,7 +63,10 @@ def _labels(record: Record) -> set[tuple[str, str]]:
     content = record.content
     return {
         *(("tag", tag) for tag in content.tags),
-        *(("file", anchor.file) for anchor in content.anchors),
+        *(("remote" if anchor.repo else "file", anchor.file) for anchor in content.anchors),
+        *(("env", bound.file) for bound in content.env),
+        *(("symbol", a.symbol.rpartition(".")[2]) for a in content.anchors if a.symbol),
+        *(("source", source) for source in content.sources),
         *(("paths", pattern) for pattern in content.paths),
         *((link.rel, link.target) for link in record.links),
         *([("subject", content.subject.lower())] if content.subject else ()),

@@ -102,7 +102,7 @@ class Scan:
                     blob = holdings.read(ledger.read(path / name))
                 except Damaged as damage:
                     blob = holdings.unreadable(damage)
-                holdings.put(place, folder, name, stamp, PLACES[place], blob)
+                holdings.put(place, folder, name, stamp, PLACES[place.partition(" ")[0]], blob)
         for name in known:
             holdings.drop(place, folder, name)
         row = (place, folder, mtime, checksum, settled)

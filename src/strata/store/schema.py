@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 
 # Raise this when the same events would give different rows under the same tables.
-REVISION = 1
+REVISION = 2
 
 # Where an event is held, as bits.
-HERE, CLONE, MERGED, PRIVATE, USER = 1, 2, 4, 8, 16
-PLACES = {"here": HERE, "clone": CLONE, "private": PRIVATE, "user": USER}
+HERE, CLONE, MERGED, PRIVATE, USER, PINNED = 1, 2, 4, 8, 16, 32
+PLACES = {"here": HERE, "clone": CLONE, "private": PRIVATE, "user": USER, "pin": PINNED}
 
 SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
@@ -54,7 +54,7 @@ CREATE INDEX records_astray ON records (branch) WHERE NOT here AND NOT merged;
 CREATE INDEX records_of_tasks ON records (branch) WHERE scope = 'task';
 CREATE INDEX records_asking ON records (at DESC, id) WHERE kind = 'open-question';
 CREATE TABLE states (n INTEGER PRIMARY KEY, state BLOB);
--- What records are looked up by: tags, subjects, files, path patterns and links' targets.
+-- What records are looked up by: tags, subjects, sources, files, symbols, paths and links' targets.
 CREATE TABLE labels (
     facet TEXT, value TEXT, record INTEGER, PRIMARY KEY (facet, value, record)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE words USING fts5 (
@@ -80,4 +80,4 @@ def column(db: sqlite3.Connection, query: str, *parameters: object) -> list[Any]
 def base_of(held: int) -> str:
     if held & (HERE | CLONE | MERGED):
         return "project"
-    return "user" if held & USER else "private"
+    return "pinned" if held & PINNED else "user" if held & USER else "private"

@@ -15,6 +15,7 @@ from strata.store import files, ledger, text
 from strata.store.checkout import Checkout
 from strata.store.config import load_config
 from strata.store.index import CORRUPTION, Index
+from strata.store.pins import Pins
 
 _DAMAGE_SHOWN = 5
 
@@ -31,6 +32,8 @@ class Store:
             )
         self._settings = settings.parent
         self.config = load_config(settings, checkout.shown(settings), notices)
+        self.pins = Pins(checkout, notices)
+        checkout.pinned = [root for root in self.pins.active if root != checkout.root]
         self.index = Index(checkout, self.config.default_branch, anew=anew)
         self.wrote = False
         try:

@@ -1,0 +1,71 @@
+"""Telling the drift that a change caused from the drift that was there before it."""
+
+from functools import cached_property
+
+from strata.anchors.history import History
+from strata.anchors.sources import Source
+from strata.anchors.tree import WorkingTree
+from strata.model.anchors import Anchor, Placement
+from strata.model.errors import StrataError
+from strata.store.git import Repository
+
+_BROKEN = ("drifted", "gone")
+
+
+def merge_base(git: Repository | None, ref: str) -> str:
+    """The commit at which this checkout left `ref`."""
+    if git is None:
+        raise StrataError("no_git", "This folder has no git history to compare with.")
+    sound = ref.isprintable() and not ref.startswith("-")
+    if not (sound and git.text("rev-parse", "-q", "--verify", f"{ref}^{{commit}}")):
+        raise StrataError(
+            "unknown_ref", f"There is no commit {ref!r}. Fetch it, or check its name."
+        )
+    if base := git.text("merge-base", ref, "HEAD"):
+        return base
+    raise StrataError(
+        "no_merge_base",
+        f"HEAD shares no history with {ref}. In a shallow clone, run `git fetch --unshallow`.",
+    )
+
+
+class _HistoryAt(History):
+    def __init__(self, git: Repository, commit: str) -> None:
+        super().__init__(git.root, git)
+        self.head = commit
+
+    @cached_property
+    def files(self) -> list[str]:
+        return self._paths("ls-tree", "-rz", "--name-only", str(self.head)) or []
+
+    def changed_since(self, commit: str | None) -> list[str]:
+        if commit not in self._changed:
+            options = ("diff-tree", "-rz", "--name-only", "--diff-filter=d")
+            known = commit and commit.isalnum()
+            paths = self._paths(*options, str(commit), str(self.head)) if known else None
+            self._changed[commit] = self.files if paths is None else paths
+        return self._changed[commit]
+
+
+class CommittedTree(WorkingTree):
+    """The files of a commit, read from git."""
+
+    def __init__(self, git: Repository, commit: str) -> None:
+        super().__init__(git.root, None, git)
+        self.history = _HistoryAt(git, commit)
+        self._search_seconds = float("inf")  # the answer must not depend on the machine's speed
+
+    def source(self, file: str) -> Source | None:
+        return self.history.at(self.history.head, file) if file.isprintable() else None
+
+
+def caused(anchor: Anchor, today: Placement, before: CommittedTree, *, new: bool = False) -> bool:
+    """Whether an anchor is drifted or gone `today`, and was sound in `before`.
+
+    `before` is `CommittedTree(git, merge_base(git, ref))`; make one for all anchors. `today` is
+    `context.tree.locate(anchor, thorough=True)`. An anchor that is `new`, because the change itself
+    stamped it, has no earlier state, so any drift of it is the change's doing.
+    """
+    if today.state not in _BROKEN or anchor.repo:
+        return False
+    return new or (not anchor.was and before.locate(anchor).state not in _BROKEN)

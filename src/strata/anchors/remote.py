@@ -1,0 +1,56 @@
+"""Other repositories that anchors point into, each kept as a shallow checkout of the user's own."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from strata.anchors.address import refusal
+from strata.store import files, git
+from strata.store.checkout import user_folder
+
+_FETCH_SECONDS = 30
+_URL = re.compile(r"(?:https|ssh|git|file)://[^\s-]\S*|\w[\w.-]*@\w[\w.-]*:[^\s:]\S*|/\S.*")
+_REF = re.compile(r"\w[\w./+-]*")
+_PASSWORD = re.compile(r"\w+://[^/@]*:[^/@]*@")
+# The address comes from the ledger, so it must not be able to run a program or to prompt.
+_SAFE = {"GIT_ALLOW_PROTOCOL": "https:ssh:git:file", "GIT_TERMINAL_PROMPT": "0"}
+_INERT = ("-c", "core.symlinks=false", "-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0")
+
+
+class Mirror:
+    def __init__(self, repo: str, ref: str | None) -> None:
+        if not (repo.isprintable() and _URL.fullmatch(repo)) or _PASSWORD.match(repo):
+            raise refusal(
+                "Name the repository by an https, ssh, git or file URL, with no password."
+            )
+        if ref is not None and not _REF.fullmatch(ref):
+            raise refusal(f"{ref!r} is not a branch, a tag or a commit. Check its name.")
+        self._repo, self._ref = repo, ref or "HEAD"
+        name = hashlib.sha256(f"{repo} {self._ref}".encode()).hexdigest()[:24]
+        self._folder = user_folder() / "repositories" / name
+        self.root, self.cache = self._folder / "checkout", self._folder / "cache"
+
+    @property
+    def repository(self) -> git.Repository | None:
+        """None until a fetch has succeeded."""
+        found = git.Repository.at(self.root)
+        return found if found and found.tip("HEAD") else None
+
+    def fetch(self) -> bool:
+        """Earlier commits stay in the checkout, so that a drift can be shown as a diff."""
+        steps = (
+            ("init", "--quiet"),
+            ("fetch", "--quiet", "--depth=1", "--no-tags", "--", self._repo, self._ref),
+            ("checkout", "--quiet", "--force", "--detach", "FETCH_HEAD"),
+        )
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            with files.locked(self._folder / "lock"):
+                return all(_ran(self.root, step) for step in steps)
+        except OSError:
+            return False
+
+
+def _ran(folder: Path, step: tuple[str, ...]) -> bool:
+    return git.run(folder, *_INERT, *step, variables=_SAFE, seconds=_FETCH_SECONDS) is not None

@@ -1,0 +1,82 @@
+"""Whether a record binds: its admissions and rulings, held to the approval that its scope asked."""
+
+from strata.model import rights
+from strata.model.history import History
+from strata.model.records import AUTHORITIES, Held, Record
+
+
+def settle_authority(record: Record, filed: Held, changes: list[Held], history: History) -> None:
+    if record.author.is_operator:
+        record.authority = record.proposed
+        return
+    if refusal := rights.to_file(record.author, record.scope, filed.event.terms.above):
+        record.authority, record.reason = "declined", refusal
+        return
+    results = {held.event.id: _ruled(record, filed, held) for held in changes}
+    gives = {key: authority for key, (authority, _) in results.items()}
+    rulings = _rulings(record, filed, changes, gives, history) or _admissions(
+        record, changes, gives
+    )
+    if not rulings:
+        record.awaiting = "judge"
+        return
+    heads = history.heads([held.event for held in rulings], lambda _: True)
+    ruling = max(heads, key=lambda event: (AUTHORITIES.index(gives[event.id]), event.id))
+    record.authority, record.awaiting = results[ruling.id]
+    record.heads += [head.id for head in heads]
+    if record.authority == "declined":
+        record.reason = ruling.reason
+    if len({gives[rival.id] == "declined" for rival in history.rivals(heads)}) > 1:
+        record.flag("disputed")
+
+
+def _rulings(
+    record: Record, filed: Held, changes: list[Held], gives: dict[str, str], history: History
+) -> list[Held]:
+    agents_may = ("ratify",) if filed.event.terms.approval == "operator" else ("ratify", "decline")
+    rulings = [
+        held
+        for held in changes
+        if held.event.type in (("ratify", "decline") if _by_operator(held) else agents_may)
+        and not rights.to_ratify(held.event.author, held.event.branch, record)
+    ]
+    binding = {held.event.id for held in rulings if gives[held.event.id] == "directive"}
+    # Once a directive binds, an agent removes it by an act that is approved, not by a ruling.
+    return [
+        held
+        for held in rulings
+        if _by_operator(held)
+        or not binding
+        or not (gives[held.event.id] == "pending" or binding & history.before([held.event]))
+    ]
+
+
+def _by_operator(held: Held) -> bool:
+    return held.event.author.is_operator
+
+
+def _admissions(record: Record, changes: list[Held], gives: dict[str, str]) -> list[Held]:
+    admissions = [held for held in changes if held.event.type == "admission"]
+    admissions = [held for held in admissions if held.event.author == record.author] or [
+        held
+        for held in admissions
+        if not rights.to_change(held.event.author, held.event.branch, record)
+    ]
+    # A second admission is no way round approval either.
+    return [held for held in admissions if gives[held.event.id] == "directive"] or admissions
+
+
+def _ruled(record: Record, filed: Held, held: Held) -> tuple[str, str | None]:
+    """The authority that a ruling gives, and what it awaits if that is `pending`."""
+    event = held.event
+    if event.type == "decline" or event.terms.authority == "declined":
+        return "declined", None
+    if (record.proposed if event.type == "ratify" else event.terms.authority) != "directive":
+        return "context", None
+    if event.type == "ratify":
+        awaiting = rights.awaited(event.author, event.terms.approval, held.merged)
+    elif not rights.is_member(record.author, record.branch, record):
+        awaiting = "ratification"
+    else:
+        awaiting = rights.awaited(record.author, filed.event.terms.approval, filed.merged)
+    return ("pending", awaiting) if awaiting else ("directive", None)

@@ -1,0 +1,92 @@
+"""Whether a record is still the word: which of its changes are in effect, and which prevails."""
+
+from strata.model import rights
+from strata.model.events import Event
+from strata.model.history import History
+from strata.model.records import AUTHORITIES, LIVE, SETTABLE, STANDINGS, Act, Held, Record
+
+STANDING_AFTER = {
+    "supersede": "superseded",
+    "retire": "retired",
+    "retract": "retracted",
+    "answer": "current",
+    "status": None,  # these two name the standing in their terms
+    "reinstate": None,
+}
+
+
+def settle_standing(
+    record: Record, changes: list[Held], history: History, family: dict[str, Record]
+) -> None:
+    """The authority of the whole family must be settled first."""
+    changes = [held for held in changes if held.event.type in STANDING_AFTER]
+    endings = {held.event.id for held in changes if _after(held.event) not in LIVE}
+    effective: list[Event] = []
+    waiting: list[Act] = []
+    for held in changes:
+        event, awaiting = held.event, None
+        if not _counts(record, held):
+            continue
+        if event.type == "supersede" and not _can_replace(family.get(event.refs["by"][0]), record):
+            awaiting = "replacement"
+        elif record.authority == "directive":
+            revives = record.standing not in LIVE or endings & history.before([event])
+            if event.id in endings or revives:
+                awaiting = rights.awaited(event.author, event.terms.approval, held.merged)
+        if awaiting:
+            waiting.append(Act(event.id, event.type, awaiting, _after(event), event.ref("by")))
+        else:
+            effective.append(event)
+    if effective:
+        _apply(record, history.heads(effective, _is_firm), history)
+    if waiting:
+        answered = history.before(effective)
+        record.waiting = [act for act in waiting if act.id not in answered]
+
+
+def _after(event: Event) -> str:
+    return STANDING_AFTER[event.type] or event.terms.standing or ""
+
+
+def _counts(record: Record, held: Held) -> bool:
+    event = held.event
+    if rights.to_change(event.author, event.branch, record, event.terms.origin):
+        return False
+    if event.type == "reinstate" and not event.author.is_operator:
+        return False
+    if event.type == "supersede" and event.ref("by") in (None, record.id):
+        return False
+    if event.type in ("status", "reinstate") and _after(event) not in SETTABLE:
+        return False
+    describes_branch = not event.author.is_operator or event.terms.origin == "ingest"
+    return held.here or not (describes_branch and event.type in ("supersede", "retire"))
+
+
+def _can_replace(new: Record | None, old: Record) -> bool:
+    """Whether `new` has been admitted with at least the authority of `old`."""
+    if new is None or new.authority == "declined" or rights.to_replace(old, new):
+        return False
+    if old.authority == "pending":  # one proposal may stand in for another
+        return new.proposed == "directive" or old.proposed == "context"
+    return AUTHORITIES.index(new.authority) <= AUTHORITIES.index(old.authority)
+
+
+def _is_firm(event: Event) -> bool:
+    """Whether it takes an operator to undo this."""
+    ends = event.type in ("retire", "supersede") and event.terms.origin != "ingest"
+    return event.type == "retract" or (ends and event.author.is_operator)
+
+
+def _apply(record: Record, heads: list[Event], history: History) -> None:
+    last = max(heads, key=lambda event: (STANDINGS.index(_after(event)), event.id))
+    record.standing = _after(last)
+    record.heads += [head.id for head in heads]
+    if last.type == "answer":
+        record.answer = last.reason
+    else:
+        record.reason = last.reason or record.reason
+    if record.standing == "superseded":
+        record.superseded_by = sorted({h.refs["by"][0] for h in heads if h.type == "supersede"})
+    values = {(_after(e), e.reason if e.type == "answer" else None) for e in history.rivals(heads)}
+    if len(values) > 1:
+        record.flag("disputed")

@@ -1,0 +1,196 @@
+"""Repointing anchors, checking them, and accepting what they now cover."""
+
+from collections import Counter
+from typing import Annotated
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from strata.briefs import lines
+from strata.model import limits
+from strata.model.anchors import Address, Anchor, Placement
+from strata.model.errors import StrataError, UsageError, plural
+from strata.model.events import short
+from strata.model.input import Id, about
+from strata.model.records import Moorings, Record
+from strata.ops import stamping
+from strata.ops.batch import Batch, require_live, writing
+from strata.ops.context import Context
+from strata.ops.detail import Detail, after_write
+from strata.ops.registry import Request, operation
+from strata.store.reading import OLDEST, equal, having
+
+Ids = Annotated[list[str], about("Records; all by default", positional=True, metavar="ID")]
+_BROKEN = ("drifted", "gone")
+
+
+class AnchorSet(Request, kw_only=True):
+    id: Id
+    anchors: Annotated[
+        list[str | Address], about("FILE, FILE#SYMBOL or FILE:FIRST-LAST", "--anchor")
+    ] = []
+    reason: Annotated[str | None, about("Why they changed; required", "--reason", "--why")] = None
+    repo: Annotated[str | None, about("The URL of another repository that they are in")] = None
+    ref: Annotated[str | None, about("The branch or tag to follow there")] = None
+    clear: Annotated[bool, about("Leave it with no anchors")] = False
+
+
+@operation(example='anchor set decision.cas --anchor auth/renew.py#renew --reason "Split up"')
+def anchor_set(context: Context, request: AnchorSet) -> Detail:
+    """Replace a record's anchors with these.
+
+    Repointing accepts nothing: an anchor that takes the place of a drifted one is drifted too,
+    until `anchor resolve --rebaseline`.
+    """
+    if not (request.reason or "").strip():
+        raise UsageError("Say why the anchors change, with --reason.")
+    if bool(request.anchors) == request.clear or len(request.anchors) > limits.LIST_ITEMS:
+        raise UsageError(
+            f"Give each --anchor that it is to have (1 to {limits.LIST_ITEMS}), or --clear."
+        )
+    stamping.allow_fetching(context)
+    given = (stamping.address_of(context, a, request.repo, request.ref) for a in request.anchors)
+    fresh = [context.tree.stamp(address) for address in dict.fromkeys(given)]
+    with writing(context) as batch:
+        record = context.reading().find(request.id)
+        require_live(record)
+        moorings = Moorings(_carried(context, record, fresh), record.content.env)
+        stamping.restamp(batch, record, moorings, "set", request.reason)
+    return after_write(context, record, Detail)
+
+
+def _carried(context: Context, record: Record, fresh: list[Anchor]) -> tuple[Anchor, ...]:
+    """The new anchors, each with the drift of the old one whose place it takes."""
+
+    def spot(anchor: Anchor, place: Placement) -> object:
+        return anchor.repo, anchor.form, place.file, place.lines
+
+    old = [(a, context.tree.locate(a, thorough=True)) for a in record.content.anchors]
+    spots = [spot(anchor, context.tree.locate(anchor)) for anchor in fresh]
+    stayed = {spot(anchor, place): (anchor, place) for anchor, place in old}
+    dropped = [a for a, place in old if place.state in _BROKEN and spot(a, place) not in spots]
+    found = []
+    for anchor, here in zip(fresh, spots, strict=True):
+        if here in stayed:
+            earlier = stayed[here][0] if stayed[here][1].state in _BROKEN else None
+        else:
+            earlier = dropped.pop(0) if dropped else None
+        found.append(replace(anchor, was=earlier.was or earlier) if earlier else anchor)
+    return tuple(found)
+
+
+class AnchorResolve(Request, kw_only=True):
+    ids: Ids = []
+    rebaseline: Annotated[bool, about("Accept today's code and environment, and record moves")] = (
+        False
+    )
+    check: Annotated[bool, about("List only what is drifted, gone or stale")] = False
+    offline: Annotated[bool, about("Fetch no other repository")] = False
+    reason: Annotated[str | None, about("Why the claims still hold", "--reason", "--why")] = None
+
+
+class Resolved(Struct):
+    id: str
+    name: str
+    anchors: list[Placement]
+    stale: list[str]
+    rebaselined: bool = False
+    refusal: str | None = None
+
+    @property
+    def unsettled(self) -> bool:
+        states = {place.state for place in self.anchors}
+        lapsed = "drifted" in states or bool(self.stale)
+        return "gone" in states or bool(self.refusal) or (lapsed and not self.rebaselined)
+
+
+class Resolution(Struct):
+    ok: bool
+    counts: dict[str, int]
+    records: list[Resolved]  # those with anything to say
+
+    def render(self) -> str:
+        found = []
+        for record in self.records:
+            found.append(
+                f"[{short(record.id)}] {lines.word(record.name)}{': accepted' * record.rebaselined}"
+            )
+            for place in record.anchors:
+                if place.state != "match":
+                    note = f" {lines.quoted(place.note)}" if place.note else ""
+                    found.append(f"  {lines.pointer(place)}{note}")
+            found += [f"  {lines.word(file)} (stale)" for file in record.stale]
+            found += [f"  Not accepted. {lines.printable(record.refusal or '')}"] * bool(
+                record.refusal
+            )
+        counts = ", ".join(f"{count:,} {state}" for state, count in self.counts.items())
+        found.append(f"{plural(sum(self.counts.values()), 'anchor')}{counts and ': '}{counts}.")
+        if not self.ok:
+            found.append(
+                "Review with `strata reassess`. Repoint what is gone with `strata anchor set`."
+            )
+        return "\n".join(found)
+
+
+def anchored(context: Context, ids: list[str]) -> list[Record]:
+    """These records; or all that are live, and describe this checkout's code."""
+    reading = context.reading()
+    if ids:
+        return list({record.id: record for record in map(reading.find, ids)}.values())
+    where = reading.in_play & having("file", "remote", "env") & ~equal("base", "pinned")
+    return [record for record in reading.records(where, OLDEST) if "unmerged" not in record.flags]
+
+
+@operation(example="anchor resolve decision.cas --rebaseline")
+def anchor_resolve(context: Context, request: AnchorResolve) -> Resolution:
+    """Check anchors against the whole repository. Exits 1 while any is drifted, gone or stale.
+
+    It writes nothing without --rebaseline, and nothing for a record whose anchors all match.
+    """
+    if request.check and request.rebaseline:
+        raise UsageError("--check never writes, so it cannot go with --rebaseline. Drop one.")
+    if not request.offline:
+        stamping.allow_fetching(context)
+    # Searching and fetching are slow, so they are done before the lock is taken.
+    records = anchored(context, request.ids)
+    found = [
+        Resolved(
+            record.id,
+            record.name,
+            context.viewer.places(record, thorough=True),
+            context.viewer.stale(record),
+        )
+        for record in records
+    ]
+    if request.rebaseline:
+        with writing(context) as batch:
+            for record, resolved in zip(records, found, strict=True):
+                _accept(batch, record, resolved, request.reason)
+    counts = Counter(place.state for resolved in found for place in resolved.anchors)
+    listed = [
+        resolved
+        for resolved in found
+        if resolved.unsettled
+        or resolved.rebaselined
+        or (not request.check and any(place.state != "match" for place in resolved.anchors))
+    ]
+    return Resolution(not any(r.unsettled for r in found), dict(counts.most_common()), listed)
+
+
+def _accept(batch: Batch, record: Record, resolved: Resolved, reason: str | None) -> None:
+    context, env = batch.context, record.content.env
+    changed = ("drifted", "moved", "renamed")
+    places = {n: place for n, place in enumerate(resolved.anchors) if place.state in changed}
+    if not (places or resolved.stale or record.rival_anchors):
+        return
+    try:
+        anchors = stamping.accepted(context, record, places)
+        env = stamping.hashes(context, (bound.file for bound in env))
+        stamping.restamp(batch, record, Moorings(anchors, env), "rebaseline", reason)
+        resolved.rebaselined = True
+    except StrataError as error:
+        if error.code == "secret":
+            raise
+        # A move that could not be recorded is still followed, so it leaves nothing unsettled.
+        if resolved.stale or any(place.state == "drifted" for place in places.values()):
+            resolved.refusal = error.message

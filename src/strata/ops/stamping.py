@@ -1,0 +1,68 @@
+"""Stamping anchors and environments, for new records and for old ones."""
+
+from collections.abc import Iterable
+
+import msgspec
+from msgspec.structs import replace
+
+from strata.anchors.tree import parse_address
+from strata.model.anchors import Address, Anchor, Placement
+from strata.model.errors import StrataError
+from strata.model.records import FileHash, Moorings, Record
+from strata.ops.batch import Batch
+from strata.ops.context import Context
+from strata.store.hashes import file_hash
+
+
+def allow_fetching(context: Context) -> None:
+    """A server runs outside the harness's sandbox, so it reaches no host that a caller names."""
+    context.tree.fetch = context.caller.client is None
+
+
+def address_of(
+    context: Context, given: str | Address, repo: str | None, ref: str | None
+) -> Address:
+    address = given if isinstance(given, Address) else parse_address(given)
+    repo, ref = address.repo or repo, address.ref or ref
+    git = context.checkout.repository
+    if repo and not ref and git and repo == git.text("config", "remote.origin.url"):
+        repo = None
+    file = (
+        address.file.replace("\\", "/").removeprefix("./") if repo else context.path(address.file)
+    )
+    return replace(address, file=file, repo=repo, ref=ref)
+
+
+def hashes(context: Context, files: Iterable[str]) -> tuple[FileHash, ...]:
+    return tuple(FileHash(f, file_hash(context.checkout.root, f)) for f in dict.fromkeys(files))
+
+
+def address_at(anchor: Anchor, place: Placement | None = None) -> Address:
+    """Where an anchor was stamped, or the place where it is now."""
+    at = place or anchor
+    lines = at.lines if anchor.form in ("lines", "passage") else None
+    return Address(at.file, at.symbol, lines, anchor.repo, anchor.ref)
+
+
+def require_restampable(batch: Batch, record: Record) -> None:
+    if record.origin == "ingest":
+        raise StrataError("ingested", f"{record.name} follows its document. Run `strata ingest`.")
+    if record.redacted or record.base == "user":
+        raise StrataError(
+            "filing_rule", f"{record.name} is redacted or global, so it has no anchors."
+        )
+    batch.require_right(record)
+
+
+def restamp(batch: Batch, record: Record, moorings: Moorings, act: str, reason: str | None) -> None:
+    """`act` is `set` or `rebaseline`."""
+    require_restampable(batch, record)
+    batch.change(record, "anchor", reason, kind=act, body=msgspec.to_builtins(moorings))
+
+
+def accepted(context: Context, record: Record, places: dict[int, Placement]) -> tuple[Anchor, ...]:
+    """The record's anchors, with those at these positions stamped again where they now are."""
+    return tuple(
+        context.tree.stamp(address_at(anchor, places[n])) if n in places else anchor
+        for n, anchor in enumerate(record.content.anchors)
+    )
