@@ -7,6 +7,8 @@ import yaml
 from markdown_it import MarkdownIt
 from msgspec import Struct
 
+from strata.model import rules_block
+
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _SETTING = re.compile(r"^([\w-]+)[ \t]*:(.*)$", re.MULTILINE)
 _LINK = re.compile(r"(!?)\[([^\[\]]{0,500})\]\([^()]{0,2000}\)")
@@ -25,7 +27,10 @@ class Block(Struct, frozen=True):
 
 
 class Section(Struct, frozen=True):
-    """A heading and the blocks up to the next. What precedes all headings has level 0."""
+    """A heading and the blocks up to the next.
+
+    What precedes all headings has level 0, and so has what follows the block of rules.
+    """
 
     level: int
     heading: str
@@ -56,11 +61,15 @@ def _parser() -> MarkdownIt:
 
 def parse(source: str) -> Document:
     front: dict[str, list[str]] = {}
+    source, rules = rules_block.blanked(source)
     lines = source.rstrip().split("\n")
     found = _FRONT_MATTER.match(source[:_MOST_FRONT_MATTER])
     if found and (not (found[1] or "").strip() or _SETTING.search(found[1])):
         front = _front_matter(found[1] or "")
         source = "\n" * found[0].count("\n") + source[found.end() :]
+    if rules:  # a comment at the margin ends any list that the block follows
+        around = source.split("\n")
+        source = "\n".join((*around[: rules[-1]], rules_block.END, *around[rules.stop :]))
     sections = [Section(0, "", 0, [])]
     tokens = _parser().parse(_HEADING_GAP.sub(r"\1 ", source))
     for position, token in enumerate(tokens):
@@ -72,6 +81,9 @@ def parse(source: str) -> Document:
         if token.type == "heading_open":
             heading = plain(tokens[position + 1].content)
             sections.append(Section(int(token.tag[1]), heading, start + 1, []))
+        elif rules and start == rules[-1]:
+            # A passage that spanned the block would drift whenever the rules changed.
+            sections.append(Section(0, sections[-1].heading, start + 1, []))
         elif token.type != "hr" and not (text.startswith("<!--") and text.endswith("-->")):
             last = start + 1 + text.count("\n")
             block = Block(token.type.removesuffix("_open"), start + 1, last, text)

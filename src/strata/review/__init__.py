@@ -1,0 +1,1 @@
+"""Reviewing a change: guards, and what it does to the ledger."""

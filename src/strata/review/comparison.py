@@ -1,0 +1,56 @@
+"""A change beside the branch that it is to join: memory as it is there, and as it would be."""
+
+from strata.anchors.drift import merge_base
+from strata.model.errors import StrataError
+from strata.review import settings, snapshots
+from strata.store.git import Repository
+
+
+class Comparison:
+    def __init__(self, git: Repository, ref: str | None) -> None:
+        self.git, self.own_settings = git, settings.on_disk(git.root)
+        full = ref or settings.default_ref(git, self.own_settings.config)
+        self.ref = ref or full.removeprefix("refs/heads/").removeprefix("refs/remotes/")
+        self.base = _base(git, full)
+        self.tip = git.text("rev-parse", "--verify", f"{full}^{{commit}}") or self.base
+        self.settings, self.base_settings = settings.at(git, self.tip), settings.at(git, self.base)
+        fault = self.settings.faults.get(settings.CONFIG)
+        if fault and fault.code == "unknown_version":
+            raise StrataError(fault.code, f"On {self.ref}, {fault.message}")
+
+        reader = snapshots.Snapshots()
+        self.own = reader.on_disk(git.root)
+        self.start, self.target = reader.at(git, self.base), reader.at(git, self.tip)
+        if not (self.own_settings.files or self.settings.files or self.target.events):
+            raise StrataError(
+                "no_base", f"There is no Strata base here or on {self.ref}. Run `strata init`."
+            )
+        own, start, target = self.own.events, self.start.events, self.target.events
+        self.removed = {k: e for k, e in target.items() if k in start and k not in own}
+        self.added = {k: e for k, e in own.items() if k not in start and k not in target}
+        self.merged = {k: e for k, e in target.items() if k not in self.removed} | self.added
+        self.before = snapshots.records(target)
+        self.after = snapshots.records(self.merged) if self.added or self.removed else self.before
+
+        own_fleet = self.own_settings.fleet
+        # A branch with no usable fleet has nothing to hold the change to but the change's own.
+        self.fleet = self.settings.fleet or own_fleet
+        self.edits_fleet = own_fleet != self.base_settings.fleet
+        self.fleet_after = (own_fleet if self.edits_fleet else None) or self.fleet
+
+
+def _base(git: Repository, ref: str) -> str:
+    try:
+        base = merge_base(git, ref)
+    except StrataError as error:
+        if not (git.common / "shallow").exists():
+            raise
+        raise StrataError(
+            error.code,
+            f"This clone is shallow, and lacks {ref!r} or the commit at which the change left it. "
+            "Set `fetch-depth: 0` in actions/checkout, or run "
+            "`git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`.",
+        ) from None
+    # While a merge is being committed, the working tree already holds the other side's work.
+    merging = (git.own / "MERGE_HEAD").exists()
+    return (merging and git.text("merge-base", ref, "HEAD", "MERGE_HEAD")) or base

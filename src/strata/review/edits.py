@@ -1,0 +1,102 @@
+"""The files in which the working tree differs from a commit, untracked ones included."""
+
+import os
+from collections import defaultdict
+from pathlib import Path
+
+from msgspec import Struct
+
+from strata.model.errors import StrataError
+from strata.review.guards import Edit
+from strata.store import git, text
+from strata.store.checkout import FOLDER
+
+TEXT_BYTES = 64 * 1024 * 1024
+_HEAD_BYTES = 8000
+_COMMON = 20  # a line in more deleted files than this says nothing about a move
+
+
+class Changes(Struct, frozen=True):
+    touched: list[str]
+    edits: list[Edit]
+
+
+def since(repository: git.Repository, commit: str) -> Changes:
+    root = repository.root
+    # Not `git diff`, which writes to the index. So a file may be listed only for its mtime.
+    raw = git.run(root, "diff-index", "-z", "--no-renames", commit, "--")
+    others = git.run(root, "ls-files", "-z", "--others", "--exclude-standard")
+    if raw is None or others is None:
+        raise StrataError("git_failed", "git cannot list the changed files. See `git status`.")
+    fields = os.fsdecode(raw).split("\0")
+    rows = dict(zip(fields[1::2], (row[1:].split() for row in fields[0::2]), strict=False))
+    untracked = [file for file in os.fsdecode(others).split("\0") if file and file[-1] != "/"]
+    files = sorted(file for file in {*rows, *untracked} if not file.startswith(f"{FOLDER}/"))
+    ids = {f: rows[f][2] for f in files if f in rows and rows[f][0].startswith("100")}
+    blobs = dict(repository.blobs(set(ids.values())))
+    touched, edits, added, deleted = [], [], {}, {}
+    for file in files:
+        path, data = root / file, blobs.get(ids.get(file, ""))
+        old, exists = _text(data or b""), os.path.isfile(path) and not os.path.islink(path)
+        now = _read(path) if exists else b""
+        new = None if now is None else _text(now)
+        same = data is not None and (data == now or (bool(old) and old == new))
+        if exists and same and rows[file][0] == rows[file][1]:
+            continue
+        touched.append(file)
+        if not exists:
+            deleted[file] = old
+        elif data is None and new:
+            added[file] = new
+        elif not same:
+            edits.append(Edit(file, old, new))
+    moves = _moves(added, deleted)
+    edits += [Edit(f, deleted.get(moves.get(f, ""), ""), t, moves.get(f)) for f, t in added.items()]
+    return Changes(touched, sorted(edits, key=lambda edit: edit.file))
+
+
+def _read(path: Path) -> bytes | None:
+    """None if it cannot be read, or is text and too large. Of a large binary file, the start."""
+    try:
+        with path.open("rb") as file:
+            if path.stat().st_size <= TEXT_BYTES:
+                return file.read()
+            head = file.read(_HEAD_BYTES)
+    except OSError:
+        return None
+    return None if _text(head) else head
+
+
+def _text(data: bytes) -> str:
+    """Empty for a binary file. A zero byte alone does not make one, or it would hide code."""
+    try:
+        return text.decode(data, "", legacy=b"\0" not in data)
+    except StrataError:
+        return ""
+
+
+def _moves(added: dict[str, str], deleted: dict[str, str]) -> dict[str, str]:
+    """New name to old, where half the lines are shared. Git cannot tell for untracked files."""
+
+    def lines(source: str) -> set[str]:
+        return set(map(str.strip, source.split("\n"))) - {""}
+
+    left = {file: lines(source) for file, source in deleted.items()}
+    holders: dict[str, list[str]] = defaultdict(list)
+    for file, held in left.items():
+        for line in held:
+            holders[line].append(file)
+    scored = []
+    for file, source in added.items() if left else ():
+        own = lines(source)
+        groups = sorted((holders[line] for line in own if line in holders), key=len)
+        telling = [group for group in groups if len(group) <= _COMMON] or groups[:1]
+        for old in set().union(*telling):
+            share = len(own & left[old]) / max(len(own), len(left[old]))
+            scored.append((-share, file, old))
+    moves = {}
+    for loss, file, old in sorted(scored):
+        if loss <= -0.5 and file not in moves and old in left:
+            del left[old]
+            moves[file] = old
+    return moves

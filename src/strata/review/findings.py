@@ -1,0 +1,55 @@
+"""What a review finds. These structs are the JSON of `strata check`."""
+
+from msgspec import Struct
+
+from strata.model.events import Author
+from strata.model.records import Record
+
+
+class Cited(Struct, frozen=True):
+    """As much of a record as a reviewer needs."""
+
+    id: str
+    name: str
+    kind: str
+    title: str
+    why: str | None
+    scope: str
+    paths: tuple[str, ...]
+    forbid: str | None
+    check: str | None
+    document: str | None  # the file that it was ingested from
+
+    @classmethod
+    def of(cls, record: Record) -> "Cited":
+        content = record.content
+        source = content.anchors[0].file if record.origin == "ingest" and content.anchors else None
+        said = (record.name, record.kind, content.title, content.why, record.scope)
+        return cls(record.id, *said, content.paths, content.forbid, content.check, source)
+
+
+class Finding(Struct, frozen=True):
+    """`message` is all our own words. What others wrote is in the other fields."""
+
+    code: str
+    message: str
+    file: str | None = None
+    line: int | None = None
+    record: Cited | None = None
+    detail: str | None = None
+    output: list[str] = []
+
+
+class Act(Struct, frozen=True):
+    """Something that the change does to memory."""
+
+    event: str
+    action: str
+    record: Cited
+    author: Author
+    origin: str | None
+    reason: str | None
+    replacement: Cited | None
+    caveat: str | None  # why it will not take full effect on merging
+    file: str
+    line: int

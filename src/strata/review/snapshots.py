@@ -1,0 +1,106 @@
+"""The project's ledger exactly as a commit or the working tree holds it.
+
+The index is not asked. It also holds private bases and sibling worktrees' writes, and what is
+published to a team must come from the files that the team shares.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from strata.model import fold
+from strata.model.errors import StrataError
+from strata.model.events import Damaged, Event
+from strata.model.fleet import Fleet
+from strata.model.records import GLOBAL, TASK, Held, Record
+from strata.store import ledger
+from strata.store.checkout import LEDGER
+from strata.store.git import Repository
+
+_Lines = list[tuple[int, bytes, Event | Damaged]]
+
+
+class Damage(Struct, frozen=True):
+    file: str
+    line: int | None
+    data: bytes
+    cause: str
+
+
+class Snapshot(Struct):
+    events: dict[str, Event] = {}
+    places: dict[str, tuple[str, int]] = {}
+    damage: list[Damage] = []
+
+    def take(self, file: str, lines: _Lines) -> None:
+        for number, data, found in lines:
+            if isinstance(found, Damaged):
+                self.damage.append(Damage(file, number, data, str(found)))
+            elif found.id not in self.events or self.events[found.id].body is None:
+                self.events[found.id], self.places[found.id] = found, (file, number)
+
+
+class Snapshots:
+    """Parses each file once, however many of the snapshots hold it."""
+
+    def __init__(self) -> None:
+        self._parsed: dict[str, _Lines] = {}
+
+    def on_disk(self, root: Path) -> Snapshot:
+        snapshot = Snapshot()
+        for path in ledger.paths(root / LEDGER):
+            file = path.relative_to(root).as_posix()
+            try:
+                data = ledger.read(path)
+            except Damaged as damage:
+                snapshot.damage.append(Damage(file, None, b"", str(damage)))
+                continue
+            lines = self._parsed[ledger.blob_id(data)] = list(ledger.lines(data))
+            snapshot.take(file, lines)
+        return snapshot
+
+    def at(self, git: Repository, commit: str) -> Snapshot:
+        listed = git.files(commit, LEDGER)
+        depth = LEDGER.count("/") + 2  # readers look no deeper than a day's folder
+        files = {
+            file: blob
+            for file, blob in (listed or {}).items()
+            if file.endswith(ledger.SUFFIX) and file.count("/") <= depth
+        }
+        for blob, data in git.blobs(set(files.values()) - self._parsed.keys()):
+            self._parsed[blob] = list(ledger.lines(data))
+        if listed is None or not self._parsed.keys() >= set(files.values()):
+            raise StrataError(
+                "git_failed", f"git cannot read the ledger of {commit[:12]}. Fetch it again."
+            )
+        snapshot = Snapshot()
+        for file, blob in files.items():
+            snapshot.take(file, self._parsed[blob])
+        return snapshot
+
+
+def redacted(events: Iterable[Event]) -> set[str]:
+    return {key for event in events for key in fold.redacts(event)}
+
+
+def records(
+    events: Mapping[str, Event], merged: Collection[str] | None = None
+) -> dict[str, Record]:
+    """What a checkout with just these events sees. By default all of them are merged."""
+    erased = redacted(events.values())
+    return fold.fold(
+        Held(
+            replace(event, body=None) if key in erased else event,
+            merged=merged is None or key in merged,
+        )
+        for key, event in events.items()
+    )
+
+
+def binds(record: Record, fleet: Fleet | None) -> bool:
+    """Whether it is a rule for the project: not a task's, nor of a scope that nobody reads."""
+    if not record.live or record.authority != "directive" or record.scope == TASK:
+        return False
+    return fleet is None or record.scope in (GLOBAL, *(scope.id for scope in fleet.active))
