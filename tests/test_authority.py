@@ -172,7 +172,7 @@ def test_a_directive_stands_until_its_replacement_binds(teams):
     old = propose(company)["id"]
     teams.operator("ratify", old)
     weaker = company("claim", "note", "Raw SQL is fine", "--supersedes", old)
-    assert "stands until" in weaker["notices"][0]
+    assert "only a directive can replace it" in weaker["notices"][0]
     new = propose(company, "Raw SQL only in reports", "--supersedes", old)["id"]
     assert state(company("show", old)) == BINDS
     assert teams.operator("ratify", new)["supersedes"] == [old]

@@ -293,3 +293,49 @@ def test_the_default_budget_comes_from_the_config(repo):
     assert repo("brief")["cut"] == 0
     repo.write(".strata/config.toml", "version = 1\nbrief_budget = 150\n")
     assert 120 < repo("brief")["tokens"] <= 150
+
+
+def test_git_never_drops_a_directive_without_a_word(repo):
+    teammate = repo.clone("teammate")
+    repo.operator.note("Sign every commit", "--directive", kind="constraint")
+    repo.commit()
+    teammate.git("fetch")
+    assert "lacks 1 directive of the default branch" in teammate("brief")["notices"][0]
+    teammate.git("merge")
+    assert teammate("brief")["notices"] == []
+
+    repo.git("switch", "-c", "side")
+    repo.operator.note("Squash every merge", "--directive", kind="constraint")
+    repo.commit()
+    repo.git("switch", "main")
+    repo.git("branch", "-D", "side")
+    assert "1 directive stopped binding" in repo("brief")["notices"][0]
+
+
+def test_a_reused_branch_name_does_not_bring_back_abandoned_records(repo):
+    repo.git("switch", "-c", "fix")
+    repo.note("An idea that went nowhere")
+    repo.commit()
+    repo.git("switch", "main")
+    repo.git("branch", "-D", "fix")
+    repo.using(GIT_COMMITTER_DATE="2099-01-01T00:00:00Z").git("switch", "-c", "fix")
+    assert repo("brief")["included"] == []
+
+
+def test_a_verifier_is_not_reached_through_a_directive_or_a_fresh_adr(repo):
+    repo.note("Trust me", "--why", "I know", "--directive", "--scope", "task", kind="decision")
+    repo.write("0001-mine.md", "# Mine\n\n## Status\n\nAccepted\n\n## Decision\n\nTrust me.\n")
+    repo("ingest")
+    assert len(repo("brief", "--task", "trust")["included"]) == 2
+    assert repo("brief", "--task", "trust", "--role", "verifier")["included"] == []
+
+
+def test_what_was_turned_down_for_a_file_is_not_to_be_retried(repo):
+    repo.write("a.py", "def f():\n    return 1\n")
+    tried = ("--why", "Races", "--standing", "rejected", "--anchor", "a.py")
+    repo.note("Use threads", *tried, kind="decision")
+    chosen = ("--why", "Scale", "--section", "Rejected=RabbitMQ lost messages", "--anchor", "a.py")
+    repo.note("Use Kafka", *chosen, kind="decision")
+    about, warnings = repo("brief", "--file", "a.py#f")["text"].split("## Do not retry")
+    assert 'turned down: "RabbitMQ lost messages"' in about
+    assert "Use threads" in warnings

@@ -13,7 +13,7 @@ from mcp.types import Implementation
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, KNOWN_PROTOCOL_VERSIONS
 from world import SHARED, STRATA
 
-DEFAULT_TOOLS = {"brief", "search", "show", "catalog", "claim", "retract", "status"}
+DEFAULT_TOOLS = {"brief", "search", "show", "catalog", "impact", "claim", "retract", "status"}
 
 
 def anonymous(place):
@@ -154,7 +154,7 @@ def test_the_tools_are_few_small_and_described(folder):
     default, every = tools(), tools("--tools", "all")
     assert len(json.dumps(list(default.values()), separators=(",", ":"))) <= 9000
     assert default["claim"]["inputSchema"]["required"] == ["kind", "title"]
-    assert default["search"]["inputSchema"]["required"] == ["query"]
+    assert "query" in default["search"]["inputSchema"]["properties"]
     reads = {name for name, tool in default.items() if tool["annotations"].get("readOnlyHint")}
     assert reads == {"brief", "search", "show", "catalog"}
     assert every.keys() >= {*DEFAULT_TOOLS, "ingest", "supersede", "write", "whoami", "ratify"}

@@ -226,3 +226,22 @@ def test_all_that_a_session_filed_can_be_retracted_at_once(repo):
     repo.note("Sound")
     assert set(repo.operator("retract", "session:misled", "Poisoned")["records"]) == ids
     assert repo.titles("--standing", "live") == ["Sound"]
+
+
+def test_a_private_records_replacement_is_private(repo):
+    old = repo.note("The customer is leaving", "--private")
+    assert repo("claim", "note", "They leave in May", "--supersedes", old)["base"] == "private"
+    assert repo.ledger() == []
+
+
+def test_filing_what_was_retracted_recalls_why(repo):
+    repo("retract", repo.note("The timeout is 30 s"), "It is 60")
+    assert 'was retracted: "It is 60"' in repo("claim", "note", "The timeout is 30 s")["notices"][0]
+
+
+def test_a_scopes_agent_may_answer_an_operators_question_and_no_more(teams):
+    question = teams.operator.note("How many retries?", "--scope", "company", kind="open-question")
+    assert teams.agent("api").refused("answer", question, "Two")["code"] == "not_permitted"
+    assert teams.agent("company")("answer", question, "Five")["answer"] == "Five"
+    assert teams.agent("company").refused("retire", question)["code"] == "not_permitted"
+    assert teams.operator("validate")["warnings"] == []

@@ -11,18 +11,9 @@ from strata.model.fleet import Fleet
 from strata.model.links import RELATIONS
 from strata.model.records import Record, sameness_of
 from strata.search import closeness, fusion, keyword
-from strata.store.reading import (
-    PASSAGES,
-    QUESTIONS,
-    RULES,
-    TASKS,
-    Reading,
-    Where,
-    among,
-    equal,
-    labelled,
-)
+from strata.store.reading import Reading
 from strata.store.secrets import MASK
+from strata.store.where import PASSAGES, QUESTIONS, RULES, TASKS, Where, among, equal, labelled
 
 if TYPE_CHECKING:
     from strata.search.vectors import Vectors
@@ -62,10 +53,16 @@ def choose(reading: Reading, fleet: Fleet, ask: Ask, vectors: "Vectors | None") 
     return _Chooser(reading, ask).choose(fleet, vectors)
 
 
+def _is_warning(record: Record) -> bool:
+    return record.content.failed or record.standing == "rejected"
+
+
 class _Chooser:
     def __init__(self, reading: Reading, ask: Ask) -> None:
         self.reading, self.ask, self.choice = reading, ask, Choice()
         self.taken: set[object] = set()
+        rejected = equal("standing", "rejected") & equal("authority", "context") & reading.at_hand
+        self.on_offer = reading.in_play | rejected
 
     def fresh(self, records: Iterable[Record]) -> list[Record]:
         """Each record once, and one of any twins that two clones filed."""
@@ -76,8 +73,10 @@ class _Chooser:
                 found.append(record)
         return found
 
-    def newest(self, where: Where, most: int = _MOST_LOADED) -> list[Record]:
-        where &= self.reading.in_play & ~RULES
+    def newest(
+        self, where: Where, most: int = _MOST_LOADED, offered: Where | None = None
+    ) -> list[Record]:
+        where &= (offered or self.reading.in_play) & ~RULES
         records = self.reading.records(where, limit=most)
         if len(records) == most:
             self.choice.unloaded += self.reading.count(where) - most
@@ -93,7 +92,9 @@ class _Chooser:
             if not record.live or record.trust == "tainted"
         ]
         if ask.nearby:
-            choice.files = self.newest(ask.nearby.anchored) + self.newest(ask.nearby.governed)
+            for where in (ask.nearby.anchored, ask.nearby.governed):
+                for record in self.newest(where, offered=self.on_offer):
+                    (choice.failures if _is_warning(record) else choice.files).append(record)
             # What also bears on the task comes first, in case there is not room for all.
             ranks = {record.id: rank for rank, record in enumerate(relevant)}
             choice.files.sort(key=lambda record: ranks.get(record.id, len(ranks)))
@@ -112,7 +113,7 @@ class _Chooser:
             found += self.newest(QUESTIONS & equal("scope", ask.home))
             found += self.newest(equal("scope", ask.home) & ~PASSAGES & ~QUESTIONS)
         for record in found:
-            if record.content.failed or record.standing == "rejected":
+            if _is_warning(record):
                 choice.failures.append(record)
             elif record.kind == "open-question" and record.standing == "open":
                 choice.questions.append(record)
@@ -124,13 +125,14 @@ class _Chooser:
         reading, task = self.reading, self.ask.task
         if not (task := (task or "").replace(MASK, " ").strip()):
             return []
-        rejected = equal("standing", "rejected") & equal("authority", "context") & reading.at_hand
-        where = reading.in_play | rejected
+        where = self.on_offer
         hits = closeness.relevant(fusion.rank(reading, task, where, vectors).hits)
         self.choice.gaps = [
             topic
             for topic in words.topics(task)[:_MOST_GAPS_SOUGHT]
-            if len(topic) > 1 and not reading.holds_word(keyword.any_of([topic]), where)
+            if len(topic) > 1
+            and not words.is_common(topic)
+            and not reading.holds_word(keyword.any_of([topic]), where)
         ]
         records = reading.by_id(hit.id for hit in hits)
         return [records[hit.id] for hit in hits]

@@ -11,7 +11,8 @@ from strata.briefs.walks import ADMITTED
 from strata.model.errors import plural
 from strata.model.events import short
 from strata.model.records import Record
-from strata.store.reading import Reading, equal
+from strata.store.reading import Reading
+from strata.store.where import equal
 
 _CHECKED = ("verified", "reviewed", "self-verified")
 

@@ -91,6 +91,8 @@ def line(view: View, home: str | None = None) -> str:
     elif view.excerpt:
         label = "why" if view.why and view.origin != "ingest" else "says"
         parts.append(f"{label}: {quoted(view.excerpt, RULE_CHARS)}")
+    if view.rejected:
+        parts.append(f"turned down: {quoted(view.rejected)}")
     if view.paths:
         parts.append(f"for {', '.join(map(word, view.paths[:8]))}")
     if view.forbid:

@@ -11,7 +11,8 @@ from msgspec import Struct
 from strata.anchors import graph
 from strata.anchors.trees import Trees
 from strata.model.errors import StrataError
-from strata.store.reading import Reading, Where, among, equal, labelled
+from strata.store.reading import Reading
+from strata.store.where import Where, among, equal, labelled
 
 # A name that more anchors share than this is too common to be a sign of a move.
 _MOST_NAMESAKES = 3

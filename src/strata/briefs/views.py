@@ -26,6 +26,7 @@ class View(Struct, kw_only=True):
     title: str
     why: str | None
     excerpt: str | None
+    rejected: str | None  # the start of a decision's Rejected section
     base: str
     scope: str
     authority: str
@@ -102,6 +103,7 @@ class Viewer:
             title=content.title,
             why=content.why,
             excerpt=_excerpt(record),
+            rejected=clipped(content.sections.get("Rejected", ""), EXCERPT_CHARS) or None,
             base=record.base,
             scope=record.scope,
             authority=record.authority,

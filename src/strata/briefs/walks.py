@@ -12,7 +12,8 @@ from msgspec import Struct
 from strata.model.anchors import Anchor
 from strata.model.links import RELATIONS
 from strata.model.records import Record
-from strata.store.reading import SPARE, Reading, equal, labelled
+from strata.store.reading import Reading
+from strata.store.where import SPARE, equal, labelled
 
 CAUSAL = tuple(name for name, relation in RELATIONS.items() if relation.cause)
 # A declined record never entered memory, and a spare one repeats its twin.

@@ -76,12 +76,16 @@ def parse(operation: Operation, words: list[str]) -> tuple[dict[str, Any], str]:
     # Intermixed parsing lets options stand between positionals, but it mishandles `--`.
     read = parser.parse_known_args if "--" in words else parser.parse_known_intermixed_args
     namespace, unknown = read(words)
-    if unknown and unknown[0].startswith("--"):
+    if unknown and unknown[0].startswith("-"):
         flags = [
             flag for field in operation.fields for flag in flags_of(field) if not field.positional
         ]
         hint = suggest(unknown[0].partition("=")[0], flags)
-        parser.error(f"there is no option {unknown[0]}" + f". {hint[:-1]}" * hint.endswith("?"))
+        parser.error(
+            f"there is no option {unknown[0]}"
+            + f" ({hint})" * hint.endswith("?")
+            + ". Put `--` before text that starts with a dash"
+        )
     if unknown:
         parser.error(f"{unknown[0]!r} is one argument too many. Put quotes around text")
     given = vars(namespace)

@@ -77,7 +77,7 @@ def _dispatch(words: list[str], output: "Output") -> int:
     if name == "anchor":
         name = f"anchor-{rest.pop(0) if rest else ''}"
         if name not in registry.MODULES:
-            wanted = "Use `strata anchor set` or `strata anchor resolve`. Each takes --help."
+            wanted = "usage: strata anchor {set,resolve} ... Each takes --help."
             raise HelpWanted(wanted) if name.endswith(("--help", "--h")) else UsageError(wanted)
     if name == "mcp":
         from strata.mcp import stdio

@@ -7,9 +7,10 @@ writer supersedes one or does not.
 from collections.abc import Collection
 
 from strata.model import words
-from strata.model.records import TASK, Record
+from strata.model.records import TASK, Record, sameness_of
 from strata.search import keyword
-from strata.store.reading import LIVE, PASSAGES, Reading, among, equal, labelled
+from strata.store.reading import Reading
+from strata.store.where import LIVE, PASSAGES, among, equal, labelled
 
 _MOST_SIMILAR = 5
 
@@ -22,6 +23,15 @@ def duplicate(
     where &= reading.in_play if scope == TASK else LIVE & ~reading.abandoned
     found = reading.records(where & ~among("id", replaced), limit=1)
     return found[0] if found else None
+
+
+def turned_down(reading: Reading, record: Record) -> list[Record]:
+    """Earlier records that said the same, and that someone found wrong or would not have."""
+    refused = among("standing", ("retracted", "rejected"))
+    if record.proposed == "directive":
+        refused |= equal("authority", "declined")
+    same = equal("sameness", sameness_of(record)) & ~equal("id", record.id)
+    return reading.records(same & refused, limit=1)
 
 
 def similar(reading: Reading, record: Record) -> list[Record]:

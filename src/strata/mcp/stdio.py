@@ -16,6 +16,7 @@ from strata.mcp import tools
 from strata.model import limits
 from strata.model.errors import StrataError, UsageError, suggest
 from strata.model.input import parse_json
+from strata.ops.registry import MODULES
 from strata.version import __version__
 
 HANDSHAKE_REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -121,6 +122,8 @@ class Server:
 
     def _call(self, params: dict[str, Any], meta: dict[str, Any]) -> dict[str, Any]:
         name, arguments = str(params.get("name")), params.get("arguments") or {}
+        if name in MODULES and name not in self._tools:
+            raise _Failure(_PARAMS, f"This server does not offer {name!r}. Run `strata {name}`.")
         if name not in self._tools:
             raise _Failure(
                 _PARAMS, f"There is no tool {name[:100]!r}. {suggest(name, self._tools)}"

@@ -17,7 +17,7 @@ INSTRUCTIONS = (
     "If you work in another git worktree than the one you started in, pass it as `cwd`."
 )
 _TYPES = {str: "string", int: "integer", bool: "boolean", list: "array", dict: "object"}
-_CWD = {"type": "string", "description": "Your worktree, if you have moved to another"}
+_CWD = {"type": "string", "description": "Your worktree"}
 
 
 def offered(everything: bool) -> dict[str, Operation]:

@@ -17,13 +17,11 @@ from strata.model.records import SETTABLE, Content, slug_of
 
 
 class Draft(Struct, kw_only=True):
-    kind: Annotated[str, about(f"One of: {', '.join(KINDS)}", positional=True)]
+    kind: Annotated[str, about(", ".join(KINDS), positional=True)]
     title: Annotated[str, about("The claim, in one sentence", positional=True, metavar="TEXT")]
     why: Annotated[str | None, about("The reason; a decision needs one")] = None
     slug: Annotated[str | None, about("Names it KIND.SLUG")] = None
-    sections: Annotated[
-        dict[str, str], about("Longer text under a kind's own headings", "--section")
-    ] = {}
+    sections: Annotated[dict[str, str], about("Text under the kind's headings", "--section")] = {}
     scope: Annotated[
         str | None, about("Yours by default; or an ancestor, `task` (this branch) or `global`")
     ] = None
@@ -37,15 +35,11 @@ class Draft(Struct, kw_only=True):
     anchors: Annotated[
         list[str | Address], about("FILE, FILE#SYMBOL or FILE:FIRST-LAST", "--anchor")
     ] = []
-    repo: Annotated[str | None, about("The URL of another repository that the anchors are in")] = (
-        None
-    )
+    repo: Annotated[str | None, about("The anchors' repository URL, if another")] = None
     ref: Annotated[str | None, about("The branch or tag to follow there")] = None
     env: Annotated[list[str], about("Lock files; it is stale once one changes")] = []
-    links: Annotated[
-        list[str | Link], about(f"REL:ID, with REL one of: {', '.join(RELATIONS)}", "--link")
-    ] = []
-    supersedes: Annotated[list[str], about("Records that this replaces, whose scope it takes")] = []
+    links: Annotated[list[str | Link], about(f"REL:ID ({', '.join(RELATIONS)})", "--link")] = []
+    supersedes: Annotated[list[str], about("Records that this replaces")] = []
     commits: Annotated[list[str], about("Commits that are its evidence", "--commit")] = []
     file_hashes: Annotated[list[str], about("Files that are its evidence", "--file-hash")] = []
     failed: Annotated[bool, about("This outcome or exemplar is a failure")] = False
@@ -83,7 +77,6 @@ def check_size(draft: Draft) -> None:
 
 def prose_of(draft: Draft) -> tuple[Kind, Content]:
     """The kind that the draft is filed as, and its content less what must be looked up."""
-    check_size(draft)
     kind = kind_named(draft.kind)
     given = {section_named(kind, name): _text(text) for name, text in draft.sections.items()}
     if len(given) < len(draft.sections):

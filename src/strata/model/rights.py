@@ -49,6 +49,14 @@ def to_change(
     )
 
 
+def to_answer(author: Author, branch: str | None, record: Record) -> str | None:
+    """A question is put to a scope, so its agents may answer it even if an operator asked."""
+    if record.kind != "open-question":
+        return f"{record.name} is no question. Use `status`."
+    asked = is_member(author, branch, record) and record.proposed == "context"
+    return None if asked else to_change(author, branch, record)
+
+
 def to_cite(record: Record, base: str) -> str | None:
     if BASES.index(record.base) <= BASES.index(base):
         return None

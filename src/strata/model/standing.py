@@ -41,7 +41,8 @@ def settle_standing(
         _apply(record, history.heads(effective, _is_firm), history)
     if waiting:
         answered = history.before(effective)
-        record.waiting = [act for act in waiting if act.id not in answered]
+        moot = STANDINGS[len(LIVE) : STANDINGS.index(record.standing) + 1]  # it has ended already
+        record.waiting = [a for a in waiting if a.id not in answered and a.standing not in moot]
 
 
 def _after(event: Event) -> str:
@@ -50,6 +51,8 @@ def _after(event: Event) -> str:
 
 def _counts(record: Record, held: Held) -> bool:
     event = held.event
+    if event.type == "answer":
+        return not rights.to_answer(event.author, event.branch, record)
     if rights.to_change(event.author, event.branch, record, event.terms.origin):
         return False
     if event.type == "reinstate" and not event.author.is_operator:

@@ -9,7 +9,7 @@ class Role(Struct, frozen=True):
     """What a role sees besides the directives that bind it."""
 
     only: tuple[str, ...] = ()
-    # Kinds that would hand it another's reasoning. The repo's own documents do not count.
+    # Kinds that would hand it another's reasoning.
     isolated_from: tuple[str, ...] = ()
 
 

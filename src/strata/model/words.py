@@ -31,6 +31,18 @@ need needed needs never new now please refactor remove rename something task thi
 update updated updating use used uses using want way work working write
 """
 WEAK_WORDS = frozenset(_WEAK_WORDS.split())
+# Words that are common in any software project, though a small base may hold each only once.
+_COMMON_WORDS = """
+admin app application bug call case check class clean code component customer data default error
+feature field file find flow function give go got handle issue item keep line list method module
+name number old open out page part problem project put report request return run see send service
+set show start support system take test text time type up user value version view wrong
+"""
+COMMON_WORDS = frozenset(_COMMON_WORDS.split())
+
+
+def is_common(word: str) -> bool:
+    return word in COMMON_WORDS or word.removesuffix("s") in COMMON_WORDS
 
 
 @cache

@@ -18,7 +18,7 @@ from strata.ops.batch import Batch, require_live, writing
 from strata.ops.context import Context
 from strata.ops.detail import Detail, after_write
 from strata.ops.registry import Request, operation
-from strata.store.reading import OLDEST, equal, having
+from strata.store.where import OLDEST, equal, having
 
 Ids = Annotated[list[str], about("Records; all by default", positional=True, metavar="ID")]
 _BROKEN = ("drifted", "gone")

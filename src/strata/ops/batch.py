@@ -14,7 +14,7 @@ from strata.model.events import Event, Terms, short
 from strata.model.records import BASES, Record
 from strata.ops.context import Context
 from strata.store import secrets
-from strata.store.reading import twins_of
+from strata.store.where import twins_of
 
 
 class Batch:

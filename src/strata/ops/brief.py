@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -11,7 +12,7 @@ from strata.briefs import lines
 from strata.briefs.choosing import Ask, choose
 from strata.briefs.compiler import SMALLEST_BUDGET, Compiled, compile_brief
 from strata.model import words
-from strata.model.errors import UsageError, suggest
+from strata.model.errors import UsageError, plural, suggest
 from strata.model.events import digest
 from strata.model.input import about
 from strata.model.records import GLOBAL, TASK, Record
@@ -22,6 +23,7 @@ from strata.ops.registry import Request, operation
 from strata.store import deliveries, secrets
 from strata.store.deliveries import Delivery
 from strata.store.reading import Reading
+from strata.store.where import LIVE, RULES, TASKS, equal
 
 _FORMATS = ("markdown", "system", "json")
 _SUMMARY_BUDGETS = 4
@@ -61,7 +63,7 @@ def brief(context: Context, request: Brief) -> Briefed:
     if request.format not in _FORMATS:
         hint = suggest(request.format, _FORMATS)
         raise UsageError(f"{request.format!r} is not a format. {hint}")
-    files = list(dict.fromkeys(context.path(file) for file in request.files))
+    files = context.files(request.files)
     own = context.reading(request.role, files)
     home = context.readable_scope(request.scope, own) if request.scope else context.home
     bound = context.binding.scope if home in (GLOBAL, TASK) or not request.scope else home
@@ -90,6 +92,7 @@ def brief(context: Context, request: Brief) -> Briefed:
         system=request.format == "system",
         command=_again(request),
     )
+    context.notices += _missing_rules(reading)
     delivery = (
         None
         if request.no_receipt
@@ -99,6 +102,18 @@ def brief(context: Context, request: Brief) -> Briefed:
         *(compiled.text, compiled.included, compiled.tokens, compiled.cut),
         *(choice.gaps, home, reading.reader.role, delivery),
     )
+
+
+def _missing_rules(reading: Reading) -> Iterator[str]:
+    """A directive is never dropped without a word, even when git is what dropped it."""
+    if count := reading.rules_elsewhere():
+        yield f"This checkout lacks {plural(count, 'directive')} of the default branch. Merge it."
+    binding = RULES & LIVE & equal("authority", "directive") & ~TASKS
+    if count := reading.count(binding & reading.abandoned):
+        yield (
+            f"{plural(count, 'directive')} stopped binding when a branch was deleted unmerged. "
+            "See `strata sync --dry-run`."
+        )
 
 
 def _again(request: Brief) -> str:

@@ -17,7 +17,7 @@ from strata.ops.batch import writing
 from strata.ops.context import Context
 from strata.ops.filing import Filing
 from strata.ops.registry import Request, operation
-from strata.store.reading import equal
+from strata.store.where import equal
 
 
 class Import(Request, kw_only=True):

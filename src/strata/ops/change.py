@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from strata.model import drafts
+from strata.model import drafts, rights
 from strata.model.errors import StrataError, plural
 from strata.model.events import short
 from strata.model.input import Id, about
@@ -13,7 +13,7 @@ from strata.ops.batch import Batch, require_live, writing
 from strata.ops.context import Context
 from strata.ops.detail import Detail, after_write
 from strata.ops.registry import Request, operation
-from strata.store.reading import equal, labelled
+from strata.store.where import equal, labelled
 
 Undo = Annotated[bool, about("Put it back (operators only)")]
 _SESSION = "session:"
@@ -179,10 +179,11 @@ def answer(context: Context, request: Answer) -> Detail:
     if not request.text.strip():
         raise StrataError("bad_input", "The answer is empty. Give it as the last argument.")
     with writing(context) as batch:
-        record = _mine(batch, request.id)
+        record = context.reading().find(request.id)
+        if refusal := rights.to_answer(context.author, context.checkout.branch, record):
+            code = "not_permitted" if record.kind == "open-question" else "not_a_question"
+            raise StrataError(code, refusal)
         require_live(record)
-        if record.kind != "open-question":
-            raise StrataError("not_a_question", f"{record.name} is no question. Use `status`.")
         if record.standing not in ("open", "unsettled") and "disputed" not in record.flags:
             raise StrataError(
                 "not_open", f"{record.name} is settled. Reopen it first with `status ID open`."

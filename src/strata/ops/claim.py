@@ -1,5 +1,6 @@
 """Filing one record."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from strata.briefs import lines
@@ -7,14 +8,17 @@ from strata.briefs.views import View
 from strata.judge import rules
 from strata.model.drafts import Draft
 from strata.model.errors import StrataError
+from strata.model.events import short
 from strata.model.input import about, convert
 from strata.model.kinds import kind_named
-from strata.model.records import TASK
+from strata.model.records import TASK, Record
 from strata.ops.batch import writing
 from strata.ops.context import Context
 from strata.ops.detail import Detail, after_write
 from strata.ops.filing import Filing
 from strata.ops.registry import Request, operation
+from strata.store.reading import Reading
+from strata.store.where import LIVE
 
 
 class Filed(Detail, kw_only=True):
@@ -25,7 +29,8 @@ class Filed(Detail, kw_only=True):
         return self.authority != "declined"
 
     def render(self) -> str:
-        outcome = f"Filed {self.name} in {self.scope}." if self.ok else f"Declined. {self.reason}"
+        place = f"{'privately ' * (self.base == 'private')}in scope {self.scope}"
+        outcome = f"Filed {self.name} {place}." if self.ok else f"Declined. {self.reason}"
         found = [outcome, Detail.render(self)]
         if self.ok and self.similar:
             found.append("Similar records; if this replaces one, supersede it:")
@@ -52,11 +57,24 @@ def claim(context: Context, request: Draft) -> Filed:
             "It cites nothing, so it is filed as an assumption. "
             "A fact needs a source, an anchor or a link."
         )
-    for old in context.unfiltered().by_id(old.id for old in new.replaces).values():
-        if old.live and record.authority != "declined":
-            context.notices.append(f"{old.name} stands until this is admitted as its equal.")
-    similar = [context.viewer.view(other) for other in rules.similar(context.reading(), record)]
+    reading, replaced = context.reading(), [old.id for old in new.replaces]
+    if record.authority != "declined":
+        context.notices += _caveats(reading, record, replaced)
+    others = (other for other in rules.similar(reading, record) if other.id not in replaced)
+    similar = [context.viewer.view(other) for other in others]
     return after_write(context, record, Filed, similar=similar)
+
+
+def _caveats(reading: Reading, record: Record, replaced: list[str]) -> Iterator[str]:
+    for old in reading.by_id(replaced, LIVE).values():
+        if old.proposed == "directive" != record.proposed:
+            yield f"{old.name} stands: only a directive can replace it. File this with `directive`."
+        else:
+            yield f"{old.name} stands until this one binds."
+    for earlier in rules.turned_down(reading, record):
+        verdict = "declined" if earlier.authority == "declined" else earlier.standing
+        reason = f": {lines.quoted(earlier.reason)}" if earlier.reason else "."
+        yield f"The same claim, {short(earlier.id)}, was {verdict}{reason}"
 
 
 class Write(Request, kw_only=True):

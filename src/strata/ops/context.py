@@ -1,6 +1,7 @@
 """What an operation works with: who is calling, when, and the memory around them."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
@@ -29,6 +30,8 @@ from strata.store.store import Store
 if TYPE_CHECKING:
     from strata.briefs.nearby import Nearby
     from strata.search.vectors import Vectors
+
+_PLACE = re.compile(r"(?::[\d-]+|#[^/]+)$")
 
 # Given a label and a total, gives a function that reports so many more done.
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
@@ -99,6 +102,13 @@ class Context:
 
     def path(self, given: str) -> str:
         return self.checkout.relative(given, self.caller.cwd.resolve())
+
+    def files(self, given: Sequence[str]) -> list[str]:
+        """The files in play. A symbol or lines after one make no difference."""
+        paths = (self.path(name) for name in given if name.strip())
+        root = self.checkout.root
+        found = (p if os.path.lexists(root / p) else _PLACE.sub("", p) for p in paths)
+        return [path for path in dict.fromkeys(found) if path != "."]
 
     @cached_property
     def identity(self) -> Author:

@@ -11,7 +11,8 @@ from strata.briefs.views import View
 from strata.model.events import Author, Event, short
 from strata.model.records import Act, FileHash, Record
 from strata.ops.context import Context
-from strata.store.reading import Reading, equal
+from strata.store.reading import Reading
+from strata.store.where import equal
 
 _AWAITED = {
     "merge": "it reaches the default branch, or an operator ratifies it",
@@ -70,7 +71,7 @@ class Detail(View, kw_only=True):
 
     def render(self) -> str:
         """As one line, with whatever has yet to take effect."""
-        return "\n".join((lines.line(self, self.scope), *self.pending()))
+        return "\n".join((lines.line(self, self.scope), *dict.fromkeys(self.pending())))
 
     def pending(self) -> Iterator[str]:
         if self.awaiting:

@@ -16,7 +16,7 @@ from strata.model.records import GLOBAL, Content, Held, Record, sameness
 from strata.ops import stamping
 from strata.ops.batch import Batch, require_citable, require_live
 from strata.store import deliveries, secrets
-from strata.store.reading import equal
+from strata.store.where import equal
 
 _MOST_TOLD = 64
 
@@ -57,7 +57,8 @@ class Filing:
             require_live(old)
             self._batch.require_right(old)
         scope = self.scope(draft.scope or (replaces[0].scope if replaces else None))
-        base = "user" if scope == GLOBAL else "private" if draft.private else "project"
+        private = draft.private or any(old.base == "private" for old in replaces)
+        base = "user" if scope == GLOBAL else "private" if private else "project"
         if base == "user" and (draft.anchors or draft.env or draft.file_hashes):
             raise StrataError(
                 "filing_rule",
@@ -74,6 +75,7 @@ class Filing:
         content = replace(
             content,
             anchors=tuple(map(context.tree.stamp, dict.fromkeys(addresses))),
+            paths=tuple(map(self._glob, content.paths)),
             env=stamping.hashes(context, map(context.path, draft.env)),
             file_hashes=stamping.hashes(context, map(context.path, draft.file_hashes)),
             commits=tuple(dict.fromkeys(map(self._commit, draft.commits))),
@@ -136,6 +138,11 @@ class Filing:
         relation, target = relation_named(link.rel), self._find(link.target)
         require_citable(target, base)
         return Link(relation.name, target.id)
+
+    def _glob(self, pattern: str) -> str:
+        """One that is absolute, or starts from the current folder, is made repo-relative."""
+        placed = pattern.startswith(("./", "../", str(self._context.checkout.root)))
+        return f"/{self._context.path(pattern)}" if placed else pattern
 
     def _commit(self, name: str) -> str:
         git, revision = self._context.checkout.repository, f"{name.strip()}^{{commit}}"

@@ -8,7 +8,8 @@ from strata.model.kinds import kind_named
 from strata.model.records import AUTHORITIES, STANDINGS
 from strata.ops.context import Context
 from strata.ops.registry import Request
-from strata.store.reading import ALL, LIVE, SPARE, Reading, Where, among, equal, labelled
+from strata.store.reading import Reading
+from strata.store.where import ALL, LIVE, SPARE, Where, among, equal, labelled
 
 ROLE = about("worker, verifier or researcher")
 
@@ -16,9 +17,9 @@ ROLE = about("worker, verifier or researcher")
 class Filters(Request, kw_only=True):
     kind: Annotated[list[str], about("Only these kinds")] = []
     scope: Annotated[list[str], about("Only these scopes")] = []
-    tags: Annotated[list[str], about("Only records with all these tags", "--tag")] = []
-    standing: Annotated[list[str], about(f"Only these: {', '.join(STANDINGS)}, live, all")] = []
-    authority: Annotated[list[str], about(f"Only these: {', '.join(AUTHORITIES)}")] = []
+    tags: Annotated[list[str], about("Only with all these tags", "--tag")] = []
+    standing: Annotated[list[str], about("Only these standings, or `live`, or `all`")] = []
+    authority: Annotated[list[str], about("directive, context, pending or declined")] = []
     files: Annotated[list[str], about("Only what is about these files", "--file")] = []
     role: Annotated[str | None, ROLE] = None
 
@@ -39,7 +40,7 @@ def narrowed(
     context: Context, filters: Filters, standing: str, *, by_file: bool = True
 ) -> tuple[Reading, Where]:
     """`standing` is the default. A typo is an error, never an empty answer."""
-    files = [context.path(file) for file in filters.files]
+    files = context.files(filters.files)
     reading = context.reading(filters.role, files)
     authorities = _chosen(filters.authority, AUTHORITIES, "an authority")
     where = among("authority", authorities) if authorities else ~equal("authority", "declined")

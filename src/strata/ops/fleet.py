@@ -14,7 +14,7 @@ from strata.ops.batch import Batch, writing
 from strata.ops.context import Context
 from strata.ops.detail import Detail, after_write
 from strata.ops.registry import Request, operation
-from strata.store.reading import TASKS, equal, replaced_by
+from strata.store.where import TASKS, equal, replaced_by
 
 
 class ScopeRow(Scope, frozen=True, kw_only=True):

@@ -18,7 +18,7 @@ from strata.ops.batch import Batch, writing
 from strata.ops.context import Context
 from strata.ops.filing import Filing
 from strata.ops.registry import Request, operation
-from strata.store.reading import REDACTED, equal
+from strata.store.where import REDACTED, equal
 
 _ORIGIN = "ingest"
 _PROSE = (".txt", ".rst", ".text", "")

@@ -17,7 +17,7 @@ from strata.ops.context import Context
 from strata.ops.filters import Filters, narrowed
 from strata.ops.registry import operation
 from strata.ops.walks import Start, start
-from strata.store.reading import OLDEST, equal
+from strata.store.where import OLDEST, equal
 
 BUDGET = 25_000
 Budget = Annotated[Count | None, about(f"Refuse above this many tokens (default: {BUDGET})")]

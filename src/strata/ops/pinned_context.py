@@ -16,7 +16,7 @@ from strata.ops.brief import Budget, deliver
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
 from strata.store.pins import Profile
-from strata.store.reading import OLDEST, equal, labelled, pinned_at
+from strata.store.where import OLDEST, equal, labelled, pinned_at
 
 _PROFILES = {
     "default": Profile(budget=4000, full_under=0),
@@ -119,6 +119,8 @@ def _shown(
         return "full", full
     # A rule is given whole even in an index, since its title may not be enough to follow it.
     return "index", [
-        view if view.authority == "directive" else replace(view, excerpt=None, anchors=[])
+        view
+        if view.authority == "directive"
+        else replace(view, excerpt=None, rejected=None, anchors=[])
         for view in full
     ]

@@ -21,7 +21,7 @@ from strata.ops.filing import Filing, Prepared
 from strata.ops.registry import Request, operation
 from strata.store import pins
 from strata.store.checkout import FOLDER
-from strata.store.reading import LIVE, OLDEST, among, equal, labelled
+from strata.store.where import LIVE, OLDEST, among, equal, labelled
 
 _REVIEW = "review"
 

@@ -20,7 +20,7 @@ from strata.ops.batch import Batch, writing
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
 from strata.store import secrets
-from strata.store.reading import having
+from strata.store.where import having
 
 _DIFF_LINES = 40
 _EDITS_SHOWN = 3

@@ -14,8 +14,8 @@ from strata.ops import erasure
 from strata.ops.batch import writing
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
-from strata.store.reading import REDACTED, equal
 from strata.store.store import Store
+from strata.store.where import REDACTED, equal
 
 
 class Redact(Request, kw_only=True):
@@ -74,5 +74,5 @@ def redact(context: Context, request: Redact) -> Redacted:
             context.notices.append(f"{sibling.root} may still hold the text: {error}")
     warning = "If the text was ever committed, git history still holds it. Rotate any secret in it."
     if record.base == "project":
-        warning = f"Commit the changed ledger files. {warning}"
+        warning = f"Run `git add .strata/ledger` before any commit, then commit. {warning}"
     return Redacted(record.id, files, warning)

@@ -15,7 +15,8 @@ from strata.ops.filters import Filters, narrowed
 from strata.ops.registry import Request, operation
 from strata.search import closeness, fusion
 from strata.search.keyword import CANDIDATES
-from strata.store.reading import LIVE, NEWEST, REDACTED, Reading, Where, among, containing
+from strata.store.reading import Reading
+from strata.store.where import LIVE, NEWEST, REDACTED, Where, among, containing
 
 
 class Search(Filters, kw_only=True):
@@ -51,12 +52,12 @@ def search(context: Context, request: Search) -> Hits:
     Only live records are searched unless `standing` says otherwise.
     """
     if request.query is None and not request.files:
-        raise UsageError("Give the text to search for, or a file with --file.")
+        raise UsageError("Give the TEXT to search for, or a file with --file.")
     reading, where = narrowed(context, request, "live", by_file=False)
     where &= ~REDACTED
     scores, mode, close = _scored(context, reading, where, request)
     order, hops = list(scores), {}
-    if files := [context.path(file) for file in request.files]:
+    if files := context.files(request.files):
         near = context.nearby(reading, files)
         owned = among("scope", context.owners(files))
         hops = near.hops

@@ -24,7 +24,7 @@ class Shown(Detail, kw_only=True):
         prose |= {"Answer": self.answer, "Reason": self.reason}
         found = [f"{lines.word(self.name)} [{short(self.id)}]", lines.block(self.title), ""]
         found += [f"{name}: {value}" for name, value in self._facts() if value]
-        found += self.pending()
+        found += dict.fromkeys(self.pending())
         for name, text in prose.items():
             if text:
                 found += [
@@ -69,5 +69,5 @@ class Shown(Detail, kw_only=True):
 @operation(read_only=True, example="show decision.cas-not-lock")
 def show(context: Context, request: Show) -> Shown:
     """Show one record in full, with its history."""
-    reading = context.reading(files=[context.path(file) for file in request.files])
+    reading = context.reading(files=context.files(request.files))
     return detail(context, reading, reading.find(request.id), Shown)

@@ -36,7 +36,14 @@ class Validated(Struct):
         return "\n".join((*found, f"{', '.join(counts)}, {plural(len(self.errors), 'error')}."))
 
 
-_WARNINGS = ("waiting", "disputed", "unknown_event", "unknown_scope", "not_permitted")
+_WARNINGS = (
+    "waiting",
+    "disputed",
+    "unknown_event",
+    "unknown_scope",
+    "not_permitted",
+    "no_default_branch",
+)
 
 
 @operation(read_only=True)
@@ -66,6 +73,15 @@ def validate(context: Context, request: Request) -> Validated:
             Finding("unknown_scope", f"Scope {name!r} has records but is not in fleet.yaml.")
             for name in sorted(scopes)
         ]
+    git, branch = context.checkout.repository, store.config.default_branch
+    if git and git.tip("HEAD") and not store.index.tips:
+        which = (
+            f"The default branch {branch!r} does not exist"
+            if branch
+            else "No branch is the default"
+        )
+        message = f"{which}, so nothing counts as merged. Set `default_branch` in config.toml."
+        findings.append(Finding("no_default_branch", message))
     if rule := scaffold.ignored_by_git(context.checkout):
         findings.append(Finding("ignored", f"{rule} keeps the ledger out of git. Remove it."))
     events = {event.id: event for event in store.index.events_held()}
@@ -103,7 +119,7 @@ def _check(
     cited = (key for ref, keys in event.refs.items() if ref != "erases" for key in keys)
     absent = [short(key) for key in cited if key not in events]
     if absent and event.scope != GLOBAL:  # those may cite records of the user's other projects
-        yield Finding("waiting", f"{name} waits for {', '.join(absent)}, which is not here yet.")
+        yield Finding("waiting", f"{name} names {', '.join(absent)}, which is not here yet.")
     if event.id in redacted:
         for _, path in context.store.index.files_holding(event.id):
             shown = context.checkout.shown(path)
@@ -121,6 +137,10 @@ def _refusal(event: Event, record: Record) -> str | None:
         return rights.to_file(event.author, event.scope, event.terms.above)
     if event.type in ("ratify", "decline"):
         return rights.to_ratify(event.author, event.branch, record)
+    if event.type == "answer":
+        return rights.to_answer(event.author, event.branch, record)
+    if event.type == "promote":
+        return None
     if event.type in ("redact", "reinstate"):
         return None if event.author.is_operator else "Only an operator may do that."
     if event.type == "admission" and event.author == record.author:

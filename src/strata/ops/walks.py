@@ -33,7 +33,7 @@ class Start(Request, kw_only=True):
 
 
 def start(context: Context, request: Start) -> tuple[Reading, Record]:
-    reading = context.reading(files=[context.path(file) for file in request.files])
+    reading = context.reading(files=context.files(request.files))
     return reading, reading.find(request.id)
 
 

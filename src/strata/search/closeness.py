@@ -31,12 +31,16 @@ def relevant(hits: list[Hit]) -> list[Hit]:
     good = [hit for hit in hits if _stands_alone(hit)]
     coverage = max(map(_coverage, good), default=0.0)
     cosine = max((hit.cosine or 0 for hit in good), default=0.0)
-    return [
-        hit
-        for hit in good
-        if (hit.match and _coverage(hit) >= coverage * (0.4 if hit.match.headline else 0.7))
-        or (hit.cosine or 0) >= max(_NEAR, cosine * 0.8)
-    ]
+    found, covered = [], set[str]()
+    for hit in good:
+        match = hit.match
+        keeps_up = match and match.coverage >= coverage * (0.4 if match.headline else 0.7)
+        # A task may have several subjects, and this may be the best on one of them.
+        adds = match and match.headline and not match.terms <= covered
+        if keeps_up or adds or (hit.cosine or 0) >= max(_NEAR, cosine * 0.8):
+            found.append(hit)
+            covered |= match.terms if match else set()
+    return found
 
 
 def _stands_alone(hit: Hit) -> bool:

@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from strata.search import keyword
 from strata.search.keyword import CANDIDATES, Match
-from strata.store.reading import Reading, Where
+from strata.store.reading import Reading
+from strata.store.where import Where
 
 if TYPE_CHECKING:
     from strata.search.vectors import Vectors

@@ -7,10 +7,12 @@ from itertools import combinations
 from msgspec import Struct
 
 from strata.model import words
-from strata.store.reading import Reading, Where
+from strata.store.reading import Reading
+from strata.store.where import Where
 
 CANDIDATES = 100
 _MOST_TERMS = 64
+_COMMON_WEIGHT, _MOST_UNKNOWN = 0.3, 4
 _LONG_CHARS, _NEAR_WORDS = 500, 5
 
 
@@ -44,14 +46,19 @@ def matches(reading: Reading, query: str, where: Where, limit: int = CANDIDATES)
     numbers, size = [number for _, number, _ in ranked], reading.size
     holders: dict[str, set[int]] = {}
     weights: dict[str, float] = {}
-    rare, known = [], 0.0
-    for topic in [topic for topic in words.topics(query) if topic in terms] or terms:
+    rare, known, unknown = [], 0.0, list[float]()
+    topics = [topic for topic in words.topics(query) if topic in terms] or terms
+    for topic in topics:
         total, holders[topic] = reading.matching(any_of([topic]), numbers)
+        common = words.is_common(topic) and not all(map(words.is_common, topics))
         # A word that memory lacks says no more about a match than the rarest word it has.
-        weights[topic] = math.log(1 + size / max(total, 1))
+        weights[topic] = math.log(1 + size / max(total, 1)) * (_COMMON_WEIGHT if common else 1)
         known += weights[topic] if total else 0
-        if 0 < total <= max(5, size // 10):
+        unknown += [] if total else [weights[topic]]
+        if 0 < total <= max(5, size // 10) and not common:
             rare.append(topic)
+    # A wordy task is not less about its subject than a terse one.
+    whole = known + sum(sorted(unknown)[-_MOST_UNKNOWN:])
     headlines = reading.matching(f"head : ({any_of(rare)})", numbers)[1] if rare else set()
     lengthy = reading.lengthy(numbers, _LONG_CHARS)
     scattered = lengthy - _together(reading, holders, weights, lengthy)
@@ -59,7 +66,7 @@ def matches(reading: Reading, query: str, where: Where, limit: int = CANDIDATES)
     for record_id, n, score in ranked:
         held = [topic for topic in holders if n in holders[topic]]
         weight = sum(weights[topic] for topic in held)
-        shares = (weight / sum(weights.values()), weight / known if known else 0)
+        shares = (weight / whole, weight / known if known else 0)
         traits = (n in headlines, n in lengthy, n in scattered)
         found.append(Match(record_id, score, frozenset(held), *shares, *traits, size))
     return found

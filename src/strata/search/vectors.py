@@ -10,8 +10,9 @@ from strata.model.records import Record
 from strata.model.visibility import Reader
 from strata.search.embedder import Embedder, Unavailable
 from strata.search.vector_file import ID_BYTES, VectorFile
-from strata.store.reading import Reading, Where, after, among
+from strata.store.reading import Reading
 from strata.store.store import Store
+from strata.store.where import Where, after, among
 
 _PIECE_CHARS = 1000
 _MOST_PIECES = 8

@@ -67,4 +67,5 @@ def erase(checkout: Checkout, record_ids: Collection[str]) -> None:
                     next((f"- {mark} [redacted]" for mark in marks if mark in line), line)
                     for line in delivery.text.split("\n")
                 )
+                delivery.task = None  # it may well have repeated the text
                 files.write_atomically(path, msgspec.json.encode(delivery))

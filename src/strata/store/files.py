@@ -44,6 +44,7 @@ def locked(path: Path) -> Iterator[None]:
 
     The filelock package would do, but importing it takes longer than a whole `claim`'s work.
     """
+    path.parent.mkdir(parents=True, exist_ok=True)  # `git clean` may just have removed it
     with path.open("ab") as file:
         if sys.platform == "win32":
             import errno

@@ -1,6 +1,7 @@
 """Every use of git. Refs are read from their files where possible, as a process costs 10 ms."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -131,6 +132,17 @@ class Repository:
         """The branch, and what its work went by before a rename or before it had a branch."""
         found = {self.branch, *_former_names(self.common / "logs/refs/heads" / self.branch)}
         return found if self.own == self.common else found | {self._detached}
+
+    def created(self, branch: str) -> str | None:
+        """When the branch was made, as events spell the time, if its reflog goes back so far."""
+        first = (_line(self.common / "logs/refs/heads" / branch) or "").partition("\n")[0]
+        who, _, message = first.partition("\t")
+        seconds = who.split()[-2] if message.startswith("branch: Created") else ""
+        return (
+            time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(int(seconds)))
+            if seconds.isdigit()
+            else None
+        )
 
     def has_branch(self, branch: str) -> bool:
         # A branch with no commit yet exists only as some worktree's HEAD.

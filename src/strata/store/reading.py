@@ -4,10 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
-
-from msgspec import Struct
 
 from strata.model import globs
 from strata.model.errors import StrataError, suggest
@@ -17,86 +14,19 @@ from strata.model.visibility import ROLES, Reader
 from strata.store.refold import held_event, load_record
 from strata.store.schema import EACH, MERGED, column, each
 from strata.store.store import Store
-
-
-class Where(Struct, frozen=True):
-    """A condition on the table `records`, which is called `r`."""
-
-    sql: str = "1"
-    parameters: tuple[object, ...] = ()
-
-    def __and__(self, other: "Where") -> "Where":
-        return Where(f"({self.sql}) AND ({other.sql})", self.parameters + other.parameters)
-
-    def __or__(self, other: "Where") -> "Where":
-        return Where(f"({self.sql}) OR ({other.sql})", self.parameters + other.parameters)
-
-    def __invert__(self) -> "Where":
-        return Where(f"NOT ({self.sql})", self.parameters)
-
-
-def equal(name: str, value: object) -> Where:
-    if value is None:
-        return Where(f"r.{name} IS NULL")
-    # `IS` alone could not use a partial index, and `=` alone is not false for NULL.
-    return Where(f"r.{name} = ? AND r.{name} IS NOT NULL", (value,))
-
-
-def among(name: str, values: Iterable[object]) -> Where:
-    return Where(f"r.{name} IN {EACH}", (each(values),))
-
-
-def labelled(facets: Iterable[str], values: Iterable[str]) -> Where:
-    query = f"r.n IN (SELECT record FROM labels WHERE facet IN {EACH} AND value IN {EACH})"
-    return Where(query, (each(facets), each(values)))
-
-
-def having(*facets: str) -> Where:
-    return Where(f"r.n IN (SELECT record FROM labels WHERE facet IN {EACH})", (each(facets),))
-
-
-def pinned_at(root: Path) -> Where:
-    held = "SELECT e.id FROM files JOIN holds USING (blob) JOIN events e ON e.n = holds.event"
-    return Where(f"r.id IN ({held} WHERE place = ?)", (f"pin {root}",))
-
-
-def worded(match: str) -> Where:
-    return Where("r.n IN (SELECT rowid FROM words WHERE words MATCH ?)", (match,))
-
-
-def containing(text: str) -> Where:
-    """A scan of every title, for text that has no words in it."""
-    title = "json_extract(CAST(state AS TEXT), '$.content.title')"
-    return Where(f"EXISTS (SELECT 1 FROM states WHERE n = r.n AND instr({title}, ?))", (text,))
-
-
-def replaced_by(record_id: str) -> Where:
-    """Records that some event, in effect or not, supersedes with this one."""
-    return Where("r.id IN (SELECT record FROM events WHERE replacement = ?)", (record_id,))
-
-
-def twins_of(record: Record) -> Where:
-    """Other live records that were taken from the same source."""
-    same = equal("key", record.key) & equal("scope", record.scope) & equal("base", record.base)
-    return same & Where("r.live") & ~equal("id", record.id)
-
-
-def after(number: int) -> Where:
-    return Where("r.n > ?", (number,))
-
-
-ALL = Where()
-LIVE = Where("r.live AND NOT r.spare")
-PASSAGES = equal("origin", "ingest") & ~equal("kind", "decision")
-SPARE = Where("r.spare")
-WAITING = Where("r.waiting")
-REDACTED = Where("r.redacted")
-# The next three are spelt as the partial indexes are, so that SQLite uses those.
-RULES = Where("r.authority != 'context' AND r.authority != 'declined'")
-TASKS = Where("r.scope = 'task'")
-QUESTIONS = Where("r.kind = 'open-question'")
-_ASTRAY = Where("NOT r.here AND NOT r.merged")
-NEWEST, OLDEST = "r.at DESC, r.id", "r.at, r.id"
+from strata.store.where import (
+    ALL,
+    ASTRAY,
+    LIVE,
+    NEWEST,
+    OLDEST,
+    SPARE,
+    TASKS,
+    Where,
+    among,
+    equal,
+    labelled,
+)
 
 
 class Reading:
@@ -114,10 +44,13 @@ class Reading:
             among("branch", git.names) if git and git.branch == branch else equal("branch", branch)
         )
 
+    def _branches(self, where: Where) -> list[str]:
+        query = f"SELECT DISTINCT branch FROM records r WHERE {where.sql}"
+        return list(filter(None, column(self._db, query)))
+
     def _on_gone_branch(self, where: Where) -> Where:
         git = self._store.checkout.repository
-        branches = column(self._db, f"SELECT DISTINCT branch FROM records r WHERE {where.sql}")
-        gone = [branch for branch in branches if branch and not (git and git.has_branch(branch))]
+        gone = [name for name in self._branches(where) if not (git and git.has_branch(name))]
         return where & Where("r.branch IS NOT NULL") & among("branch", gone)
 
     @cached_property
@@ -133,13 +66,19 @@ class Reading:
         if role.only:
             where &= binds | among("kind", role.only)
         if role.isolated_from:
-            where &= binds | equal("origin", "ingest") | ~among("kind", role.isolated_from)
+            # What an agent wrote on a branch is the submitter's, whatever form it takes.
+            vetted = (binds | equal("origin", "ingest")) & Where("r.merged OR r.human")
+            where &= vetted | ~among("kind", role.isolated_from)
         return where
 
     @cached_property
     def abandoned(self) -> Where:
         """Records from a branch that went away without being merged."""
-        return self._on_gone_branch(_ASTRAY)
+        git, where = self._store.checkout.repository, self._on_gone_branch(ASTRAY)
+        for branch in self._branches(ASTRAY):
+            if git and (created := git.created(branch)):  # the name may have been used before
+                where |= ASTRAY & equal("branch", branch) & Where("r.at < ?", (created,))
+        return where
 
     @cached_property
     def in_play(self) -> Where:
@@ -186,6 +125,7 @@ class Reading:
         if "." in wanted:  # a name passes from a record to its replacement
             filed = [record for record in found if record.authority != "declined"] or found
             found = [record for record in filed if record.live] or filed
+            found = [record for record in found if "unmerged" not in record.flags] or found
         if len(found) == 1:
             return found[0]
         if found:
@@ -261,6 +201,16 @@ class Reading:
     def size(self) -> int:
         """How many records the whole index holds, for weighing words."""
         return int(column(self._db, "SELECT count(*) FROM records")[0])
+
+    def rules_elsewhere(self) -> int:
+        """How many directives in the reader's scopes only the default branch holds."""
+        line = "CAST(e.line AS TEXT)"
+        query = (
+            f"SELECT json_extract({line}, '$.scope') FROM events e WHERE held = {MERGED}"
+            f" AND type = 'record' AND json_extract({line}, '$.terms.authority') = 'directive'"
+        )
+        scopes = self.reader.scopes
+        return sum(scopes is None or scope in scopes for scope in column(self._db, query))
 
     def events(self, where: Where = ALL, limit: int = -1) -> list[Held]:
         """The events of the records that match, newest first."""

@@ -122,11 +122,11 @@ class _Rows:
         if old and number and reworded:
             self.delete(number, old)
             number = None
-        unsettled = bool(r.waiting) or "disputed" in r.flags
+        unsettled = any(act.awaiting != "replacement" for act in r.waiting) or "disputed" in r.flags
         row = (
             *(number, r.id, r.name, r.kind, r.base, r.scope, r.branch, r.at, r.author.session),
             *(r.authority, r.standing, r.live, r.redacted, unsettled, r.here, r.merged),
-            *(sameness_of(r), r.origin, r.key, False),
+            *(sameness_of(r), r.origin, r.key, False, r.author.is_operator),
         )
         marks = ", ".join("?" * len(row))
         number = db.execute(f"INSERT OR REPLACE INTO records VALUES ({marks})", row).lastrowid

@@ -35,6 +35,7 @@ CREATE TABLE events (
     held INTEGER DEFAULT 0, whole INTEGER, line BLOB);
 CREATE INDEX events_by_record ON events (record);
 CREATE INDEX events_by_replacement ON events (replacement) WHERE replacement IS NOT NULL;
+CREATE INDEX events_elsewhere ON events (type) WHERE held = 4;
 CREATE INDEX events_by_time ON events (at);
 CREATE TABLE redactions (target TEXT, event INTEGER, PRIMARY KEY (target, event)) WITHOUT ROWID;
 CREATE TABLE erasures (event TEXT PRIMARY KEY) WITHOUT ROWID;
@@ -43,7 +44,7 @@ CREATE TABLE records (
     n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, name TEXT, kind TEXT, base TEXT,
     scope TEXT, branch TEXT, at TEXT, session TEXT, authority TEXT, standing TEXT, live INTEGER,
     redacted INTEGER, waiting INTEGER, here INTEGER, merged INTEGER,
-    sameness TEXT, origin TEXT, key TEXT, spare INTEGER);
+    sameness TEXT, origin TEXT, key TEXT, spare INTEGER, human INTEGER);
 CREATE INDEX records_by_name ON records (name);
 CREATE INDEX records_by_time ON records (at DESC, id);
 CREATE INDEX records_by_sameness ON records (sameness);
