@@ -112,3 +112,16 @@ def test_an_agents_redaction_erases_nothing(repo):
     forge(repo, "redact", target=record, erases=record)
     assert repo.titles() == [TITLE]
     assert [warning["code"] for warning in repo("validate")["warnings"]] == ["not_permitted"]
+
+
+def test_a_redacted_records_vector_and_task_are_erased(hybrid):
+    kept, secret = hybrid.note("Builds are cached"), hybrid.note("Wombat Industries is leaving")
+    hybrid("index")
+    assert hybrid("brief", "--task", "Wombat Industries")["included"] == [secret]
+    (vectors,) = (hybrid.path / ".git" / "strata" / "vectors").glob("*.f32")
+    assert bytes.fromhex(secret) in vectors.read_bytes()
+    hybrid.operator("redact", secret)
+    assert bytes.fromhex(secret) not in vectors.read_bytes()
+    assert bytes.fromhex(kept) in vectors.read_bytes()
+    files = (path for path in hybrid.path.rglob("*") if path.is_file())
+    assert [path for path in files if b"wombat" in path.read_bytes().lower()] == []
