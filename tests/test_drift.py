@@ -224,3 +224,47 @@ def test_an_anchor_in_another_repository_is_cached_and_unchecked_when_out_of_rea
     for bad in ("ext::true", "--upload-pack=true", url):
         error = teammate.refused("claim", "note", "X", "--anchor", "retry.py", f"--repo={bad}")
         assert error["code"] == "bad_anchor"
+
+
+def test_a_group_hides_no_other_edit_and_skips_what_is_not_ours(shop):
+    body = "def v{0}(k):\n    if cache.get(k):\n        log({0})\n    return 0\n\n\n"
+    shop.write("views.py", "".join(map(body.format, range(4))))
+    shop.commit()
+    for n, who in enumerate((shop, shop, shop.operator, shop)):
+        who.note(f"View {n}", "--anchor", f"views.py#v{n}")
+    edit(shop, "cache.get", "cache.fetch", "views.py")
+    edit(shop, "log(3)\n    return", "log(3)\n        return", "views.py")
+    rename, other = shop("reassess")["groups"]
+    assert (len(rename["items"]), other["items"][0]["record"]["title"]) == (3, "View 3")
+    assert "only an operator" in shop("reassess", "--accept", rename["id"])["notices"][0]
+    assert shop("anchor-resolve", status=1)["counts"] == {"match": 3, "drifted": 2}
+
+
+def test_two_branches_may_accept_different_anchors_of_one_record(shop):
+    both = shop.note("Both", "--anchor", "cart.py#total", "--anchor", "cart.py#empty")
+    shop.commit()
+    other = shop.clone("other")
+    for place, old, new in ((shop, "2)", "3)"), (other, "== 0", "< 1")):
+        edit(place, old, new)
+        place("anchor-resolve", both, "--rebaseline")
+        place.commit()
+    shop.git("pull", other.path, "main")
+    assert where(shop, both)[1] == []
+
+
+def test_a_lock_file_can_be_swapped_and_a_conflict_cannot_be_accepted(shop):
+    lock = shop.write("poetry.lock", "a\n")
+    note = shop.note("Pinned", "--env", "poetry.lock", "--anchor", "cart.py#empty")
+    lock.rename(lock.with_name("uv.lock"))
+    shop("anchor-set", note, "--env", "uv.lock", "--reason", "Moved to uv")
+    assert where(shop, note) == ([("cart.py", "empty", "match")], [])
+    whole = shop.note("The file", "--anchor", "cart.py")
+    shop.write("cart.py", f"<<<<<<< HEAD\n{CART}=======\nx = 1\n>>>>>>> other\n")
+    (record,) = shop("anchor-resolve", whole, "--rebaseline", status=1)["records"]
+    assert "merge conflicts" in record["refusal"]
+
+
+def test_a_guard_whose_paths_match_nothing_is_pointed_out(shop):
+    guard = ("claim", "constraint", "No print", "--directive", "--forbid", "print", "--paths")
+    assert "No file matches 'srcc/**'" in shop(*guard, "srcc/**")["notices"][0]
+    assert shop(*guard, "*.py")["notices"] == []

@@ -60,7 +60,7 @@ def test_a_bad_line_is_named_and_nothing_is_filed(teams):
         ("42", "object"),
         ('{"kind": "note"}', "title"),
         ('{"kind": "note", "title": "\\ud800"}', "JSON"),
-        ('{"a":' * 5000, "nested"),
+        ('{"a":' * 5000 + "1" + "}" * 5000, "nested"),
         (note | {"title": 7}, "title"),
         (note | {"tgas": []}, "'tags'"),
         (note | {"kind": "decision"}, "why"),

@@ -166,3 +166,21 @@ def test_a_tasks_record_outlives_its_branch_once_promoted(teams):
     api.git("merge", "work")
     assert api("brief")["text"].count("Pages hold 50") == 1
     assert api("show", "note.pages")["scope"] == "api"
+
+
+def test_a_pin_beside_the_project_works_from_a_nested_worktree(repo, handbook):
+    repo("pin", "../handbook")
+    repo.commit()
+    repo.git("worktree", "add", "-b", "deep", ".agents/trees/deep")
+    assert len(repo.at(".agents/trees/deep")("context")["included"]) == 2
+
+
+def test_a_cited_record_stays_when_promoted_and_its_retraction_names_the_copy(teams):
+    api = teams.agent("api")
+    fact = api.note("Pages hold 50")
+    dependent = api.note("Exports page", "--link", f"depends_on:{fact}")
+    copy = api("promote", fact, "--to", "company")["promoted"][0]["id"]
+    assert api("show", dependent)["flags"] == []
+    retracted = api("retract", fact, "They hold 20")
+    assert retracted["tainted"] == [dependent]
+    assert copy[:12] in retracted["notices"][0]

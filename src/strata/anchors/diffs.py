@@ -1,54 +1,71 @@
 """What changed at an anchor. The ledger holds no source text, so the old code comes from git."""
 
 import difflib
-import re
 
 from msgspec import Struct
 
 from strata.anchors.findings import find
+from strata.anchors.fingerprints import Lines
+from strata.anchors.sources import Source
 from strata.anchors.tree import WorkingTree
 from strata.model.anchors import Anchor, Placement
 from strata.model.errors import StrataError
 
-_TOKEN = re.compile(r"\w+|[^\w\s,;()'\"]")  # less what formatters add and remove
-_MOST_LINES, _MOST_TOKENS = 5000, 4000
+_MOST_LINES, _MOST_UNITS = 10_000, 8000
+Unit = tuple[str, bool]  # and whether it is a token, rather than a mark of the tree's shape
 
 
 class Change(Struct, frozen=True):
-    diff: str | None  # None if git does not have the code as it was stamped
-    # The words taken out and put in, wherever they stood. Equal for the same edit in two places.
-    edits: tuple[tuple[str, str], ...] = ()
+    diff: str | None = None  # None if git does not have the code as it was stamped
+    # What was taken out and put in, wherever it stood. Equal for the same edit in two places, and
+    # empty for a change that is more than that, such as a statement moved into a block.
+    edits: tuple[tuple[tuple[Unit, ...], tuple[Unit, ...]], ...] = ()
 
 
-def _stamped(tree: WorkingTree, anchor: Anchor) -> list[str] | None:
+def spelt(units: tuple[Unit, ...]) -> str:
+    return " ".join(unit for unit, is_token in units if is_token)
+
+
+def _stamped(tree: WorkingTree, anchor: Anchor) -> tuple[Source, Lines] | None:
     for source in tree.history.versions(anchor.commit, anchor.file):
         if source.text is None or anchor.lines is None:
             return None
         if source.state == anchor.fingerprints.get("file1"):
-            return source.excerpt(anchor.lines).split("\n")
+            return source, anchor.lines
         found = find(anchor, source, tree.history)
         if found and found.state == "match" and found.lines:
-            return source.excerpt(found.lines).split("\n")
+            return source, found.lines
     return None
+
+
+def _units(source: Source, form: str, lines: Lines) -> list[Unit]:
+    stream = source.reading(form).stream
+    if not (leaves := stream.within(lines)):
+        return []
+    places = range(stream.leaves[leaves[0]][0], stream.leaves[leaves[-1]][0] + 1)
+    return [(stream.units[n], stream.lines[n] is not None) for n in places]
 
 
 def change_at(tree: WorkingTree, anchor: Anchor, place: Placement) -> Change:
     try:
-        old = _stamped(tree, anchor.was or anchor)
+        stamped = _stamped(tree, anchor.was or anchor)
         source = tree.source(place.file) if place.lines else None
     except StrataError:
-        return Change(None)
+        return Change()
+    old = stamped[0].excerpt(stamped[1]).split("\n") if stamped else []
     new = source.excerpt(place.lines).split("\n") if source and place.lines else []
-    if old is None or len(old) + len(new) > 2 * _MOST_LINES:
-        return Change(None)
+    if stamped is None or len(old) + len(new) > _MOST_LINES:
+        return Change()
     diff = "\n".join(list(difflib.unified_diff(old, new, n=2, lineterm=""))[2:])
-    before, after = _TOKEN.findall("\n".join(old)), _TOKEN.findall("\n".join(new))
-    if not new or len(before) + len(after) > 2 * _MOST_TOKENS:
+    if not (source and place.lines):
+        return Change(diff)
+    before = _units(stamped[0], anchor.form, stamped[1])
+    after = _units(source, anchor.form, place.lines)
+    if len(before) + len(after) > _MOST_UNITS:
         return Change(diff)
     steps = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     edits = {
-        (" ".join(before[a:b]), " ".join(after[c:d]))
-        for step, a, b, c, d in steps
-        if step != "equal"
+        (tuple(before[a:b]), tuple(after[c:d])) for step, a, b, c, d in steps if step != "equal"
     }
-    return Change(diff, tuple(sorted(edits)))
+    plain = all(spelt(out) != spelt(into) for out, into in edits)
+    return Change(diff, tuple(sorted(edits)) if plain else ())

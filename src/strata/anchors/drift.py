@@ -5,11 +5,9 @@ from functools import cached_property
 from strata.anchors.history import History
 from strata.anchors.sources import Source
 from strata.anchors.tree import WorkingTree
-from strata.model.anchors import Anchor, Placement
+from strata.model.anchors import BROKEN_STATES, Anchor, Placement
 from strata.model.errors import StrataError
 from strata.store.git import Repository
-
-_BROKEN = ("drifted", "gone")
 
 
 def merge_base(git: Repository | None, ref: str) -> str:
@@ -66,6 +64,6 @@ def caused(anchor: Anchor, today: Placement, before: CommittedTree, *, new: bool
     `context.tree.locate(anchor, thorough=True)`. An anchor that is `new`, because the change itself
     stamped it, has no earlier state, so any drift of it is the change's doing.
     """
-    if today.state not in _BROKEN or anchor.repo:
+    if today.state not in BROKEN_STATES or anchor.repo:
         return False
-    return new or (not anchor.was and before.locate(anchor).state not in _BROKEN)
+    return new or (not anchor.was and before.locate(anchor).state not in BROKEN_STATES)

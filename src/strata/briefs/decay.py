@@ -8,6 +8,7 @@ from msgspec import Struct
 from strata.briefs import lines
 from strata.briefs.views import View, Viewer
 from strata.briefs.walks import ADMITTED
+from strata.model.anchors import BROKEN_STATES
 from strata.model.errors import plural
 from strata.model.events import short
 from strata.model.records import Record
@@ -31,8 +32,8 @@ class Survey:
         self._known = {record.id: record for record in reading.records()}
         admitted = {row[0] for row in reading.values("r.id", ADMITTED)}
         self._linked = {link.target for key in admitted for link in self._known[key].links}
-        # What has left briefs for good can mislead nobody.
-        at_hand = reading.values("r.id", ADMITTED & reading.at_hand)
+        # What has left briefs can mislead nobody, and a pinned base is kept up in its own project.
+        at_hand = reading.values("r.id", ADMITTED & reading.at_hand & ~equal("base", "pinned"))
         self.records = sorted((self._known[row[0]] for row in at_hand), key=lambda r: (r.at, r.id))
         self._views: dict[str, View] = {}
 
@@ -117,7 +118,7 @@ class Survey:
 
     def drifted(self, record: Record) -> Iterator[str]:
         view = self._view(record)
-        yield from (lines.pointer(p) for p in view.anchors if p.state in ("drifted", "gone"))
+        yield from (lines.pointer(p) for p in view.anchors if p.state in BROKEN_STATES)
         if "stale" in view.flags:
             files = " or ".join(lines.word(bound.file) for bound in record.content.env)
             yield f"{files} changed"

@@ -65,8 +65,10 @@ def labels(view: View, home: str | None) -> list[str]:
     found = ["from a document" if view.origin == "ingest" else f"by {who(view.author)}"]
     if view.scope != home:
         found.append(f"scope {word(view.scope)}")
-    if view.base in ("private", "pinned"):
-        found.append(view.base)
+    if view.base == "private":
+        found.append("private")
+    if view.pinned_scope:
+        found.append(f"pinned from scope {word(view.pinned_scope)}")
     if view.authority != "context":
         found.append(f"pending {view.awaiting}" if view.awaiting else view.authority)
     if view.superseded_by:

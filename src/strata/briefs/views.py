@@ -48,6 +48,7 @@ class View(Struct, kw_only=True):
     answer: str | None
     awaiting: str | None
     origin: str | None
+    pinned_scope: str | None
     hop: tuple[str, str, str] | None  # the edge of the code graph that brought it in
 
 
@@ -125,5 +126,6 @@ class Viewer:
             answer=record.answer,
             awaiting=record.awaiting,
             origin=record.origin,
+            pinned_scope=record.pinned_scope,
             hop=hop,
         )

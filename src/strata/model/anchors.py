@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-FLAGGING_STATES = ("drifted", "gone", "unchecked")
+BROKEN_STATES = ("drifted", "gone")
+FLAGGING_STATES = (*BROKEN_STATES, "unchecked")
 
 
 class Address(Struct, frozen=True, forbid_unknown_fields=True):

@@ -8,14 +8,11 @@ checks. The unit is a family: records joined by supersessions, with all their ev
 from collections import defaultdict
 from collections.abc import Iterable
 
-from msgspec.structs import replace
-
-from strata.model import rights
-from strata.model.anchors import Anchor
 from strata.model.authority import settle_authority
 from strata.model.events import FORMAT_VERSION, Event, short
 from strata.model.history import History
 from strata.model.links import RELATIONS, Link
+from strata.model.moorings import settle_anchors
 from strata.model.records import (
     GLOBAL,
     STANDINGS,
@@ -23,7 +20,6 @@ from strata.model.records import (
     Held,
     Record,
     content_of,
-    moorings_of,
     slug_of,
 )
 from strata.model.standing import STANDING_AFTER, settle_standing
@@ -75,7 +71,7 @@ def fold(family: Iterable[Held]) -> dict[str, Record]:
         settle_authority(record, filed[key], seen[key], histories[key])
     for key, record in records.items():
         settle_standing(record, seen[key], histories[key], records)
-        _settle_anchors(record, seen[key], histories[key])
+        settle_anchors(record, seen[key], histories[key])
         record.trust = trust_of(record)
     settle_chains(records)
     for key in [key for key, record in records.items() if record.base == "pinned"]:
@@ -128,34 +124,10 @@ def _seen(record: Record, changes: list[Held]) -> list[Held]:
     return [held for held in seen if understood(held.event)]
 
 
-def _settle_anchors(record: Record, changes: list[Held], history: History) -> None:
-    """These describe a branch's code, so they count only where they are held."""
-    stamps = [
-        held.event
-        for held in changes
-        if held.event.type == "anchor" and held.here and held.event.body is not None
-        if not rights.to_change(held.event.author, held.event.branch, record)
-    ]
-    if not stamps or record.redacted:
-        return
-    heads = history.heads(stamps, lambda _: False)
-    rivals = [moorings_of(head) for head in heads]
-    record.content = replace(record.content, anchors=rivals[0].anchors, env=rivals[0].env)
-    record.heads += [head.id for head in heads]
-    if record.live and len({(rival.env, *map(_stamped, rival.anchors)) for rival in rivals}) > 1:
-        record.flag("disputed")
-        record.rival_anchors = True
-
-
-def _stamped(anchor: Anchor) -> tuple[str | None, ...]:
-    text = anchor.fingerprints.get("text1") or anchor.fingerprints.get("file1")
-    return anchor.repo, anchor.file, anchor.symbol, text
-
-
 def _make_global(record: Record, changes: list[Held]) -> None:
     """A pinned base's scopes all sit above this project's root, where only operators bind."""
     ratifiers = (held.event.author for held in changes if held.event.type == "ratify")
     by_operator = any(author.is_operator for author in (record.author, *ratifiers))
     if record.authority == "directive" and not by_operator:
         record.authority, record.awaiting = "pending", "operator"
-    record.scope = GLOBAL
+    record.pinned_scope, record.scope = record.scope, GLOBAL

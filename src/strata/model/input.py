@@ -46,6 +46,7 @@ def about(description: str, *flags: str, **command_line: object) -> Meta:
 
 
 Id = Annotated[str, about("A record's name, or the start of its id", positional=True)]
+Ids = Annotated[list[str], about("Records; all by default", positional=True, metavar="ID")]
 Count = Annotated[int, Meta(ge=1, le=10**9)]
 
 

@@ -114,6 +114,7 @@ class Record(Struct, omit_defaults=True):
     superseded_by: list[str] = []
     supersedes: list[str] = []
     tainted_by: list[str] = []
+    pinned_scope: str | None = None  # its scope in its own project
     rival_anchors: bool = False
 
     @property
@@ -164,6 +165,11 @@ def sameness(kind: str, proposed: str, content: Content, links: list[Link]) -> s
             sorted((link.rel, link.target) for link in links),
         )
     )[:32]
+
+
+def promotion_key(record_id: str, scope: str) -> str:
+    """The key of a record's copy in a scope."""
+    return digest(["promote", record_id, scope])
 
 
 def sameness_of(record: Record) -> str:

@@ -8,20 +8,16 @@ from msgspec.structs import replace
 
 from strata.briefs import lines
 from strata.model import limits
-from strata.model.anchors import Address, Anchor, Placement
+from strata.model.anchors import BROKEN_STATES, Address, Anchor, Placement
 from strata.model.errors import StrataError, UsageError, plural
 from strata.model.events import short
-from strata.model.input import Id, about
+from strata.model.input import Id, Ids, about
 from strata.model.records import Moorings, Record
 from strata.ops import stamping
 from strata.ops.batch import Batch, require_live, writing
 from strata.ops.context import Context
 from strata.ops.detail import Detail, after_write
 from strata.ops.registry import Request, operation
-from strata.store.where import OLDEST, equal, having
-
-Ids = Annotated[list[str], about("Records; all by default", positional=True, metavar="ID")]
-_BROKEN = ("drifted", "gone")
 
 
 class AnchorSet(Request, kw_only=True):
@@ -32,7 +28,8 @@ class AnchorSet(Request, kw_only=True):
     reason: Annotated[str | None, about("Why they changed; required", "--reason", "--why")] = None
     repo: Annotated[str | None, about("The URL of another repository that they are in")] = None
     ref: Annotated[str | None, about("The branch or tag to follow there")] = None
-    clear: Annotated[bool, about("Leave it with no anchors")] = False
+    env: Annotated[list[str], about("Replace its lock files with these")] = []
+    clear: Annotated[bool, about("Leave it with no anchors or lock files")] = False
 
 
 @operation(example='anchor set decision.cas --anchor auth/renew.py#renew --reason "Split up"')
@@ -44,7 +41,10 @@ def anchor_set(context: Context, request: AnchorSet) -> Detail:
     """
     if not (request.reason or "").strip():
         raise UsageError("Say why the anchors change, with --reason.")
-    if bool(request.anchors) == request.clear or len(request.anchors) > limits.LIST_ITEMS:
+    if (
+        bool(request.anchors or request.env) == request.clear
+        or len(request.anchors + request.env) > limits.LIST_ITEMS
+    ):
         raise UsageError(
             f"Give each --anchor that it is to have (1 to {limits.LIST_ITEMS}), or --clear."
         )
@@ -54,7 +54,9 @@ def anchor_set(context: Context, request: AnchorSet) -> Detail:
     with writing(context) as batch:
         record = context.reading().find(request.id)
         require_live(record)
-        moorings = Moorings(_carried(context, record, fresh), record.content.env)
+        kept = Moorings() if request.clear else record.content
+        env = stamping.hashes(context, map(context.path, request.env))
+        moorings = Moorings(_carried(context, record, fresh) or kept.anchors, env or kept.env)
         stamping.restamp(batch, record, moorings, "set", request.reason)
     return after_write(context, record, Detail)
 
@@ -68,11 +70,13 @@ def _carried(context: Context, record: Record, fresh: list[Anchor]) -> tuple[Anc
     old = [(a, context.tree.locate(a, thorough=True)) for a in record.content.anchors]
     spots = [spot(anchor, context.tree.locate(anchor)) for anchor in fresh]
     stayed = {spot(anchor, place): (anchor, place) for anchor, place in old}
-    dropped = [a for a, place in old if place.state in _BROKEN and spot(a, place) not in spots]
+    dropped = [
+        a for a, place in old if place.state in BROKEN_STATES and spot(a, place) not in spots
+    ]
     found = []
     for anchor, here in zip(fresh, spots, strict=True):
         if here in stayed:
-            earlier = stayed[here][0] if stayed[here][1].state in _BROKEN else None
+            earlier = stayed[here][0] if stayed[here][1].state in BROKEN_STATES else None
         else:
             earlier = dropped.pop(0) if dropped else None
         found.append(replace(anchor, was=earlier.was or earlier) if earlier else anchor)
@@ -112,9 +116,8 @@ class Resolution(Struct):
     def render(self) -> str:
         found = []
         for record in self.records:
-            found.append(
-                f"[{short(record.id)}] {lines.word(record.name)}{': accepted' * record.rebaselined}"
-            )
+            outcome = " is accepted. It was:" * record.rebaselined
+            found.append(f"[{short(record.id)}] {lines.word(record.name)}{outcome}")
             for place in record.anchors:
                 if place.state != "match":
                     note = f" {lines.quoted(place.note)}" if place.note else ""
@@ -125,20 +128,17 @@ class Resolution(Struct):
             )
         counts = ", ".join(f"{count:,} {state}" for state, count in self.counts.items())
         found.append(f"{plural(sum(self.counts.values()), 'anchor')}{counts and ': '}{counts}.")
-        if not self.ok:
+        if accepted := sum(record.rebaselined for record in self.records):
+            found.append(f"Rebaselined {plural(accepted, 'record')}.")
+        if any(record.stale and not record.rebaselined for record in self.records):
+            found.append(
+                "Accept a changed lock file with --rebaseline, or `strata anchor set --env`."
+            )
+        if any(p.state in BROKEN_STATES for r in self.records if r.unsettled for p in r.anchors):
             found.append(
                 "Review with `strata reassess`. Repoint what is gone with `strata anchor set`."
             )
         return "\n".join(found)
-
-
-def anchored(context: Context, ids: list[str]) -> list[Record]:
-    """These records; or all that are live, and describe this checkout's code."""
-    reading = context.reading()
-    if ids:
-        return list({record.id: record for record in map(reading.find, ids)}.values())
-    where = reading.in_play & having("file", "remote", "env") & ~equal("base", "pinned")
-    return [record for record in reading.records(where, OLDEST) if "unmerged" not in record.flags]
 
 
 @operation(example="anchor resolve decision.cas --rebaseline")
@@ -152,7 +152,7 @@ def anchor_resolve(context: Context, request: AnchorResolve) -> Resolution:
     if not request.offline:
         stamping.allow_fetching(context)
     # Searching and fetching are slow, so they are done before the lock is taken.
-    records = anchored(context, request.ids)
+    records = stamping.anchored(context, request.ids)
     found = [
         Resolved(
             record.id,

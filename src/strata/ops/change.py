@@ -8,12 +8,12 @@ from strata.model.events import short
 from strata.model.input import Id, about
 from strata.model.kinds import KINDS
 from strata.model.links import BASIS
-from strata.model.records import Record
+from strata.model.records import GLOBAL, Record, promotion_key
 from strata.ops.batch import Batch, require_live, writing
 from strata.ops.context import Context
 from strata.ops.detail import Detail, after_write
 from strata.ops.registry import Request, operation
-from strata.store.where import equal, labelled
+from strata.store.where import LIVE, among, equal, labelled
 
 Undo = Annotated[bool, about("Put it back (operators only)")]
 _SESSION = "session:"
@@ -125,6 +125,10 @@ def retract(context: Context, request: Retract) -> Retracted:
             else:
                 batch.change(record, "retract", request.reason)
     ids = [record.id for record in records]
+    keys = [promotion_key(key, scope) for key in ids for scope in (GLOBAL, *context.fleet.scopes)]
+    if copies := context.reading().records(LIVE & among("key", keys)):
+        named = " ".join(short(copy.id) for copy in copies)
+        context.notices.append(f"It was promoted. Retract the copies too: {named}")
     return after_write(context, records[0], Retracted, records=ids, tainted=_tainted(context, ids))
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from strata.briefs import lines
 from strata.briefs.views import View
 from strata.judge import rules
+from strata.model import globs
 from strata.model.drafts import Draft
 from strata.model.errors import StrataError
 from strata.model.events import short
@@ -60,9 +61,22 @@ def claim(context: Context, request: Draft) -> Filed:
     reading, replaced = context.reading(), [old.id for old in new.replaces]
     if record.authority != "declined":
         context.notices += _caveats(reading, record, replaced)
+    context.notices += _idle_globs(context, record)
     others = (other for other in rules.similar(reading, record) if other.id not in replaced)
     similar = [context.viewer.view(other) for other in others]
     return after_write(context, record, Filed, similar=similar)
+
+
+def _idle_globs(context: Context, record: Record) -> list[str]:
+    """A guard whose paths are mistyped would look to be in force."""
+    if not (record.content.forbid or record.content.check) or record.base == "user":
+        return []
+    files = context.tree.own.history.files
+    return [
+        f"No file matches {pattern!r}. Globs start at the project's root, one to each --paths."
+        for pattern in record.content.paths
+        if not any(globs.matches([pattern], file) for file in files)
+    ]
 
 
 def _caveats(reading: Reading, record: Record, replaced: list[str]) -> Iterator[str]:

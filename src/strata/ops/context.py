@@ -108,7 +108,9 @@ class Context:
         paths = (self.path(name) for name in given if name.strip())
         root = self.checkout.root
         found = (p if os.path.lexists(root / p) else _PLACE.sub("", p) for p in paths)
-        return [path for path in dict.fromkeys(found) if path != "."]
+        files = [path for path in dict.fromkeys(found) if path != "."]
+        self.notices += [f"There is no {f} yet." for f in files if not os.path.lexists(root / f)]
+        return files
 
     @cached_property
     def identity(self) -> Author:

@@ -37,9 +37,9 @@ def _chosen(given: list[str], choices: tuple[str, ...], what: str) -> list[str]:
 
 
 def narrowed(
-    context: Context, filters: Filters, standing: str, *, by_file: bool = True
+    context: Context, filters: Filters, standing: str, *, by_file: bool = True, strict: bool = False
 ) -> tuple[Reading, Where]:
-    """`standing` is the default. A typo is an error, never an empty answer."""
+    """`standing` is the default. With `strict`, even an unused tag is taken for a typo."""
     files = context.files(filters.files)
     reading = context.reading(filters.role, files)
     authorities = _chosen(filters.authority, AUTHORITIES, "an authority")
@@ -57,7 +57,16 @@ def narrowed(
             "scope", [context.readable_scope(n, reading) for n in _listed(filters.scope)]
         )
     for tag in filters.tags:
-        where &= labelled(["tag"], [" ".join(tag.lower().split())])
+        tagged = labelled(["tag"], [" ".join(tag.lower().split())])
+        if not reading.count(tagged):
+            known = [
+                t for t in reading.labels("tag")[:500] if reading.count(labelled(["tag"], [t]))
+            ]
+            missing = f"No record has the tag {tag!r}. {suggest(tag, known)}"
+            if strict:
+                raise StrataError("not_found", missing)
+            context.notices.append(missing)
+        where &= tagged
     if files and by_file:
         near = context.nearby(reading, files)
         where &= near.anchored | near.governed

@@ -154,7 +154,7 @@ def load(context: Context, request: Load) -> Digest:
     """
     budget = _budget(request)
     request.kind = [*request.kind, *request.kinds]
-    reading, where = narrowed(context, request, "all")
+    reading, where = narrowed(context, request, "all", strict=True)
     if not request.scope:
         where &= reading.at_hand
     if not request.private:

@@ -89,9 +89,13 @@ def pin(context: Context, request: Pin) -> Pinned:
     consenting = "local" if "local" in paths else "user"
     manifests = {name: pins.read(paths[name]) for name in {layer, consenting}}
     relative = layer == "project" or (layer == "local" and not outside)
-    written = Path(os.path.relpath(root, checkout.root)).as_posix() if relative else str(root)
+    written = (
+        Path(os.path.relpath(root, pins.home_of(checkout) if outside else checkout.root)).as_posix()
+        if relative
+        else str(root)
+    )
     entries = manifests[layer].pins
-    entry = next((p for p in entries if pins.root_of(checkout.root, p.path) == root), None)
+    entry = next((p for p in entries if pins.pinned_root(checkout, p.path) == root), None)
     before = msgspec.json.encode(manifests[layer])
     if entry is None:
         entries.append(entry := pins.Pin(written))
@@ -116,11 +120,11 @@ class Unpin(Request, kw_only=True):
 def unpin(context: Context, request: Unpin) -> Pinned:
     """Remove a pin from all three layers."""
     _require_base(context)
-    home, root = context.checkout.root, pins.root_of(context.caller.cwd, request.path)
+    home, root = context.checkout, pins.root_of(context.caller.cwd, request.path)
     changed = {}
     for path in pins.layers(context.checkout).values():
         manifest = pins.read(path)
-        kept = [entry for entry in manifest.pins if pins.root_of(home, entry.path) != root]
+        kept = [entry for entry in manifest.pins if pins.pinned_root(home, entry.path) != root]
         consent = [folder for folder in manifest.consent if folder != str(root)]
         if (kept, consent) != (manifest.pins, manifest.consent):
             changed[path] = replace(manifest, pins=kept, consent=consent)

@@ -11,10 +11,10 @@ from strata.briefs import lines
 from strata.briefs.views import View
 from strata.model import rights
 from strata.model.errors import StrataError, UsageError
-from strata.model.events import digest, short
+from strata.model.events import short
 from strata.model.input import about
-from strata.model.links import Link
-from strata.model.records import GLOBAL, TASK, Content, Record
+from strata.model.links import RELATIONS, Link
+from strata.model.records import GLOBAL, TASK, Content, Record, promotion_key
 from strata.ops.batch import writing
 from strata.ops.context import Context
 from strata.ops.filing import Filing, Prepared
@@ -71,7 +71,7 @@ def promote(context: Context, request: Promote) -> Promoted:
     records = {record.id: record for record in map(reading.find, request.ids)}
     for record in records.values():
         if not record.live or record.trust == "tainted":
-            state = "tainted" if record.live else record.standing
+            state = "tainted" if record.live else "not live"
             raise StrataError("ended", f"{record.name} is {state}, so it cannot be promoted.")
         if record.base in ("user", "private"):
             context.require_operator("share a private record")
@@ -91,7 +91,7 @@ def _candidates(context: Context) -> list[Record]:
     """What a branch settled that will still matter once it is gone."""
     reading = context.reading()
     kinds = among("kind", ("decision", "constraint", "interface", "requirement", "risk"))
-    where = LIVE & kinds & equal("origin", None) & among("base", ("project", "private"))
+    where = LIVE & kinds & equal("origin", None) & equal("base", "project")
     done = {held.event.record for held in reading.events(where) if held.event.type == "promote"}
 
     def lasts(record: Record) -> bool:
@@ -136,7 +136,7 @@ def _copy(
             if here is there and (record.scope, record.base) == (scope, base):
                 raise StrataError("bad_input", f"{record.name} is in {scope!r} already.")
             links, dropped = _links(record, filed, filing if here is there else None, base)
-            key = digest(["promote", record.id, scope])
+            key = promotion_key(record.id, scope)
             if not (earlier := filing.reading.records(place & equal("key", key))):
                 rivals = filing.reading.records(place & equal("name", record.name))
                 if rivals and not request.force:
@@ -159,9 +159,12 @@ def _copy(
 
 
 def _can_replace(context: Context, record: Record, copy: Record) -> bool:
-    """Within one project, leaving the original live would have memory say it twice."""
+    """Leaving the original live has memory say it twice, but it must stay for what cites it."""
     refusal = rights.to_change(context.author, context.checkout.branch, record)
-    return record.base != "pinned" and not (refusal or rights.to_replace(record, copy))
+    cited = context.unfiltered().count(LIVE & labelled(RELATIONS, [record.id]))
+    chain = context.fleet.chain(record.scope) if record.scope in context.fleet.scopes else ()
+    reaches = record.scope == TASK or copy.scope in chain
+    return reaches and not (cited or refusal or rights.to_replace(record, copy))
 
 
 def _links(
@@ -186,7 +189,9 @@ def _content(here: Context, record: Record, source: str | None, *, portable: boo
     sources = [*content.sources, *filter(None, [source])]
     if record.base == "project":
         sources.append(f"promoted from {short(record.id)}, by {lines.who(record.author)}")
-    why = content.why if record.answer is None else f"Answer: {record.answer}"
+    why = (
+        "\n".join(filter(None, (content.why, record.answer and f"Answer: {record.answer}"))) or None
+    )
     tags = tuple(
         tag for tag in content.tags if tag != _REVIEW and not tag.startswith(f"{_REVIEW}:")
     )

@@ -7,23 +7,21 @@ from msgspec import Struct
 
 from strata.anchors import diffs, drift
 from strata.briefs import lines
-from strata.briefs.views import View
 from strata.briefs.walks import impacted
-from strata.model.anchors import Placement
+from strata.model import rights
+from strata.model.anchors import BROKEN_STATES, Placement
 from strata.model.errors import StrataError, UsageError, plural, suggest
-from strata.model.events import digest, short
-from strata.model.input import about
+from strata.model.events import short
+from strata.model.input import Ids, about
 from strata.model.records import Moorings, Record
 from strata.ops import stamping
-from strata.ops.anchor import Ids, anchored
 from strata.ops.batch import Batch, writing
 from strata.ops.context import Context
+from strata.ops.drift_groups import Group, Item, grouped
 from strata.ops.registry import Request, operation
+from strata.review.comparison import Comparison
 from strata.store import secrets
-from strata.store.where import having
 
-_DIFF_LINES = 40
-_EDITS_SHOWN = 3
 # Claims about what the code is fall with it. Choices and worries often outlive an edit.
 _DESCRIBES_CODE = ("fact", "constraint", "interface", "flow")
 
@@ -34,46 +32,6 @@ class Reassess(Request, kw_only=True):
     accept: Annotated[list[str], about("A group whose claims still hold, or `all`")] = []
     retire: Annotated[list[str], about("A group whose claims are no longer needed")] = []
     reason: Annotated[str | None, about("Why", "--reason", "--why")] = None
-
-
-class Item(Struct):
-    record: View
-    position: int  # which of its anchors
-    place: Placement
-    diff: str | None
-    dependents: list[str]
-    presumed: str  # invalid, or may-hold
-
-
-class Group(Struct):
-    id: str
-    change: str
-    repeated: bool  # whether it is one edit made in several places
-    items: list[Item]
-    settled: str | None = None
-
-    def render(self, home: str | None) -> list[str]:
-        claims = plural(len({item.record.id for item in self.items}), "claim")
-        found = [f"## Group {self.id}: {self.change} ({claims})"]
-        places: dict[tuple[Placement, str | None], list[Item]] = defaultdict(list)
-        for item in self.items:
-            places[item.place, item.diff].append(item)
-        for n, ((place, diff), items) in enumerate(places.items()):
-            if not (self.repeated and n):
-                found += [lines.pointer(place), *_shown(diff)]
-            for item in items:
-                found.append(lines.line(item.record, home))
-                if item.dependents:
-                    found.append(f"  It reaches: {' '.join(map(short, item.dependents))}")
-        return found
-
-
-def _shown(diff: str | None) -> list[str]:
-    if diff is None:
-        return ["    (git does not have the code as it was stamped, or it is too long to compare)"]
-    rows = [f"    {row[:200]}" for row in lines.defused(diff).split("\n")]
-    more = len(rows) - _DIFF_LINES
-    return rows[:_DIFF_LINES] + [f"    ({plural(more, 'more line')}; see --json)"] * (more > 0)
 
 
 class Reassessed(Struct):
@@ -90,7 +48,8 @@ class Reassessed(Struct):
             return "No drift to reassess."
         advice = (
             f"If a group's claims still hold: `{self.command} --accept GROUP`. "
-            "If they are no longer needed: `--retire GROUP`. Supersede any that changed."
+            "If they are no longer needed: `--retire GROUP`. Supersede any that changed, "
+            "and repoint what is gone with `strata anchor set`."
         )
         return "\n\n".join((*("\n".join(group.render(self.scope)) for group in left), advice))
 
@@ -102,10 +61,12 @@ def reassess(context: Context, request: Reassess) -> Reassessed:
     Drift is grouped by the change that caused it, and a group is settled in one write. A group's
     id changes with its code, so what is accepted is what was read.
     """
-    records = {record.id: record for record in anchored(context, request.ids)}
+    records = {record.id: record for record in stamping.anchored(context, request.ids)}
     git = context.checkout.repository
     base = drift.merge_base(git, request.against) if request.against else None
-    groups = _grouped(context, _drifted(context, list(records.values()), base), base)
+    groups = grouped(
+        context, _drifted(context, list(records.values()), request.against, base), base
+    )
     if request.accept or request.retire:
         with writing(context) as batch:
             _settle(batch, groups, records, request)
@@ -115,24 +76,20 @@ def reassess(context: Context, request: Reassess) -> Reassessed:
 
 
 def _drifted(
-    context: Context, records: list[Record], base: str | None
+    context: Context, records: list[Record], against: str | None, base: str | None
 ) -> list[tuple[Item, diffs.Change]]:
     git, reading = context.checkout.repository, context.reading()
     before = drift.CommittedTree(git, base) if git and base else None
-    recent, restamped = set[str](), set[str]()
-    if git and base:
-        recent = {base, *(git.text("rev-list", f"{base}..HEAD") or "").split()}
-        unmerged = (h.event for h in reading.events(having("file")) if h.here and not h.merged)
-        restamped = {event.record for event in unmerged if event.type == "anchor"}
+    earlier = Comparison(git, against).before if git and against else {}
     found = []
     for record in records:
         places = context.viewer.places(record, thorough=True)
         if context.viewer.stale(record):
-            context.notices.append("Some records are stale. See `strata anchor resolve`.")
+            context.notices.append("Some lock files have changed. See `strata anchor resolve`.")
         for n, (anchor, place) in enumerate(zip(record.content.anchors, places, strict=True)):
-            if place.state not in ("drifted", "gone"):
+            if place.state not in BROKEN_STATES:
                 continue
-            new = anchor.commit in recent or record.id in restamped
+            new = record.id not in earlier or anchor not in earlier[record.id].content.anchors
             if before and not drift.caused(anchor, place, before, new=new):
                 continue
             if record.origin == "ingest":
@@ -140,9 +97,7 @@ def _drifted(
                 continue
             tree = context.tree.of(anchor.repo, anchor.ref)
             change = (
-                diffs.Change(None)
-                if isinstance(tree, str)
-                else diffs.change_at(tree, anchor, place)
+                diffs.Change() if isinstance(tree, str) else diffs.change_at(tree, anchor, place)
             )
             presumed = "invalid" if record.kind in _DESCRIBES_CODE else "may-hold"
             diff = change.diff and secrets.mask(change.diff)
@@ -151,55 +106,6 @@ def _drifted(
                 (Item(context.viewer.view(record), n, place, diff, reached, presumed), change)
             )
     return found
-
-
-def _grouped(
-    context: Context, found: list[tuple[Item, diffs.Change]], base: str | None
-) -> list[Group]:
-    """The same edit in several places is one group. The rest go by file."""
-    spots: dict[object, set[object]] = defaultdict(set)
-    for item, change in found:
-        spots[change.edits].add((item.place.file, item.place.lines))
-    members: dict[tuple[bool, str, object], list[Item]] = defaultdict(list)
-    causes: dict[str, str] = {}
-    for item, change in found:
-        file = item.place.file
-        if change.edits and len(spots[change.edits]) > 1:
-            label = f"{_described(change.edits)} in {len(spots[change.edits])} places"
-            members[True, label, change.edits].append(item)
-        else:
-            causes[file] = causes.get(file) or _cause(context, file, base)
-            what = "gone from" if item.place.state == "gone" else "edits to"
-            members[False, f"{what} {lines.word(file)}{causes[file]}", item.place.repo].append(item)
-    groups = []
-    for (repeated, label, _), items in members.items():
-        items.sort(key=lambda item: (item.place.file, item.place.lines or (0, 0), item.record.id))
-        seen = [
-            (item.record.id, item.position, item.diff, _text(context, item.place)) for item in items
-        ]
-        groups.append(Group(digest(seen)[:6], label, repeated, items))
-    return sorted(groups, key=lambda group: (-len(group.items), group.change))
-
-
-def _text(context: Context, place: Placement) -> str | None:
-    source = context.tree.own.source(place.file) if place.lines and not place.repo else None
-    return source.excerpt(place.lines) if source and place.lines else None
-
-
-def _described(edits: tuple[tuple[str, str], ...]) -> str:
-    def one(old: str, new: str) -> str:
-        old, new = (text and lines.quoted(secrets.mask(text), 60) for text in (old, new))
-        return f"{old} to {new}" if old and new else f"{new} added" if new else f"{old} removed"
-
-    more = len(edits) - _EDITS_SHOWN
-    return ", ".join([one(*edit) for edit in edits[:_EDITS_SHOWN]] + [f"{more} more"] * (more > 0))
-
-
-def _cause(context: Context, file: str, base: str | None) -> str:
-    if not (base and (git := context.checkout.repository)):
-        return ""
-    last = git.text("log", "-1", "--format=%h %s", f"{base}..HEAD", "--", f":(literal){file}")
-    return f", last in {lines.quoted(last, 80)}" if last else ", not committed"
 
 
 def _settle(
@@ -227,10 +133,16 @@ def _settle(
             group.settled = "accepted"
             for item in group.items:
                 places[item.record.id][item.position] = item.place
-    for key in sorted(retired):
-        batch.require_right(records[key])
-        batch.change(records[key], "retire", request.reason or "Its code changed.")
-    for key in sorted(places.keys() - retired):
-        anchors = stamping.accepted(batch.context, records[key], places[key])
-        moorings = Moorings(anchors, records[key].content.env)
-        stamping.restamp(batch, records[key], moorings, "rebaseline", request.reason)
+    if not any(group.settled for group in groups) and groups:
+        raise StrataError("gone", "All that is left is gone. Use --retire, or `strata anchor set`.")
+    context, reason = batch.context, request.reason
+    for key in sorted({*retired, *places}):
+        record = records[key]
+        # One record that is someone else's does not hold up the rest of its group.
+        if refusal := rights.to_change(context.author, context.checkout.branch, record):
+            context.notices.append(f"{short(key)} is left as it is. {refusal}")
+        elif key in retired:
+            batch.change(record, "retire", reason or "Its code changed.")
+        else:
+            moorings = Moorings(stamping.accepted(context, record, places[key]), record.content.env)
+            stamping.restamp(batch, record, moorings, "rebaseline", reason)

@@ -1,5 +1,6 @@
 """Stamping anchors and environments, for new records and for old ones."""
 
+import re
 from collections.abc import Iterable
 
 import msgspec
@@ -12,6 +13,9 @@ from strata.model.records import FileHash, Moorings, Record
 from strata.ops.batch import Batch
 from strata.ops.context import Context
 from strata.store.hashes import file_hash
+from strata.store.where import OLDEST, equal, having
+
+_CONFLICT = re.compile(r"^<{7} .*\n(?s:.{0,100000}?)^={7}$", re.MULTILINE)
 
 
 def allow_fetching(context: Context) -> None:
@@ -62,7 +66,20 @@ def restamp(batch: Batch, record: Record, moorings: Moorings, act: str, reason: 
 
 def accepted(context: Context, record: Record, places: dict[int, Placement]) -> tuple[Anchor, ...]:
     """The record's anchors, with those at these positions stamped again where they now are."""
+    for place in places.values():
+        source = None if place.repo else context.tree.own.source(place.file)
+        if source and _CONFLICT.search(source.text or ""):
+            raise StrataError("conflict", f"{place.file} has merge conflicts. Resolve them first.")
     return tuple(
         context.tree.stamp(address_at(anchor, places[n])) if n in places else anchor
         for n, anchor in enumerate(record.content.anchors)
     )
+
+
+def anchored(context: Context, ids: list[str]) -> list[Record]:
+    """These records; or all that are live, and describe this checkout's code."""
+    reading = context.reading()
+    if ids:
+        return list({record.id: record for record in map(reading.find, ids)}.values())
+    where = reading.in_play & having("file", "remote", "env") & ~equal("base", "pinned")
+    return [record for record in reading.records(where, OLDEST) if "unmerged" not in record.flags]

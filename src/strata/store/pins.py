@@ -65,6 +65,17 @@ def root_of(start: Path, given: str) -> Path:
     return path.parent if path.name == FOLDER else path
 
 
+def home_of(checkout: Checkout) -> Path:
+    """Where a path that leaves the project starts, so that every worktree agrees on it."""
+    git = checkout.repository
+    return git.common.parent if git and git.common.name == ".git" else checkout.root
+
+
+def pinned_root(checkout: Checkout, path: str) -> Path:
+    leaves = os.path.normpath(path).startswith("..")
+    return root_of(home_of(checkout) if leaves else checkout.root, path.replace("\0", ""))
+
+
 class Pins:
     """The pins in force. A layer that cannot be read is skipped, with a notice."""
 
@@ -78,10 +89,10 @@ class Pins:
                 notices.append(error.message)
         own = [manifest for layer, manifest in self.manifests.items() if layer != "project"]
         named = (path for m in own for path in (*m.consent, *(pin.path for pin in m.pins)))
-        consented = {root_of(checkout.root, path) for path in named}
+        consented = {pinned_root(checkout, path) for path in named}
         for manifest in self.manifests.values():
             for pin in manifest.pins:
-                root = root_of(checkout.root, pin.path.replace("\0", ""))
+                root = pinned_root(checkout, pin.path)
                 if not (checkout.holds(root) or root in consented):
                     # The repository is data from other people, and may not read the user's folders.
                     notices.append(
