@@ -45,7 +45,7 @@ def read(path: Path) -> Manifest:
         return Manifest()
     try:
         source = text.decode(text.read_bytes(path, limits.SETTINGS_BYTES, "it"), "it")
-        return msgspec.convert(parse_json(source) if source.strip() else {}, Manifest)
+        return msgspec.convert(parse_json(source) if source.strip() else {}, Manifest, strict=False)
     except (StrataError, msgspec.ValidationError) as error:
         cause = str(error).removesuffix(" Fix it.").rstrip(".")
         raise StrataError(
