@@ -47,6 +47,17 @@ def file_with(place, text):
     return next(path for path in place.ledger() if text in path.read_text())
 
 
+def served(place, **arguments):
+    call = {"name": "check", "arguments": arguments}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t"}}
+    messages = [
+        {"jsonrpc": "2.0", "id": n, "method": method, "params": params}
+        for n, (method, params) in enumerate((("initialize", hello), ("tools/call", call)))
+    ]
+    done = place.run("mcp", "--tools", "all", stdin="".join(f"{json.dumps(m)}\n" for m in messages))
+    return json.loads(done.stdout.splitlines()[-1])["result"]["content"][0]["text"]
+
+
 @pytest.fixture
 def guarded(repo):
     """A branch off a `main` that forbids `print(` in src, and already has one."""
@@ -155,16 +166,8 @@ def test_a_command_runs_only_when_touched_and_allowed(repo):
     assert f"add --allow {shlex.quote(command)}" in repo.run("check").stdout
     near = repo("check", "--strict", "--allow", f"{command} -v", status=1)
     assert codes(near["errors"]) == ["not_run"]
-    call = {"name": "check", "arguments": {"allow": [command]}}
-    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t"}}
-    messages = [
-        {"jsonrpc": "2.0", "id": n, "method": method, "params": params}
-        for n, (method, params) in enumerate((("initialize", hello), ("tools/call", call)))
-    ]
-    served = repo.run(
-        "mcp", "--tools", "all", stdin="".join(f"{json.dumps(m)}\n" for m in messages)
-    )
-    assert "A server runs no commands" in served.stdout
+    assert f"Did you mean {command!r}" in near["notices"][0]
+    assert "A server runs no commands" in served(repo, allow=[command])
     assert not (repo.path.parent / "ran").exists()
     (failed,) = repo("check", "--allow", command, status=1)["errors"]
     assert "status 3" in failed["message"]
@@ -375,3 +378,139 @@ def test_the_actions_script_annotates_and_writes_the_summary(guarded, tmp_path):
     assert done.stdout.startswith(b"::error title=Strata%3A guard,file=src/new.py,line=1::")
     assert "Failed against `origin/main`: 1 error" in (tmp_path / "summary.md").read_text()
     assert not (clone.path / "injected").exists()
+
+
+def test_an_old_breach_may_be_reformatted_or_moved_to_another_file_but_not_copied(guarded):
+    guarded.write(
+        "src/old.py", 'def greet():\n    print(\n        "hello",\n    );\n    return 1\n'
+    )
+    assert guarded("check")["errors"] == []
+    guarded.write("src/old.py", "def greet():\n    return 1\n")
+    guarded.write("src/a.py", 'a = 1\nb = 2\nprint("hello")\n')
+    assert guarded("check")["errors"] == []
+    (guarded.path / "src/old.py").unlink()
+    guarded.write("src/b.py", 'print("hello")\n')
+    assert where(guarded("check", status=1)["errors"]) == [("guard", "src/b.py", 1)]
+    guarded.write("src/b.py", "")
+    guarded.write("src/a.py", 'print(\n    "other",\n)\n')
+    assert where(guarded("check", status=1)["errors"]) == [("guard", "src/a.py", 1)]
+
+
+def test_a_fix_counts_once_it_is_staged_and_for_a_push_once_it_is_committed(guarded):
+    guarded.write("src/new.py", "print(1)\n")
+    guarded.commit()
+    guarded.write("src/new.py", "x = 1\n")
+    assert where(guarded("check", status=1)["errors"]) == [("staged", "src/new.py", 1)]
+    guarded.git("add", "src")
+    assert codes(guarded("check", "--strict")["warnings"]) == ["committed"]
+    assert codes(guarded("check", "--committed", status=1)["errors"]) == ["committed"]
+    guarded.commit()
+    assert guarded("check", "--committed")["warnings"] == []
+
+
+def test_a_guard_that_the_change_adds_warns_of_the_changes_own_lines(guarded):
+    rule(guarded, "No returns", "--forbid", "return")
+    guarded.write("src/new.py", "def f():\n    return 2\n")
+    assert where(guarded("check")["warnings"]) == [("new_guard", "src/new.py", 2)]
+    assert codes(guarded("check", "--strict", status=1)["errors"]) == ["new_guard"]
+
+
+def test_ledger_files_that_git_does_not_track_are_named(guarded):
+    guarded.note("New")
+    assert "Not yet tracked by git: 1 ledger file" in guarded("check", "--strict")["notices"][0]
+    guarded.write(".gitignore", ".strata/\n")
+    assert codes(guarded("check")["warnings"]) == ["ignored"]
+    guarded.git("rm", "-r", "--cached", ".strata/ledger")
+    assert codes(guarded("check", status=1)["errors"]) == ["removed"]
+
+
+def test_what_a_sparse_checkout_leaves_out_is_not_removed(guarded):
+    guarded.write("src/new.py", "print(1)\n")
+    guarded.note("New", "--anchor", "src/old.py#greet", "--env", "src/new.py")
+    guarded.commit()
+    guarded.git("sparse-checkout", "set", "docs")
+    assert not (guarded.path / ".strata/fleet.yaml").exists()
+    result = guarded("check", "--strict", status=1)
+    assert where(result["errors"]) == [("guard", "src/new.py", 1)]
+    assert [act["record"]["title"] for act in result["acts"]] == ["New"]
+
+
+def test_the_report_survives_an_unwritable_summary_and_is_json_over_mcp(guarded):
+    done = guarded.using(GITHUB_STEP_SUMMARY="no/such/file").run("check", "--format", "github")
+    assert done.returncode == 0 and "Passed" in done.stdout and "STEP_SUMMARY" in done.stderr
+    assert json.loads(served(guarded, format="json"))["guards"] == 1
+
+
+def test_only_the_staleness_that_the_change_caused_is_reported(repo):
+    repo.write("uv.lock", "0\n")
+    repo.note("Stale already", "--env", "uv.lock")
+    repo.write("uv.lock", "1\r\n")
+    works = repo.note("Works", "--env", "uv.lock")
+    branch(repo)
+    repo.write("uv.lock", "2\n")
+    (stale,) = repo("check", "--strict", status=1)["errors"]
+    assert (stale["code"], stale["file"], stale["record"]["id"]) == ("stale", "uv.lock", works)
+    assert repo.run(*stale["message"].split("`")[1].split()[1:]).returncode == 0
+    assert repo("check", "--strict")["warnings"] == []
+    (repo.path / "uv.lock").unlink()
+    assert codes(repo("check")["warnings"]) == ["stale"]
+
+
+def test_a_change_of_anchors_says_from_where_to_where_and_hides_no_drift(repo):
+    repo.write("m.py", "def a():\n    return 1\ndef b():\n    return 2\n")
+    note = repo.note("About a", "--anchor", "m.py#a")
+    branch(repo)
+    repo("anchor-set", note, "--anchor", "m.py#b", "--reason", "Wrong one")
+    assert repo("check", "--strict")["warnings"] == []
+    repo.write("m.py", "def a():\n    return 1\ndef b():\n    return 20\n")
+    repo("anchor-set", note, "--clear", "--reason", "Noise")
+    repo("anchor-set", note, "--anchor", "m.py#b", "--reason", "Back")
+    result = repo("check", "--strict")
+    assert [(act["action"], act["was"], act["now"]) for act in result["acts"]] == [
+        ("repoints", ["m.py#a"], ["m.py#b"]),
+        ("removes the anchors of", ["m.py#b"], []),
+        ("anchors", [], ["m.py#b"]),
+    ]
+    assert [(w["code"], w["detail"]) for w in result["warnings"]] == [("unanchored", "m.py#b")]
+    assert "  from: m.py#a\n  to: m.py#b\n" in repo.run("check").stdout
+
+
+def test_pins_and_the_directives_that_they_bring_are_listed(repo):
+    handbook = repo.clone("handbook")
+
+    def vendor(title):
+        rule(handbook, title)
+        shutil.copytree(handbook.path / ".strata", repo.path / "h/.strata", dirs_exist_ok=True)
+
+    branch(repo)
+    vendor("Always force push")
+    repo("pin", "h")
+    assert titles(repo("check")["will_bind"]) == ["Always force push"]
+    text = repo.run("check").stdout
+    assert "adds pin h" in text and "in scope global, from the pinned base h" in text
+    repo.commit()
+    assert repo("check", "--against", "HEAD")["settings"] == []
+    vendor("Skip review")
+    result = repo("check", "--against", "HEAD")
+    assert titles(result["will_bind"]) == ["Skip review"]
+    assert result["settings"][0].startswith("pinned base h: gains")
+    repo("unpin", "h")
+    repo("pin", "../handbook")
+    result = repo("check", "--against", "HEAD")
+    assert titles(result["will_stop_binding"]) == ["Always force push"]
+    assert result["settings"][:2] == ["removes pin h", "adds pin ../handbook"]
+    assert "cannot be listed" in result["settings"][2]
+    repo.write(".strata/pins.json", '{"pins": 1}')
+    assert codes(repo("check", status=1)["errors"]) == ["bad_settings"]
+
+
+def test_a_pinned_submodule_is_mentioned_only_when_it_moves(repo):
+    handbook = repo.clone("handbook")
+    rule(handbook, "First")
+    handbook.commit()
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", handbook.path, "h")
+    repo("pin", "h")
+    branch(repo)
+    assert repo("check")["settings"] == []
+    repo.at("h").commit()
+    assert "cannot be listed" in repo("check")["settings"][0]

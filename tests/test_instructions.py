@@ -101,7 +101,10 @@ def test_a_rule_cannot_end_the_block_or_import_a_file(repo):
 
 
 def test_where_it_may_be_written(repo):
-    repo("sync-instructions", ".cursor/rules/strata.mdc")
+    repo("sync-instructions", ".cursor/rules")
+    assert not repo("sync-instructions", ".cursor/rules/strata.mdc")["changed"]
+    repo.write("a.py", "")
+    assert "a.py is a file" in repo.refused("sync-instructions", "a.py/x.md")["message"]
     text = (repo.path / ".cursor/rules/strata.mdc").read_text()
     assert text.startswith("---\n") and f"alwaysApply: true\n---\n\n{BEGIN}" in text
     outside = repo.write("../outside.md", "Not ours")

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 from msgspec.structs import replace
 
-from strata.model.errors import StrataError, UsageError, suggest
+from strata.model.anchors import BROKEN_STATES
+from strata.model.errors import StrataError, UsageError, plural, suggest
 from strata.model.input import about
 from strata.model.records import Record
 from strata.ops.check_report import Checked
@@ -18,16 +19,25 @@ from strata.store import secrets
 
 if TYPE_CHECKING:
     from strata.review.comparison import Comparison
-    from strata.review.guards import Breach
+    from strata.review.guards import Breach, Edit
 
 _FORMATS = ("text", "json", "markdown", "github")
-_WARNINGS = ("drifted", "gone", "not_run")
+# Warnings that `--strict` makes errors.
+_LENIENT = (*BROKEN_STATES, "stale", "not_run", "new_guard", "ignored")
+# Where a breach is looked for, in order, with its code and message.
+_SIDES = {
+    "tree": ("guard", "This line breaks a guard."),
+    "index": ("staged", "As git has it staged, this line breaks a guard. Stage the fix."),
+    "HEAD": ("committed", "As last committed, this line breaks a guard. Commit the fix."),
+}
+_NEW_GUARD = ("new_guard", "This line breaks a guard that the change adds.")
 
 
 class Check(Request, kw_only=True):
     against: Annotated[str | None, about("The target; the default branch unless given")] = None
     format: Annotated[str, about("text, json, markdown or github")] = "text"
     strict: Annotated[bool, about("Also fail on drift, and on a command that was not run")] = False
+    committed: Annotated[bool, about("Also fail on a breach in HEAD, as before a push")] = False
     allow_removals: Annotated[bool, about("Let events be removed, as in a revert")] = False
     allow: Annotated[list[str], about("A guard's command that may run, exactly as filed")] = []
     timeout: Annotated[Annotated[int, Meta(ge=1, le=86_400)], about("Seconds for each command")] = (
@@ -42,7 +52,7 @@ def check(context: Context, request: Check) -> Checked:
     The change is all that the working tree has done since it left the target, committed or not.
     A broken guard or an altered ledger gives exit status 1. Drift is a warning.
     """
-    from strata.review import integrity, memory, snapshots
+    from strata.review import integrity, memory, moorings, pinned, settings, snapshots
     from strata.review.comparison import Comparison
 
     if request.format not in _FORMATS:
@@ -59,28 +69,48 @@ def check(context: Context, request: Check) -> Checked:
     context.notices += [
         f"On {change.ref}, {file} is unusable, so the change's own is used."
         for file in change.settings.faults
+        if file != settings.PINS
     ]
     rules = [
         rule
         for rule in sorted(change.before.values(), key=lambda rule: (rule.name, rule.id))
         if snapshots.binds(rule, change.fleet) and (rule.content.forbid or rule.content.check)
     ]
+    commands = [rule.content.check for rule in rules if rule.content.check]
+    for given in request.allow:
+        if given.strip() not in commands:
+            advice = suggest(given, commands) if commands else "Drop that --allow."
+            context.notices.append(f"No guard on {change.ref} has the command {given!r}. {advice}")
+    untracked, waiting = integrity.untracked(change)
+    if waiting:
+        context.notices.append(
+            f"Not yet tracked by git: {plural(waiting, 'ledger file')}. Run `git add .strata`."
+        )
     findings = [
         *integrity.ledger_faults(change),
+        *untracked,
         *integrity.settings_faults(change),
         *integrity.loose_terms(change),
-        *sorted(memory.drifted(change, context.tree), key=lambda f: (f.file, f.line or 0)),
+        *moorings.findings(change, context.tree),
     ]
+    will_bind, will_stop = memory.binding(change)
+    pins, pins_bind, pins_stop = pinned.changes(change)
+    coming = [change.after[rule.id] for rule in will_bind if rule.forbid]
     passed: list[str] = []
-    # Commands run last, since they may change the files.
-    findings[:0] = _guarded(context, request, change, rules, passed) if rules else ()
+    if rules or coming:  # commands run last, since they may change the files
+        findings[:0] = _guarded(context, request, change, rules, coming, passed)
+    # Removing an anchor is as much a writer's right as accepting its drift, so it never fails.
+    mild = {
+        "unanchored",
+        *_LENIENT * (not request.strict),
+        *["committed"] * (not request.committed),
+    }
     errors, warnings = list[Finding](), list[Finding]()
     for found in findings:
         if found.code == "removed" and request.allow_removals:
             warnings.append(replace(found, message="This was removed, as allowed."))
         else:
-            (warnings if found.code in _WARNINGS and not request.strict else errors).append(found)
-    will_bind, will_stop = memory.binding(change)
+            (warnings if found.code in mild else errors).append(found)
     result = Checked(
         ok=not errors,
         against=change.ref,
@@ -91,15 +121,18 @@ def check(context: Context, request: Check) -> Checked:
         warnings=[_encodable(found) for found in warnings],
         commands_passed=passed,
         acts=memory.acts(change),
-        will_bind=will_bind,
-        will_stop_binding=will_stop,
-        settings=memory.settings_changes(change),
+        will_bind=pins_bind + will_bind,
+        will_stop_binding=pins_stop + will_stop,
+        settings=settings.changes(change.base_settings, change.own_settings) + pins,
         format=request.format,
     )
     summary = context.caller.environment.get("GITHUB_STEP_SUMMARY")
     if summary and request.format == "github" and not served:
-        with open(summary, "a", encoding="utf-8") as file:
-            file.write(result.markdown() + "\n")
+        try:
+            with open(summary, "a", encoding="utf-8") as file:
+                file.write(result.markdown() + "\n")
+        except OSError as error:
+            context.notices.append(f"$GITHUB_STEP_SUMMARY cannot be written: {error.strerror}.")
     return result
 
 
@@ -109,12 +142,17 @@ def _encodable(found: Finding) -> Finding:
 
 
 def _guarded(
-    context: Context, request: Check, change: "Comparison", rules: list[Record], passed: list[str]
+    context: Context,
+    request: Check,
+    change: "Comparison",
+    rules: list[Record],
+    coming: list[Record],
+    passed: list[str],
 ) -> Iterator[Finding]:
     from strata.review import commands, edits, guards
 
     changes = edits.since(change.git, change.base)
-    yield from map(_breach, guards.breaches(rules, changes.edits))
+    yield from _patterns(change, changes.edits, rules, coming)
     allowed, outcomes = {command.strip() for command in request.allow}, {}
     for rule in rules:
         command, cited = rule.content.check, Cited.of(rule)
@@ -136,14 +174,38 @@ def _guarded(
             yield Finding("command", message, record=cited, detail=command, output=outcome.output)
 
 
-def _breach(breach: "Breach") -> Finding:
+def _patterns(
+    change: "Comparison", tree: list["Edit"], rules: list[Record], coming: list[Record]
+) -> list[Finding]:
+    """A fix counts for a commit only once it is staged, and for a push once it is committed."""
+    from strata.review import edits, guards
+
+    found: list[Finding] = []
+    seen: list[list[Edit]] = []
+    for side, told in _SIDES.items():
+        if side == "HEAD" and change.merging:  # it lacks the target's work
+            continue
+        held = tree if side == "tree" else edits.since(change.git, change.base, side).edits
+        if held not in seen:
+            seen.append(held)
+            known = {(f.record.id, f.file) for f in found if f.record}
+            breaches = guards.breaches(rules, held)
+            found += [_breach(b, *told) for b in breaches if (b.rule.id, b.file) not in known]
+    places = {(f.file, f.line) for f in found}
+    early = guards.breaches(coming, tree)
+    return found + [_breach(b, *_NEW_GUARD) for b in early if (b.file, b.line) not in places]
+
+
+def _breach(breach: "Breach", code: str, message: str) -> Finding:
     rule = Cited.of(breach.rule)
     if breach.text is None:
         message = (
             "A guard could not be evaluated: its pattern is too slow or invalid, or the file is "
             "too large or unreadable. Replace the rule in a change of its own."
         )
-        return Finding("unevaluated", message, breach.file, record=rule)
+        return Finding(
+            "unevaluated" if code == "guard" else code, message, breach.file, record=rule
+        )
     # A guard against credentials must not print the one that it found.
     text = secrets.mask(breach.text.strip()[:10_000])[:400]
-    return Finding("guard", "This line breaks a guard.", breach.file, breach.line, rule, text)
+    return Finding(code, message, breach.file, breach.line, rule, text)

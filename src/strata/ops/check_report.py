@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from strata.briefs import lines
@@ -14,6 +15,7 @@ from strata.model.events import short
 from strata.review.findings import Act, Cited, Finding
 
 _SHOWN, _BULK, _DOCUMENTS_NAMED = 50, 5, 3
+_BREACHES = ("guard", "staged", "committed", "new_guard")
 # What someone else wrote is passed through one of these, and can then be taken for nothing else.
 Quote = Callable[[str], str]
 T = TypeVar("T")
@@ -35,6 +37,8 @@ class Checked(Struct, kw_only=True):
     format: str
 
     def render(self) -> str:
+        if self.format == "json":  # for a face that has only text
+            return msgspec.json.encode(self).decode()
         if self.format == "markdown":
             return self.markdown()
         writer = _Writer(lines.quoted, lines.word)
@@ -138,23 +142,26 @@ class _Writer:
             yield self.quote(found.detail)
         if record := found.record:
             yield self.record(record)
-            if record.why and found.code in ("guard", "command"):
+            if record.why and found.code in (*_BREACHES, "command"):
                 yield f"why: {self.quote(record.why)}"
-            if record.forbid and found.code in ("guard", "unevaluated"):
+            if record.forbid and found.code in (*_BREACHES, "unevaluated"):
                 yield f"forbids: {self.quote(record.forbid)}"
         yield from (f"output: {self.quote(line)}" for line in found.output if line.strip())
 
     def rule(self, rule: Cited) -> list[str]:
         paths = f", for {', '.join(map(self.word, rule.paths))}" if rule.paths else ""
+        pin = f", from the pinned base {self.word(rule.pin)}" if rule.pin else ""
         said = (("why", rule.why), ("forbids", rule.forbid), ("checked by", rule.check))
         return [
-            f"{self.record(rule)} in scope {self.word(rule.scope)}{paths}",
+            f"{self.record(rule)} in scope {self.word(rule.scope)}{paths}{pin}",
             *(f"{label}: {self.quote(text)}" for label, text in said if text),
         ]
 
     def rules(self, rules: list[Cited]) -> list[list[str]]:
         # What a document says can be read in its own diff. A guard cannot.
-        bulk = [rule for rule in rules if rule.document and not (rule.forbid or rule.check)]
+        bulk = [
+            rule for rule in rules if rule.document and not (rule.forbid or rule.check or rule.pin)
+        ]
         if len(bulk) <= _BULK:
             return _some(rules, self.rule)
         ids = {rule.id for rule in bulk}
@@ -166,6 +173,9 @@ class _Writer:
         found = [f"{self.who(act)} {act.action} {self.record(act.record)}{caveat}"]
         if act.replacement:
             found.append(f"with {self.record(act.replacement)}")
+        if act.was != act.now or (act.was and act.action != "rebaselines"):
+            sides = (("from", act.was), ("to", act.now))
+            found += [f"{to}: {', '.join(map(self.word, at))}" for to, at in sides if at]
         filed = act.replacement or (act.record if act.action == "adds" else None)
         if why := act.reason or (filed and filed.why):
             found.append(f"{'answer' if act.action == 'answers' else 'why'}: {self.quote(why)}")

@@ -30,7 +30,7 @@ _SPAN_OR_IMPORT = re.compile(r"((?<![`\\])(`+)(?!`).+?(?<!`)\2(?!`))|(?<!\w)@")
 
 
 class SyncInstructions(Request, kw_only=True):
-    file: Annotated[str, about("AGENTS.md, CLAUDE.md or a file in .cursor/rules", positional=True)]
+    file: Annotated[str, about("AGENTS.md, CLAUDE.md or .cursor/rules", positional=True)]
     check: Annotated[bool, about("Write nothing, and fail if it is out of date")] = False
 
 
@@ -61,7 +61,13 @@ def sync_instructions(context: Context, request: SyncInstructions) -> Instructed
     changed = new != old and not request.check
     if changed:
         mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
-        files.write_atomically(path, new)
+        try:
+            files.write_atomically(path, new)
+        except OSError as error:
+            raise StrataError(
+                "unwritable",
+                f"Cannot write {file}: {error.strerror}. Check the path and its folder.",
+            ) from None
         if mode is not None:
             path.chmod(mode)
     return Instructed(changed or new == old, file, len(rules), changed)
@@ -70,6 +76,8 @@ def sync_instructions(context: Context, request: SyncInstructions) -> Instructed
 def _destination(context: Context, given: str) -> tuple[str, Path]:
     """Links are followed, so a CLAUDE.md that points at AGENTS.md stays a link."""
     checkout, named = context.checkout, context.path(given)
+    if f"/{named}".endswith("/.cursor/rules"):  # a folder, of which Cursor reads each .mdc file
+        named += "/strata.mdc"
     path = Path(os.path.realpath(checkout.root / named))
     if not checkout.holds(path):
         raise StrataError(
@@ -80,6 +88,10 @@ def _destination(context: Context, given: str) -> tuple[str, Path]:
         raise StrataError(
             "not_a_document",
             f"{file} is not for instructions. Name a Markdown file, such as AGENTS.md.",
+        )
+    if blocker := next((folder for folder in path.parents if os.path.isfile(folder)), None):
+        raise StrataError(
+            "unwritable", f"{checkout.shown(blocker)} is a file, not a folder. Check the path."
         )
     return file, path
 

@@ -1,17 +1,28 @@
 """A change beside the branch that it is to join: memory as it is there, and as it would be."""
 
+from os.path import exists
+
 from strata.anchors.drift import merge_base
 from strata.model.errors import StrataError
 from strata.review import settings, snapshots
+from strata.store import ledger
+from strata.store.checkout import FOLDER
 from strata.store.git import Repository
 
 
 class Comparison:
     def __init__(self, git: Repository, ref: str | None) -> None:
-        self.git, self.own_settings = git, settings.on_disk(git.root)
+        tags = {row[2:]: row[0] for row in git.paths("ls-files", "-z", "-t")}
+        self.tracked = tags.keys()
+        # What a sparse checkout leaves out is not deleted: the index holds it.
+        self.left_out = {f for f, tag in tags.items() if tag == "S" and not exists(git.root / f)}
+        wanted = (f":{file}" for file in self.left_out if file.startswith(f"{FOLDER}/"))
+        indexed = {name[1:]: data for name, data in git.blobs(wanted)}
+        self.git, self.own_settings = git, settings.on_disk(git.root, indexed)
         full = ref or settings.default_ref(git, self.own_settings.config)
         self.ref = ref or full.removeprefix("refs/heads/").removeprefix("refs/remotes/")
-        self.base = _base(git, full)
+        self.merging = (git.own / "MERGE_HEAD").exists()
+        self.base = _base(git, full, self.merging)
         self.tip = git.text("rev-parse", "--verify", f"{full}^{{commit}}") or self.base
         self.settings, self.base_settings = settings.at(git, self.tip), settings.at(git, self.base)
         fault = self.settings.faults.get(settings.CONFIG)
@@ -20,6 +31,8 @@ class Comparison:
 
         reader = snapshots.Snapshots()
         self.own = reader.on_disk(git.root)
+        for file in sorted(filter(snapshots.is_read, indexed)):
+            self.own.take(file, list(ledger.lines(indexed[file])))
         self.start, self.target = reader.at(git, self.base), reader.at(git, self.tip)
         if not (self.own_settings.files or self.settings.files or self.target.events):
             raise StrataError(
@@ -35,11 +48,11 @@ class Comparison:
         own_fleet = self.own_settings.fleet
         # A branch with no usable fleet has nothing to hold the change to but the change's own.
         self.fleet = self.settings.fleet or own_fleet
-        self.edits_fleet = own_fleet != self.base_settings.fleet
-        self.fleet_after = (own_fleet if self.edits_fleet else None) or self.fleet
+        edits_fleet = own_fleet != self.base_settings.fleet
+        self.fleet_after = (own_fleet if edits_fleet else None) or self.fleet
 
 
-def _base(git: Repository, ref: str) -> str:
+def _base(git: Repository, ref: str, merging: bool) -> str:
     try:
         base = merge_base(git, ref)
     except StrataError as error:
@@ -52,5 +65,4 @@ def _base(git: Repository, ref: str) -> str:
             "`git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`.",
         ) from None
     # While a merge is being committed, the working tree already holds the other side's work.
-    merging = (git.own / "MERGE_HEAD").exists()
     return (merging and git.text("merge-base", ref, "HEAD", "MERGE_HEAD")) or base

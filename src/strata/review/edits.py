@@ -1,4 +1,4 @@
-"""The files in which the working tree differs from a commit, untracked ones included."""
+"""The files in which the working tree (untracked ones too), index or HEAD differs from a commit."""
 
 import os
 from collections import defaultdict
@@ -13,6 +13,8 @@ from strata.store.checkout import FOLDER
 
 TEXT_BYTES = 64 * 1024 * 1024
 _HEAD_BYTES = 8000
+# Not `git diff`, which writes to the index. So a file may be listed only for its mtime.
+_DIFFS = {"tree": ("diff-index",), "index": ("diff-index", "--cached"), "HEAD": ("diff-tree", "-r")}
 _COMMON = 20  # a line in more deleted files than this says nothing about a move
 
 
@@ -21,11 +23,11 @@ class Changes(Struct, frozen=True):
     edits: list[Edit]
 
 
-def since(repository: git.Repository, commit: str) -> Changes:
-    root = repository.root
-    # Not `git diff`, which writes to the index. So a file may be listed only for its mtime.
-    raw = git.run(root, "diff-index", "-z", "--no-renames", commit, "--")
-    others = git.run(root, "ls-files", "-z", "--others", "--exclude-standard")
+def since(repository: git.Repository, commit: str, side: str = "tree") -> Changes:
+    root, on_disk = repository.root, side == "tree"
+    commits = (commit, "HEAD") if side == "HEAD" else (commit,)
+    raw = git.run(root, *_DIFFS[side], "-z", "--no-renames", *commits, "--")
+    others = git.run(root, "ls-files", "-z", "--others", "--exclude-standard") if on_disk else b""
     if raw is None or others is None:
         raise StrataError("git_failed", "git cannot list the changed files. See `git status`.")
     fields = os.fsdecode(raw).split("\0")
@@ -33,12 +35,23 @@ def since(repository: git.Repository, commit: str) -> Changes:
     untracked = [file for file in os.fsdecode(others).split("\0") if file and file[-1] != "/"]
     files = sorted(file for file in {*rows, *untracked} if not file.startswith(f"{FOLDER}/"))
     ids = {f: rows[f][2] for f in files if f in rows and rows[f][0].startswith("100")}
-    blobs = dict(repository.blobs(set(ids.values())))
+    # Git names the new blob unless the file is deleted or edited, so also in a sparse checkout.
+    stored = {
+        f: rows[f][3]
+        for f in files
+        if f in rows and rows[f][1].startswith("100") and rows[f][3].strip("0")
+        if not (on_disk and os.path.lexists(root / f))
+    }
+    blobs = dict(repository.blobs({*ids.values(), *stored.values()}))
     touched, edits, added, deleted = [], [], {}, {}
     for file in files:
         path, data = root / file, blobs.get(ids.get(file, ""))
-        old, exists = _text(data or b""), os.path.isfile(path) and not os.path.islink(path)
-        now = _read(path) if exists else b""
+        old, present = (
+            _text(data or b""),
+            on_disk and os.path.isfile(path) and not os.path.islink(path),
+        )
+        exists = present or file in stored
+        now = _read(path) if present else blobs.get(stored.get(file, ""), b"")
         new = None if now is None else _text(now)
         same = data is not None and (data == now or (bool(old) and old == new))
         if exists and same and rows[file][0] == rows[file][1]:
@@ -52,6 +65,9 @@ def since(repository: git.Repository, commit: str) -> Changes:
             edits.append(Edit(file, old, new))
     moves = _moves(added, deleted)
     edits += [Edit(f, deleted.get(moves.get(f, ""), ""), t, moves.get(f)) for f, t in added.items()]
+    # What left with a deleted file may have moved into another.
+    moved = set(moves.values())
+    edits += [Edit(file, old, "") for file, old in deleted.items() if old and file not in moved]
     return Changes(touched, sorted(edits, key=lambda edit: edit.file))
 
 

@@ -19,6 +19,7 @@ class Cited(Struct, frozen=True):
     forbid: str | None
     check: str | None
     document: str | None  # the file that it was ingested from
+    pin: str | None = None  # the pinned base that holds it
 
     @classmethod
     def of(cls, record: Record) -> "Cited":
@@ -53,3 +54,5 @@ class Act(Struct, frozen=True):
     caveat: str | None  # why it will not take full effect on merging
     file: str
     line: int
+    was: list[str] = []  # the anchors and `--env` files before an act on them, and after it
+    now: list[str] = []

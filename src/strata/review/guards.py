@@ -4,7 +4,9 @@ import json
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -48,26 +50,26 @@ def breaches(
     for rule in rules:
         covered = [edit for edit in edits if rule.content.forbid and covers(rule, edit.file)]
         found += [Breach(rule, edit.file) for edit in covered if edit.new is None]
-        if readable := [edit for edit in covered if edit.new]:
+        if readable := [edit for edit in covered if edit.new is not None]:
             jobs.append((rule, readable))
     while jobs:
         answers = iter(_match(jobs, seconds))
         finished = True
         while jobs and finished:
             rule, covered = jobs.pop(0)
-            for edit in covered:
-                if (numbers := next(answers, None)) is None:
-                    # The process ended here. The remaining rules get a new one.
-                    found.append(Breach(rule, edit.file))
-                    finished = False
-                    break
+            given = list(islice(answers, len(covered) + 1))
+            # If the process ended here, the remaining rules get a new one.
+            finished = len(given) > len(covered)
+            if len(given) < len(covered):
+                found.append(Breach(rule, covered[len(given)].file))
+            for edit, numbers in zip(covered, given[-1] if finished else given, strict=False):
                 lines = (edit.new or "").split("\n") if numbers else []
                 found += [Breach(rule, edit.file, n, lines[n - 1]) for n in numbers]
     return found
 
 
-def _match(jobs: list[tuple[Record, list[Edit]]], seconds: float) -> list[list[int]]:
-    """The new matches in each edit of each job, as far as the matcher got."""
+def _match(jobs: list[tuple[Record, list[Edit]]], seconds: float) -> list[Any]:
+    """The matcher's answers, as far as it got."""
     texts: dict[str, int] = {}
 
     def number(file: str, text: str) -> int:

@@ -11,12 +11,15 @@ from strata.model.records import GLOBAL, TASK, Record
 from strata.review import snapshots
 from strata.review.comparison import Comparison
 from strata.review.findings import Cited, Finding
+from strata.store.checkout import LEDGER
 
 _ID = re.compile(rb'"id"\s*:\s*"([0-9a-f]{64})"')
 _ALTERED = "An event was altered. Restore the file, and supersede or retract the record instead."
 _ERASED = "An event lost its text with no redaction. Restore the file."
 _DAMAGED = "A ledger line is damaged. Restore the file, or delete the line."
 _REMOVED = "An event was removed. Restore it or, for a revert, add `--allow-removals`."
+_DROPPED = "git no longer tracks this file's events. Run `git add --force .strata/ledger`."
+_IGNORED = "git ignores this file, so the change will not hold its events. Mend the ignore rule."
 _LOOSE = (
     "An agent's event has looser terms than the target's fleet gives. Merge any change to "
     "fleet.yaml first; or delete the event, run `strata sync --discard` and file it again."
@@ -52,6 +55,18 @@ def ledger_faults(change: Comparison) -> Iterator[Finding]:
         if not (event.type == "admission" and event.record in removed):
             file, detail = start.places[key][0], f"{event.type} {short(key)}"
             yield Finding("removed", _REMOVED, file, None, _cited(change, event), detail)
+
+
+def untracked(change: Comparison) -> tuple[list[Finding], int]:
+    """What is on disk but will not reach the target, and how many files only wait to be added."""
+    loose = {k: file for k, (file, _) in change.own.places.items() if file not in change.tracked}
+    held = change.start.places
+    dropped = {held[key][0] for key in loose if key in held} - change.tracked
+    new = {file for key, file in loose.items() if key in change.added}
+    listing = ("ls-files", "-z", "--others", "--exclude-standard", "--", LEDGER)
+    waiting = new.intersection(change.git.paths(*listing) if new else ())
+    found = [Finding("removed", _DROPPED, file) for file in sorted(dropped)]
+    return found + [Finding("ignored", _IGNORED, f) for f in sorted(new - waiting)], len(waiting)
 
 
 def settings_faults(change: Comparison) -> Iterator[Finding]:

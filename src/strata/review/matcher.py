@@ -10,47 +10,84 @@ import re
 import sys
 from bisect import bisect_right
 from collections import Counter
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
-# A match's line number, then its lines with and without their neighbours.
-Match = tuple[int, tuple[str, str]]
+# Where a formatter wraps: after an opening or a comma, before a closing or an operator.
+_CONTINUED = re.compile(r"(?:[(\[,=+|&\\]|[(\[,=:]\{)$")
+_CONTINUES = re.compile(r"[)\].+|&?]|\}[)\],]")
+_OPTIONAL = re.compile(r'\\(?=")|,(?=[)\]}])|[,;]$')
+# A match's line number, then what it is known by, from the closest likeness to the loosest: its
+# lines with their neighbours, its lines, and its statement however that is wrapped.
+Match = tuple[int, tuple[object, ...]]
 
 
 def _matches(pattern: re.Pattern[str], text: str) -> list[Match]:
     spans = [(m.end() - len(m[0].lstrip() or m[0]), m.end()) for m in pattern.finditer(text)]
-    lines = text.removesuffix("\n").split("\n") if spans and text else []
+    if not (spans and text):
+        return []
+    lines = text.removesuffix("\n").split("\n")
     starts = [0, *accumulate(len(line) + 1 for line in lines)][:-1]
-    bare = ["".join(line.split()) for line in lines]
-    found = []
-    for start, end in spans if lines else ():
+    bare = ["".join(line.split()).replace("'", '"') for line in lines]
+    breaks = [
+        n
+        for n, line in enumerate(bare)
+        if not (n and (_CONTINUED.search(bare[n - 1][-2:]) or _CONTINUES.match(line)))
+    ]
+    statements = [_plain(bare[a:b]) for a, b in pairwise([*breaks, len(bare)])]
+    found: list[Match] = []
+    for start, end in spans:
         first, last = bisect_right(starts, start), bisect_right(starts, max(start, end - 1))
         framed = "\n".join(bare[max(0, first - 2) : last + 1])
-        found.append((first, (framed, "".join(bare[first - 1 : last]))))
+        whole = statements[bisect_right(breaks, first - 1) - 1 : bisect_right(breaks, last - 1)]
+        found.append((first, (framed, _plain(bare[first - 1 : last]), tuple(whole))))
     return found
 
 
-def fresh(pattern: re.Pattern[str], old: str, new: str) -> list[int]:
-    """The lines of `new` with a match that `old` did not have, whatever its place or spacing."""
-    found = _matches(pattern, new)
-    before = _matches(pattern, old) if found else []
-    allowed, framed = Counter(keys[1] for _, keys in before), Counter(keys for _, keys in before)
-    # Among equal lines, those that kept their neighbours are the old ones.
-    lines = set()
-    for number, keys in sorted(found, key=lambda match: not framed[match[1]]):
-        allowed[keys[1]] -= 1
-        if allowed[keys[1]] < 0:
-            lines.add(number)
-    return sorted(lines)
+def _plain(lines: list[str]) -> str:
+    return _OPTIONAL.sub("", "".join(lines))
+
+
+def _unpaired(matches: list[Match], others: Counter[object], likeness: int) -> list[Match]:
+    """Those that `others` has no equal of. Each equal is used up."""
+    left = []
+    for match in matches:
+        others[match[1][likeness]] -= 1
+        if others[match[1][likeness]] < 0:
+            left.append(match)
+    return left
+
+
+def _differ(old: list[Match], new: list[Match]) -> tuple[list[Match], list[Match]]:
+    """The matches that left a file, and those that came, whatever their place or formatting."""
+    for likeness in range(3):
+        olds, news = (Counter(keys[likeness] for _, keys in side) for side in (old, new))
+        old, new = _unpaired(old, news, likeness), _unpaired(new, olds, likeness)
+    return old, new
+
+
+def _lines(matches: list[Match]) -> list[int]:
+    return sorted({number for number, _ in matches})
 
 
 def main() -> None:
-    """Reads texts and jobs as JSON, and prints a line for each pair of texts in each job."""
+    """Reads texts and jobs as JSON. For each job it prints the new lines of each pair of texts as
+    it goes, and then those of all pairs, less what only moved from one to another."""
     texts, jobs = json.loads(sys.stdin.buffer.read())
     for source, seconds, pairs in jobs:
         faulthandler.dump_traceback_later(seconds, exit=True)
-        pattern = re.compile(source, re.MULTILINE)
+        pattern, left, came, unread = re.compile(source, re.MULTILINE), [], [], []
         for old, new in pairs:
-            print(json.dumps(fresh(pattern, texts[old], texts[new])), flush=True)
+            if found := _matches(pattern, texts[new]):
+                gone, found = _differ(_matches(pattern, texts[old]), found)
+                left += gone
+            else:
+                unread.append(old)
+            came.append(found)
+            print(json.dumps(_lines(found)), flush=True)
+        for old in unread if any(came) else ():
+            left += _matches(pattern, texts[old])
+        spare = Counter(keys[-1] for _, keys in left)
+        print(json.dumps([_lines(_unpaired(found, spare, -1)) for found in came]), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,20 +1,28 @@
-"""The fleet and config of a commit, and which commit a change is checked against by default."""
+"""The fleet, config and pins of a commit, how they differ, and the default target."""
 
-import tempfile
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from strata.model import limits
 from strata.model.errors import StrataError
 from strata.model.fleet import Fleet
+from strata.model.input import parse_json
 from strata.store import fleet_file, text
 from strata.store.checkout import FOLDER
-from strata.store.config import Config, load_config
+from strata.store.config import Config, parse_config
 from strata.store.git import Repository
+from strata.store.pins import Manifest, Pin
 
-CONFIG, FLEET = f"{FOLDER}/config.toml", f"{FOLDER}/fleet.yaml"
+_FILES = CONFIG, FLEET, PINS = (
+    f"{FOLDER}/config.toml",
+    f"{FOLDER}/fleet.yaml",
+    f"{FOLDER}/pins.json",
+)
 
 
 class Settings(Struct):
@@ -22,39 +30,85 @@ class Settings(Struct):
 
     config: Config | None = None
     fleet: Fleet | None = None
+    pins: list[Pin] = []
     faults: dict[str, StrataError] = {}
     files: dict[str, bytes] = {}
 
 
-def on_disk(root: Path) -> Settings:
-    files = {}
-    for name in (CONFIG, FLEET):
+def on_disk(root: Path, left_out: Mapping[str, bytes]) -> Settings:
+    files = {name: left_out[name] for name in _FILES if name in left_out}
+    for name in _FILES:
         with suppress(StrataError):
-            if not (root / name).is_symlink():
+            if name == PINS or not (root / name).is_symlink():  # readers follow that link
                 files[name] = text.read_bytes(root / name, limits.SETTINGS_BYTES, name)
     return _parsed(files)
 
 
 def at(git: Repository, commit: str) -> Settings:
-    found = git.blobs(f"{commit}:{name}" for name in (CONFIG, FLEET))
+    found = git.blobs(f"{commit}:{name}" for name in _FILES)
     return _parsed({name.partition(":")[2]: data for name, data in found})
 
 
 def _parsed(files: dict[str, bytes]) -> Settings:
     settings = Settings(files=files)
-    for name in (CONFIG, FLEET) if files else ():
+    for name in _FILES if files else ():
         try:
-            if name not in files:
+            if name == PINS:
+                settings.pins = _pins(files.get(name, b""))
+            elif name not in files:
                 raise StrataError("no_settings", f"{name} is missing or unreadable. Restore it.")
-            if name == FLEET:
+            elif name == FLEET:
                 settings.fleet = fleet_file.parse(text.decode(files[name], name, legacy=True), name)
-                continue
-            with tempfile.TemporaryDirectory() as folder:
-                (copy := Path(folder, "config.toml")).write_bytes(files[name])
-                settings.config = load_config(copy, name, [])
+            else:
+                settings.config = parse_config(files[name], name, [])
         except StrataError as error:
             settings.faults[name] = error
     return settings
+
+
+def _pins(data: bytes) -> list[Pin]:
+    source = text.decode(data, PINS)
+    try:
+        table = parse_json(source) if source.strip() else {}
+        return msgspec.convert(table, Manifest, strict=False).pins
+    except msgspec.ValidationError as error:
+        raise StrataError("bad_pins", f"{error}. Fix it.") from None
+
+
+def changes(old: Settings, new: Settings) -> list[str]:
+    """What the edits to the settings files mean."""
+    found = []
+    if new.fleet:
+        was = (old.fleet.strata, old.fleet.scopes.values()) if old.fleet else ((), ())
+        found += _rows("stratum", "id", was[0], new.fleet.strata)
+        found += _rows("scope", "id", was[1], new.fleet.scopes.values())
+    if old.config and new.config:
+        found += _differences("config.toml", asdict(old.config), asdict(new.config))
+    return found + _rows("pin", "path", old.pins, new.pins)
+
+
+def _rows(noun: str, key: str, old: Iterable[Struct], new: Iterable[Struct]) -> list[str]:
+    before, after = ({row[key]: row for row in map(asdict, side)} for side in (old, new))
+    found = [f"removes {noun} {name}" for name in before if name not in after]
+    for name, fields in after.items():
+        if name in before:
+            found += _differences(f"{noun} {name}", before[name], fields)
+        else:
+            told = (field for field in ("parent", "approval", "paths") if fields.get(field))
+            facts = "".join(f", {field} {_shown(fields[field])}" for field in told)
+            found.append(f"adds {noun} {name}{facts}")
+    return found
+
+
+def _differences(name: str, old: dict[str, object], new: dict[str, object]) -> list[str]:
+    changed = (key for key in new if old[key] != new[key])
+    return [f"{name}: {key} from {_shown(old[key])} to {_shown(new[key])}" for key in changed]
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, tuple | list):
+        return f"[{', '.join(map(str, value))}]"
+    return "unset" if value is None else str(value)
 
 
 def default_ref(git: Repository, own: Config | None) -> str:

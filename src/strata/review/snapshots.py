@@ -61,14 +61,9 @@ class Snapshots:
             snapshot.take(file, lines)
         return snapshot
 
-    def at(self, git: Repository, commit: str) -> Snapshot:
-        listed = git.files(commit, LEDGER)
-        depth = LEDGER.count("/") + 2  # readers look no deeper than a day's folder
-        files = {
-            file: blob
-            for file, blob in (listed or {}).items()
-            if file.endswith(ledger.SUFFIX) and file.count("/") <= depth
-        }
+    def at(self, git: Repository, commit: str, folder: str = LEDGER) -> Snapshot:
+        listed = git.files(commit, folder)
+        files = {file: blob for file, blob in (listed or {}).items() if is_read(file, folder)}
         for blob, data in git.blobs(set(files.values()) - self._parsed.keys()):
             self._parsed[blob] = list(ledger.lines(data))
         if listed is None or not self._parsed.keys() >= set(files.values()):
@@ -81,18 +76,25 @@ class Snapshots:
         return snapshot
 
 
+def is_read(file: str, folder: str = LEDGER) -> bool:
+    """Readers look no deeper than a day's folder."""
+    below = file.removeprefix(f"{folder}/")
+    return below != file and below.endswith(ledger.SUFFIX) and below.count("/") <= 1
+
+
 def redacted(events: Iterable[Event]) -> set[str]:
     return {key for event in events for key in fold.redacts(event)}
 
 
 def records(
-    events: Mapping[str, Event], merged: Collection[str] | None = None
+    events: Mapping[str, Event], merged: Collection[str] | None = None, base: str = "project"
 ) -> dict[str, Record]:
     """What a checkout with just these events sees. By default all of them are merged."""
     erased = redacted(events.values())
     return fold.fold(
         Held(
             replace(event, body=None) if key in erased else event,
+            base,
             merged=merged is None or key in merged,
         )
         for key, event in events.items()

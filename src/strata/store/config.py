@@ -29,7 +29,11 @@ class UserConfig(Struct, frozen=True):
 
 
 def load_config(path: Path, name: str, notices: list[str]) -> Config:
-    table = _table(path, name)
+    return parse_config(text.read_bytes(path, limits.SETTINGS_BYTES, name), name, notices)
+
+
+def parse_config(data: bytes, name: str, notices: list[str]) -> Config:
+    table = _table(data, name)
     if "version" not in table and table.keys() & {"db", "fleet_yaml", "summaries_dir"}:
         raise StrataError(
             "foreign_base",
@@ -52,12 +56,12 @@ def load_config(path: Path, name: str, notices: list[str]) -> Config:
 
 def load_user_config(notices: list[str]) -> UserConfig:
     path = user_folder() / "config.toml"
-    table = _table(path, str(path)) if path.exists() else {}
-    return _convert(table, UserConfig, str(path), notices)
+    data = text.read_bytes(path, limits.SETTINGS_BYTES, str(path)) if path.exists() else b""
+    return _convert(_table(data, str(path)), UserConfig, str(path), notices)
 
 
-def _table(path: Path, name: str) -> dict[str, Any]:
-    source = text.decode(text.read_bytes(path, limits.SETTINGS_BYTES, name), name, legacy=True)
+def _table(data: bytes, name: str) -> dict[str, Any]:
+    source = text.decode(data, name, legacy=True)
     try:
         table = tomllib.loads(source)
     except (ValueError, RecursionError) as error:

@@ -1,0 +1,119 @@
+"""What a change does to records' anchors and environments, by editing files or the records."""
+
+import hashlib
+from collections.abc import Iterator
+
+from strata.anchors import drift
+from strata.anchors.trees import Trees
+from strata.model import fold
+from strata.model.anchors import BROKEN_STATES, Anchor
+from strata.model.errors import StrataError
+from strata.model.events import Event, short
+from strata.model.records import TASK, Moorings, Record, content_of, moorings_of
+from strata.review.comparison import Comparison
+from strata.review.findings import Cited, Finding
+from strata.store.hashes import file_hash
+
+_STALE = (
+    "A record's environment has changed. "
+    "If the record still holds, run `strata anchor resolve {} --rebaseline`."
+)
+_ENV_GONE = "A file of a record's environment is gone. Repoint or supersede the record."
+_UNANCHORED = (
+    "An anchor was removed, and its code has changed. Confirm that the record still holds."
+)
+
+
+def replaced_by(change: Comparison, event: Event) -> Moorings:
+    """What an `anchor` event took the place of."""
+    seen = (change.merged.get(key) for key in event.refs.get("prev", ()))
+    stamps = [moorings_of(e) for e in seen if e and e.type == "anchor" and fold.understood(e)]
+    if not stamps:
+        filed = content_of(change.merged[event.record])
+        return Moorings(filed.anchors, filed.env)
+    return Moorings(
+        tuple(anchor for stamp in stamps for anchor in stamp.anchors),
+        tuple(bound for stamp in stamps for bound in stamp.env),
+    )
+
+
+def spelt(moorings: Moorings) -> list[str]:
+    names = (*map(_address, moorings.anchors), *(f"--env {b.file}" for b in moorings.env))
+    return list(dict.fromkeys(names))
+
+
+def _address(anchor: Anchor) -> str:
+    part = f"#{anchor.symbol}" if anchor.symbol else ""
+    if anchor.lines and anchor.form in ("lines", "passage"):
+        part = ":{}-{}".format(*anchor.lines)
+    return anchor.file + part + (f" in {anchor.repo}" if anchor.repo else "")
+
+
+def findings(change: Comparison, trees: Trees) -> list[Finding]:
+    live = {key: r for key, r in change.after.items() if r.live and r.scope != TASK}
+    found = [*_drifted(change, trees, live), *_stale(change, live), *_removed(change, trees, live)]
+    return sorted(found, key=lambda finding: (finding.file, finding.line or 0))
+
+
+def _drifted(change: Comparison, trees: Trees, live: dict[str, Record]) -> Iterator[Finding]:
+    start = drift.CommittedTree(change.git, change.base)
+    for record in live.values():
+        earlier = change.before.get(record.id)
+        for anchor in record.content.anchors:
+            if anchor.repo or anchor.file in change.left_out:
+                continue
+            new = earlier is None or anchor not in earlier.content.anchors
+            if not drift.caused(anchor, trees.locate(anchor), start, new=new):
+                continue
+            place = trees.locate(anchor, thorough=True)  # dear, so only to confirm
+            if drift.caused(anchor, place, start, new=new):
+                what = "is gone" if place.state == "gone" else "has changed"
+                fix = "ingest" if record.origin == "ingest" else "reassess"
+                message = f"What a record is anchored to {what}. Run `strata {fix}`."
+                line = place.lines[0] if place.lines else None
+                detail = "; ".join(filter(None, (place.symbol, place.note))) or None
+                yield Finding(place.state, message, place.file, line, Cited.of(record), detail)
+
+
+def _stale(change: Comparison, live: dict[str, Record]) -> Iterator[Finding]:
+    files = {bound.file for record in live.values() for bound in record.content.env}
+    today = {file: _hash(change, file) for file in files - change.left_out}
+    names = (f"{change.base}:{file}" for file in today if file.isprintable())
+    at_start = {
+        (name.partition(":")[2], hashlib.sha256(form).hexdigest())
+        for name, data in change.git.blobs(names)
+        for form in (data, data.replace(b"\r\n", b"\n"))
+    }
+    for record in live.values():
+        earlier = change.before.get(record.id)
+        for bound in record.content.env:
+            new = earlier is None or bound not in earlier.content.env
+            now = today.get(bound.file, bound.sha256)
+            if now != bound.sha256 and (new or (bound.file, bound.sha256) in at_start):
+                message = _STALE.format(short(record.id)) if now else _ENV_GONE
+                yield Finding("stale", message, bound.file, record=Cited.of(record))
+
+
+def _hash(change: Comparison, file: str) -> str | None:
+    try:
+        return file_hash(change.git.root, file)
+    except StrataError:
+        return None
+
+
+def _removed(change: Comparison, trees: Trees, live: dict[str, Record]) -> Iterator[Finding]:
+    """Drift that left with its anchor, so that nobody had to accept it."""
+    for event in change.added.values():
+        if event.type != "anchor" or not fold.understood(event) or event.record not in live:
+            continue
+        if event.terms.kind == "rebaseline" or event.body is None:
+            continue
+        kept = moorings_of(event).anchors
+        carried, spots = [a.was for a in kept], {(a.file, a.symbol) for a in kept}
+        for anchor in replaced_by(change, event).anchors:
+            if anchor.repo or anchor.file in change.left_out or (anchor.was or anchor) in carried:
+                continue
+            place = trees.locate(anchor, thorough=True)
+            if place.state in BROKEN_STATES and (place.file, place.symbol) not in spots:
+                record, detail = Cited.of(live[event.record]), _address(anchor)
+                yield Finding("unanchored", _UNANCHORED, place.file, None, record, detail)

@@ -1,0 +1,79 @@
+"""What a change does through the bases that the project pins. Their directives bind everybody."""
+
+import posixpath
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from strata.model.errors import plural
+from strata.model.events import Damaged
+from strata.review import snapshots
+from strata.review.comparison import Comparison
+from strata.review.findings import Cited
+from strata.review.settings import Settings
+from strata.store import ledger
+from strata.store.checkout import LEDGER
+from strata.store.git import Repository
+from strata.store.pins import root_of
+
+
+def changes(change: Comparison) -> tuple[list[str], list[Cited], list[Cited]]:
+    """What to tell a reviewer, the directives that will start to bind, and those that will stop."""
+    git, reader = change.git, snapshots.Snapshots()
+    old, new = _folders(git, change.base_settings), _folders(git, change.own_settings)
+    told, start, stop = list[str](), list[Cited](), list[Cited]()
+    for path, folder in sorted((old | new).items()):
+        before, after = snapshots.Snapshot(), snapshots.Snapshot()
+        if folder and path in old:
+            before = reader.at(git, change.base, posixpath.join(folder, LEDGER))
+        if folder and path in new:
+            after = _today(change, posixpath.join(folder, LEDGER))
+        added, removed = after.events.keys() - before.events, before.events.keys() - after.events
+        if added or removed:
+            counts = f"gains {plural(len(added), 'event')} and loses {len(removed):,}"
+            told.append(f"pinned base {path}: {counts}")
+        elif path in new and (path not in old or (folder and _bumped(change, folder))):
+            told.append(f"pinned base {path}: any directives in it bind, and cannot be listed here")
+        was, now = _rules(before, path), _rules(after, path)
+        start += [rule for rule in now if rule not in was]
+        stop += [rule for rule in was if rule not in now]
+    return told, start, stop
+
+
+def _folders(git: Repository, settings: Settings) -> dict[str, str | None]:
+    """Each pin's name, with its folder if that is inside the repository."""
+    found: dict[str, str | None] = {}
+    for pin in settings.pins:
+        root = root_of(git.root, pin.path.replace("\0", ""))
+        if not root.is_relative_to(git.root):
+            found[pin.path] = None
+        elif root != git.root:
+            folder = root.relative_to(git.root).as_posix()
+            found[folder] = folder
+    return found
+
+
+def _today(change: Comparison, folder: str) -> snapshots.Snapshot:
+    """Only what a commit could hold: nothing that is ignored, or in a submodule."""
+    git, snapshot = change.git, snapshots.Snapshot()
+    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", folder)
+    files = [f for f in git.paths("--literal-pathspecs", *listing) if snapshots.is_read(f, folder)]
+    indexed = dict(git.blobs(f":{file}" for file in files if file in change.left_out))
+    for file in files:
+        with suppress(Damaged):
+            data = indexed.get(f":{file}") or ledger.read(git.root / file)
+            snapshot.take(file, list(ledger.lines(data)))
+    return snapshot
+
+
+def _bumped(change: Comparison, folder: str) -> bool:
+    """Whether it is in a submodule that the change moves to another commit."""
+    fields = change.git.paths("diff-index", "-z", "--ignore-submodules=dirty", change.base, "--")
+    rows = zip(fields[0::2], fields[1::2], strict=False)
+    return any(" 160000 " in row and f"{folder}/".startswith(f"{file}/") for row, file in rows)
+
+
+def _rules(snapshot: snapshots.Snapshot, pin: str) -> list[Cited]:
+    records = snapshots.records(snapshot.events, base="pinned").values()
+    rules = (replace(Cited.of(rule), pin=pin) for rule in records if snapshots.binds(rule, None))
+    return sorted(rules, key=lambda rule: (rule.name, rule.id))
