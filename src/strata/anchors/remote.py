@@ -12,6 +12,7 @@ from strata.store.checkout import user_folder
 _FETCH_SECONDS = 30
 _URL = re.compile(r"(?:https|ssh|git|file)://[^\s-]\S*|\w[\w.-]*@\w[\w.-]*:[^\s:]\S*|/\S.*")
 _REF = re.compile(r"\w[\w./+-]*")
+_COMMIT = re.compile("[0-9a-f]{40,64}")
 _PASSWORD = re.compile(r"\w+://[^/@]*:[^/@]*@")
 # The address comes from the ledger, so it must not be able to run a program or to prompt.
 _SAFE = {"GIT_ALLOW_PROTOCOL": "https:ssh:git:file", "GIT_TERMINAL_PROMPT": "0"}
@@ -41,9 +42,21 @@ class Mirror:
         """Earlier commits stay in the checkout, so that a drift can be shown as a diff."""
         steps = (
             ("init", "--quiet"),
-            ("fetch", "--quiet", "--depth=1", "--no-tags", "--", self._repo, self._ref),
+            self._fetching(self._ref),
             ("checkout", "--quiet", "--force", "--detach", "FETCH_HEAD"),
         )
+        return self._run(*steps)
+
+    def recover(self, commit: str | None) -> bool:
+        """Fetch the commit of a stamp that is older than this checkout. A server may refuse."""
+        if not (commit and _COMMIT.fullmatch(commit) and self.repository):
+            return False
+        return _ran(self.root, ("cat-file", "-e", commit)) or self._run(self._fetching(commit))
+
+    def _fetching(self, ref: str) -> tuple[str, ...]:
+        return "fetch", "--quiet", "--depth=1", "--no-tags", "--", self._repo, ref
+
+    def _run(self, *steps: tuple[str, ...]) -> bool:
         try:
             self.root.mkdir(parents=True, exist_ok=True)
             with files.locked(self._folder / "lock"):
