@@ -59,6 +59,20 @@ SAME = [
     ("rb", "if a then b end", "if (a)\n b\nend"),
     ("rb", "a = <<~B\n  c\nB\n", "a = <<~B\n      c\nB\n"),
     ("php", "<?php IF ($a) { f('b', TRUE, new C); }", '<?php if ($a) { f("b", true, new C(),); }'),
+    ("rs", "fn f() { let A(b) = c else { return 0 }; loop { if d { continue } break } }", "fn f() { let A(b) = c else { return 0; }; loop { if d { continue; } break; } }"),
+    ("rs", "fn f() { match a { | A | B => m!(vec!(1, 2)) } }", "fn f() { match a { A | B => m!(vec![1, 2,]) } }"),
+    ("rs", "#[derive(A)]\n#[derive(b::C)]\nstruct S;", "#[derive(A, b::C)]\nstruct S;"),
+    ("rs", 'extern fn f() { "a \\\n b" }', 'extern "C" fn f() { "a \\\n     b" }'),
+    ("go", "func f() { for ; a; {}; for ;; {} }", "func f() { for a {}; for {} }"),
+    ("c", "#define A b(); \\\n c()\nint d;", "#define A b(); /* x\n y */ \\\n c()\nint d;"),
+    ("c", "#define A\nint d;", "#define A /* x */\nint d;"),
+    ("c", "/*\n#define A /* b */\nint d;", "int d;"),
+    ("cs", 'class A { string b = $"""\n c {d}\n """; }', 'class A { string b = $"""\n   c {d}\n   """; }'),
+    ("jsx", "x = <p a='\"'>{/* b */}<c/></p>", 'x = <p a="&quot;"><c/></p>'),
+    ("js", "x = {1: a}", "x = {'1': a}"),
+    ("java", "class A { void f() { try (B b = c();) {} }; }", "class A { void f() { try (B b = c()) {} } }"),
+    ("rb", "a.b()", "a.b"),
+    ("txt", "Some\nprose.", "Some prose."),
 ]  # fmt: skip
 
 DIFFERENT = [
@@ -140,13 +154,65 @@ DIFFERENT = [
     ("php", "<?php [, $a] = $b;", "<?php [$a] = $b;"),
     ("yaml", "a:\n  b: 1\nc: 2", "a:\n  b: 1\n  c: 2"),
     ("md", "```\nif a:\n  b\nc\n```", "```\nif a:\n  b\n  c\n```"),
+    ("cpp", "decltype(auto) f() { return (x); }", "decltype(auto) f() { return x; }"),
+    ("ts", "x = (a?.b)!.c", "x = a?.b!.c"),
+    ("jsx", 'x = <a b="\\n"/>', 'x = <a b="\\u000a"/>'),
+    ("js", "x = {1e3: a}", "x = {'1e3': a}"),
+    ("c", '#define A "/* b */"\n', '#define A "/* c */"\n'),
+    ("rs", "#[derive(A)]\nstruct S;", "#[derive(A, B)]\nstruct S;"),
+    ("rs", "fn f() { vec![1, 2] }", "fn f() { vec![1; 2] }"),
+    ("cs", 'class A { string b = $"""\n c {d}\n """; }', 'class A { string b = $"""\n   c {d}\n """; }'),
+    ("rb", "b()", "b"),
+    ("txt", "a\n# b\nc", "a\n# b c"),
+]  # fmt: skip
+
+# A symbol, a file with one gap, and two ways to fill it.
+SYMBOL_KEPT = [
+    ("go", "B", "const (\n A = iota\n B\n%s)", "", " C\n"),
+    ("c", "B", "enum e { %s, A = 5, B };", "X", "X, Y"),
+    ("c", "f", "%sint f(int a) { return a; }", "", "int f(int);\n"),
+    ("java", "f", "class A { %s }", "void f() {} void f(int a) {}", "void f(int a) {} void f() {}"),
+    ("rs", "f", "%s", "impl A for S { fn f() {} } impl B for S { fn f() {} }", "impl B for S { fn f() {} } impl A for S { fn f() {} }"),
+    ("rb", "f", "class A\n%s\ndef f; end\nend", "", "private\ndef g; end\npublic"),
+    ("kt", "f", "@A(%s)\nval b = 1\nfun f() {}", "1", "2"),
+]  # fmt: skip
+
+SYMBOL_CHANGED = [
+    ("c", "M", "#define M 1 /* c */ + %s\n", "2", "3"),
+    ("c", "M", "#define M a; /* c\n */ \\\n %s\n", "b", "c"),
+    ("cpp", "A::f", "struct A { int f(int x = %s); };\nint A::f(int x) { return x; }", "1", "2"),
+    ("cpp", "f", "int f(int x = %s);\nint f(int x) { return x; }", "1", "2"),
+    ("cpp", "A::f", "struct A { %s int f(); };\nint A::f() { return 0; }", "virtual", ""),
+    ("cpp", "f", "class A {\n%s:\n template <class T> void f() {}\n};", "public", "private"),
+    ("go", "A", "%s (\n A = 1\n)", "const", "var"),
+    ("go", "B", "const (\n A %s = iota\n B\n)", "int", "uint"),
+    ("go", "B", "const (\n%s B = iota\n)", "", " A = 7\n"),
+    ("rb", "f", "class A\n %s def f\n end\nend", "", "private"),
+    ("rb", "f", "class A\n %s\n def f\n end\nend", "private", ""),
+    ("rs", "S::from", "impl %s<A> for S {\n fn from() {}\n}", "From", "TryFrom"),
+    ("rs", "f", "#[cfg(%s)]\nimpl S {\n fn f() {}\n}", "unix", "test"),
+    ("py", "X", "X = [1]\nX += [%s]", "2", "3"),
+    ("kt", "f", "@A(%s)\n@B\nfun f() {\n}", "1", "2"),
+    ("kt", "f", "@A(\n  b = %s,\n)\nfun f() {\n}", "1", "2"),
+    ("ts", "Color.Red", "enum Color { Red = %s }", "1", "2"),
+    ("ts", "Color.Red", "enum Color { %s\n Red }", "", "Blue,"),
+    ("ts", "c", "export const { a, b: [c = 1], ...d } = f(%s)", "1", "2"),
+    ("ts", "default", "export default function () { return %s }", "1", "2"),
+    ("rs", "E::B", "enum E { A = %s,\n B }", "1", "2"),
+    ("java", "E.A", "enum E { A(%s) }", "1", "2"),
+    ("java", "A.v", "@interface A { int v() default %s; }", "1", "2"),
+    ("c", "RED", "enum c { BLUE = %s,\n RED };", "1", "2"),
+    ("cs", "E.B", "enum E { A, B = %s }", "1", "2"),
+    ("cs", "A.operator+", "class A { public static A operator +(A a) => %s; }", "a", "b"),
+    ("php", "S::A", "<?php enum S: int { case A = %s; }", "1", "2"),
+    ("php", "MAX", "<?php define('MAX', %s);", "1", "2"),
 ]  # fmt: skip
 
 
-def state(root, suffix, before, after):
-    path = root / f"a.{suffix}"
+def state(root, suffix, before, after, symbol=None, stem="a"):
+    path = root / f"{stem}.{suffix}"
     path.write_bytes(before.encode())
-    anchor = WorkingTree(root, None, None).stamp(Address(path.name))
+    anchor = WorkingTree(root, None, None).stamp(Address(path.name, symbol))
     path.write_bytes(after.encode())
     return WorkingTree(root, None, None).locate(anchor).state
 
@@ -159,3 +225,18 @@ def test_formatting_raises_no_alarm(tmp_path, suffix, before, after):
 @pytest.mark.parametrize(("suffix", "before", "after"), DIFFERENT)
 def test_a_change_of_meaning_raises_an_alarm(tmp_path, suffix, before, after):
     assert state(tmp_path, suffix, before, after) == "drifted"
+
+
+@pytest.mark.parametrize(("suffix", "symbol", "code", "before", "after"), SYMBOL_KEPT)
+def test_a_symbol_ignores_its_neighbours(tmp_path, suffix, symbol, code, before, after):
+    assert state(tmp_path, suffix, code % before, code % after, symbol) == "match"
+
+
+@pytest.mark.parametrize(("suffix", "symbol", "code", "before", "after"), SYMBOL_CHANGED)
+def test_a_symbol_covers_what_gives_it_meaning(tmp_path, suffix, symbol, code, before, after):
+    assert state(tmp_path, suffix, code % before, code % after, symbol) == "drifted"
+
+
+@pytest.mark.parametrize("stem", ["requirements-dev", "CMakeLists"])
+def test_text_for_tools_is_read_as_lines(tmp_path, stem):
+    assert state(tmp_path, "txt", "a\nb\n", "a b\n", stem=stem) == "drifted"

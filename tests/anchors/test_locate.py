@@ -9,6 +9,8 @@ import pytest
 from msgspec.structs import replace
 
 from strata.anchors import tree as tree_module
+from strata.anchors.history import History
+from strata.anchors.remote import Mirror
 from strata.anchors.tree import WorkingTree, parse_address
 from strata.model.errors import StrataError
 from strata.store import git
@@ -260,6 +262,73 @@ def test_what_belongs_to_a_definition_is_compared_with_it(project, file, before,
     assert project.after(project.stamp(f"{file}#f", before), after)[0] == "drifted"
 
 
+@pytest.mark.parametrize("thorough", [True, False])
+def test_an_old_twin_does_not_hide_a_move_and_an_edit(project, thorough):
+    project.write("legacy/a.py", CODE)
+    anchor = project.stamp("a.py#total", CODE)
+    project.remove("a.py")
+    project.write("z.py", CODE.replace("+=", "-="))
+    # After a squash, git no longer knows the commit, nor which copy is the older.
+    for each in (anchor, replace(anchor, commit="0" * 40)):
+        place = project.locate(each, thorough=thorough)
+        assert (place.state, place.file) == ("drifted", "z.py")
+    project.write("z.py", CODE)
+    place = project.locate(anchor, thorough=thorough)
+    assert (place.state, place.file) == ("moved", "z.py")
+
+
+def test_an_old_twin_is_only_a_candidate(project):
+    project.write("b.py", CODE)
+    anchor = project.stamp("a.py#total", CODE)
+    project.remove("a.py")
+    place = project.locate(anchor, thorough=True)
+    assert (place.state, place.file) == ("drifted", "b.py")
+    assert "already here" in place.note
+
+
+@pytest.mark.parametrize(
+    ("after", "state"),
+    [
+        ("import os\n\nA = 0\nLIMIT = 3\nB = 1\n", "renamed"),
+        ("A = 0\nLIMIT = 5\nB = 1\nPOOL = 3\n", "drifted"),
+        ("A = 0\nPOOL = 3\nLIMIT = 5\nB = 1\n", "drifted"),
+        ("A = 0\nB = 1\nPOOL = 3\n", "drifted"),
+    ],
+)
+def test_a_short_body_is_renamed_only_in_its_place(project, after, state):
+    anchor = project.stamp("a.py#RETRIES", "A = 0\nRETRIES = 3\nB = 1\n")
+    assert project.after(anchor, after)[0] == state
+
+
+def test_a_short_body_under_another_name_in_another_file_is_flagged(project):
+    code = "class A { public static final int RETRIES = 3; }"
+    anchor = project.stamp("A.java#RETRIES", code)
+    project.write("B.java", code.replace("RETRIES", "POOL"))
+    assert project.after(anchor, "class A {}")[0] == "drifted"
+
+
+def test_a_method_follows_its_renamed_rust_type(project):
+    code = "impl Show for A {\n fn show(&self) {}\n}\n"
+    anchor = project.stamp("a.rs#show", code)
+    assert project.after(anchor, code.replace("A", "B"))[0] == "moved"
+    assert project.after(anchor, code.replace("Show", "Tell"))[0] == "drifted"
+    assert "outside its own lines" in project.locate(anchor).note
+
+
+def test_a_mirror_recovers_the_commit_of_an_older_stamp(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("STRATA_HOME", str(tmp_path / "home"))
+    anchor = project.stamp("a.py#total", CODE)
+    project.stamp("a.py", CODE.replace("+=", "-="))
+    mirror = Mirror(project.root.as_uri(), None)
+    assert mirror.fetch()
+    head = mirror.repository.tip("HEAD")
+    assert History(mirror.root, mirror.repository).at(anchor.commit, "a.py") is None
+    assert not any(map(mirror.recover, (None, "--all", "0" * 40)))
+    assert mirror.recover(anchor.commit)
+    assert History(mirror.root, mirror.repository).at(anchor.commit, "a.py").text == CODE
+    assert mirror.repository.tip("HEAD") == head
+
+
 def test_a_short_name_keeps_its_meaning_when_a_namesake_appears(project):
     code = "class A:\n    def run(self):\n        return 1\n"
     anchor = project.stamp("a.py#run", code)
@@ -284,7 +353,7 @@ def test_only_a_thorough_search_reads_unchanged_files_and_reads_remember_it(proj
     anchor = project.stamp("a.py#total", CODE)
     assert project.after(anchor, "") == ("gone", None)
     assert project.locate(anchor, thorough=True).file == "b.py"
-    assert project.locate(anchor).state == "moved"
+    assert project.locate(anchor).file == "b.py"
     project.remove("b.py")
     assert project.locate(anchor).state == "gone"
 

@@ -27,6 +27,11 @@ class Finding(msgspec.Struct, frozen=True, array_like=True):
     def certain(self) -> bool:
         return self.score >= 2
 
+    @property
+    def close(self) -> bool:
+        """Whether this is a candidate that shares both its name and most of its words."""
+        return 1 < self.score < 2
+
     def rank(self) -> tuple[float, bool]:
         """Lower is better."""
         return -self.score, self.state == "renamed"

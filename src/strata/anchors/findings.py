@@ -20,6 +20,8 @@ _LIKE_HERE, _LIKE_ELSEWHERE = 0.35, 0.5
 _UNMISTAKABLE = 0.7
 # With fewer words than this, equal text in another file may well be a coincidence.
 _DISTINCTIVE = 6
+# With fewer units than this, so may an equal body under another name, as `= 3` or `return None`.
+_TELLING = 30
 
 
 def find(anchor: Anchor, source: Source, history: History) -> Finding | None:
@@ -45,6 +47,9 @@ def find(anchor: Anchor, source: Source, history: History) -> Finding | None:
     if home and anchor.lines and anchor.form in ("lines", "passage"):
         lines = spans.verbatim(stamped, anchor.lines, source)
         return Finding("match", lines) if lines else _unsure(found)
+    named = _named(stamped, reading) if home else None
+    if named and digest(source.excerpt(named.lines)) == stamped.text:
+        return Finding("match", named.lines, anchor.symbol)
     # A name that is still in the text may be a symbol that today's reading cannot see.
     mentioned = home and own_name(anchor.symbol or "") in (source.text or "")
     return _unsure(found) if found or mentioned else None
@@ -160,17 +165,27 @@ def _symbol(
     anchor: Anchor, stamped: Fingerprint, source: Source, reading: Reading, history: History
 ) -> Finding | None:
     home, named = source.file == anchor.file, _named(stamped, reading)
-    if named:
-        same = digest(source.excerpt(named.lines)) == stamped.text
-        if same or digest_units(named.units) == stamped.content:
-            return Finding("match" if home else "moved", named.lines, anchor.symbol)
-        if home:
-            return Finding("drifted", named.lines, anchor.symbol)
-    name = own_name(anchor.symbol or "")
-    for found in sorted(_successors(anchor, stamped, source, reading), key=Finding.rank):
-        # What stood there under that name at the time of the stamp is some other symbol.
+
+    def stood_there(name: str | None) -> bool:
+        """What had that name in this file at the time of the stamp is some other symbol."""
         past = history.at(anchor.commit, source.file)
-        if not past or found.symbol not in past.reading(anchor.form).symbols:
+        return past is not None and name in past.reading(anchor.form).symbols
+
+    if named:
+        verbatim = digest(source.excerpt(named.lines)) == stamped.text
+        # Lines leave out the context, so they settle it only where the parse cannot.
+        same = digest_units(named.units) == stamped.content or (verbatim and named.garbled)
+        if home:
+            note = "changed outside its own lines" if verbatim and not same else None
+            return Finding("match" if same else "drifted", named.lines, anchor.symbol, note)
+        if same and stood_there(named.name):
+            note = "removed from its file; this copy was already here"
+            return Finding("drifted", named.lines, anchor.symbol, note, score=0)
+        if same:
+            return Finding("moved", named.lines, anchor.symbol)
+    name = own_name(anchor.symbol or "")
+    for found in sorted(_successors(anchor, stamped, source, reading, history), key=Finding.rank):
+        if not stood_there(found.symbol):
             return found
     if home and reading.damaged and name in (source.text or ""):
         return Finding("unchecked", None, anchor.symbol, "the file has syntax errors", score=0)
@@ -178,7 +193,7 @@ def _symbol(
 
 
 def _successors(
-    anchor: Anchor, stamped: Fingerprint, source: Source, reading: Reading
+    anchor: Anchor, stamped: Fingerprint, source: Source, reading: Reading, history: History
 ) -> Iterator[Finding]:
     """What the symbol may have become, nearest to its old place first."""
     name, home = own_name(anchor.symbol or ""), source.file == anchor.file
@@ -194,12 +209,31 @@ def _successors(
             digest_units(symbol.named(name, recursive=True)),
         ):
             # With fewer copies than before, this is one that stayed, and ours was deleted.
-            if not home or stamped.copies == 1 or reading.copies(symbol) >= stamped.copies:
+            if home and reading.copies(symbol) < stamped.copies:
+                continue
+            telling = kept_name or stamped.size >= _TELLING
+            if telling or _in_place(anchor, stamped, source, symbol.lines, history):
                 yield Finding(how, symbol.lines, symbol.name)
+            else:
+                note = "perhaps renamed, but too short to tell"
+                yield Finding("drifted", symbol.lines, symbol.name, note, max(score, _LIKE_HERE))
             continue
         score += 0.3 * kept_name + 0.2 * (symbol is _named(stamped, reading))
         if score >= (_LIKE_HERE if home else _LIKE_ELSEWHERE if kept_name else _UNMISTAKABLE):
             yield _candidate(how, symbol.lines, symbol.name, score)
+
+
+def _in_place(
+    anchor: Anchor, stamped: Fingerprint, source: Source, lines: Lines, history: History
+) -> bool:
+    """Whether these lines stand between the two that were around the stamped ones."""
+    if source.file != anchor.file or not anchor.lines:
+        return False
+    versions = history.versions(anchor.commit, anchor.file)
+    past = next((past for past in versions if past.state == stamped.file), None)
+    if not past or anchor.lines[1] > len(past.lines):
+        return False
+    return spans.neighbours(past, anchor.lines) == spans.neighbours(source, lines)
 
 
 def _candidate(how: str, lines: Lines, symbol: str | None, score: float) -> Finding:

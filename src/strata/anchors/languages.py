@@ -34,6 +34,8 @@ class Language(Struct, frozen=True):
     lambdas: frozenset[str] = frozenset()
     wrappers: frozenset[str] = frozenset()  # parents that belong to a definition
     attributes: frozenset[str] = frozenset()  # siblings that belong to the next definition
+    counted: frozenset[str] = frozenset()  # values that, unless given, follow from their place
+    unordered: bool = False  # whether the order of one name's definitions never matters
 
     revision: int = 1
     strings: frozenset[str] = frozenset()
@@ -59,13 +61,14 @@ _JAVASCRIPT = Language(
         " type_alias_declaration internal_module module"
     ),
     values=_named(
-        "variable_declarator public_field_definition property_signature",
+        "variable_declarator public_field_definition property_signature enum_assignment",
         field_definition="property",
     ),
     holders={"pair": "key", "assignment_expression": "left"},
     lambdas=_set("arrow_function function_expression generator_function"),
     wrappers=_set("export_statement lexical_declaration variable_declaration ambient_declaration"),
     attributes=_set("decorator"),
+    counted=_set("enum_assignment"),
     strings=_set("string template_string"),
     numbers=_set("number"),
     parentheses=_set("parenthesized_expression parenthesized_type"),
@@ -89,7 +92,8 @@ _C = Language(
         " concept_definition preproc_def",
         type_definition="declarator",
     ),
-    values={"init_declarator": "declarator"},
+    values=_named("enumerator", init_declarator="declarator"),
+    counted=_set("enumerator"),
     prototypes={"declaration": "declarator", "field_declaration": "declarator"},
     scopes=_named("namespace_definition"),
     lambdas=_set("lambda_expression"),
@@ -105,7 +109,7 @@ LANGUAGES = (
         "tree_sitter_python:language",
         functions=_named("function_definition"),
         types=_named("class_definition", type_alias_statement="left"),
-        values={"assignment": "left"},
+        values={"assignment": "left", "augmented_assignment": "left"},
         wrappers=_set("decorated_definition"),
         strings=_set("string concatenated_string"),
         numbers=_set("integer float"),
@@ -124,6 +128,7 @@ LANGUAGES = (
         functions=_named("function_declaration method_declaration method_elem"),
         types=_named("type_spec type_alias"),
         values=_named("const_spec var_spec field_declaration"),
+        counted=_set("const_spec"),
         lambdas=_set("func_literal"),
         strings=_set("interpreted_string_literal raw_string_literal rune_literal"),
         numbers=_set("int_literal float_literal imaginary_literal"),
@@ -136,7 +141,9 @@ LANGUAGES = (
         "tree_sitter_rust:language",
         functions=_named("function_item function_signature_item macro_definition"),
         types=_named("struct_item enum_item union_item trait_item type_item mod_item"),
-        values=_named("const_item static_item field_declaration"),
+        values=_named("const_item static_item field_declaration enum_variant"),
+        counted=_set("enum_variant"),
+        unordered=True,
         scopes={"impl_item": "type"},
         attributes=_set("attribute_item"),
         strings=_set("string_literal raw_string_literal char_literal"),
@@ -150,12 +157,14 @@ LANGUAGES = (
         "tree_sitter_java:language",
         functions=_named(
             "method_declaration constructor_declaration compact_constructor_declaration"
+            " annotation_type_element_declaration"
         ),
         types=_named(
             "class_declaration interface_declaration enum_declaration record_declaration"
             " annotation_type_declaration"
         ),
-        values=_named("variable_declarator"),
+        values=_named("variable_declarator enum_constant"),
+        unordered=True,
         lambdas=_set("lambda_expression"),
         wrappers=_set("field_declaration constant_declaration"),
         strings=_set("string_literal character_literal"),
@@ -177,13 +186,15 @@ LANGUAGES = (
         "tree_sitter_c_sharp:language",
         functions=_named(
             "method_declaration constructor_declaration property_declaration"
-            " local_function_statement"
+            " local_function_statement",
+            operator_declaration="operator",
         ),
         types=_named(
             "class_declaration interface_declaration struct_declaration enum_declaration"
             " record_declaration delegate_declaration"
         ),
-        values=_named("variable_declarator"),
+        values=_named("variable_declarator enum_member_declaration"),
+        counted=_set("enum_member_declaration"),
         scopes=_named("namespace_declaration file_scoped_namespace_declaration"),
         lambdas=_set("lambda_expression"),
         wrappers=_set("variable_declaration field_declaration event_field_declaration"),
@@ -200,7 +211,7 @@ LANGUAGES = (
         "tree_sitter_ruby:language",
         functions=_named("method singleton_method"),
         types=_named("class module"),
-        values={"assignment": "left"},
+        values={"assignment": "left", "operator_assignment": "left"},
         lambdas=_set("lambda block do_block"),
         strings=_set("string heredoc_body regex subshell delimited_symbol bare_string"),
         numbers=_set("integer float"),
@@ -214,7 +225,9 @@ LANGUAGES = (
         "tree_sitter_php:language_php",
         functions=_named("function_definition method_declaration"),
         types=_named("class_declaration interface_declaration trait_declaration enum_declaration"),
-        values=_named("const_element property_element"),
+        values=_named(
+            "const_element property_element enum_case", function_call_expression="arguments"
+        ),
         scopes=_named("namespace_definition"),
         wrappers=_set("const_declaration property_declaration"),
         strings=_set("string encapsed_string heredoc nowdoc shell_command_expression"),

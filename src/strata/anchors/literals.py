@@ -1,6 +1,7 @@
 """Strings and numbers by their value, however they are spelt."""
 
 import codecs
+import html
 import re
 import textwrap
 import warnings
@@ -90,6 +91,10 @@ def _other(node: Node, language: Language, data: bytes) -> tuple[str, list[str |
     if text.startswith('"""') and name in ("java", "csharp"):
         # The closing quotes' margin is no part of the value, so a formatter may shift it all.
         return "block", [textwrap.dedent(text.partition("\n")[2])]
+    if name == "csharp" and re.match(r'\$+""".*\n', text):
+        margin = "\n" + re.sub(r"\S.*", "", text.rpartition("\n")[2])
+        pieces = split(node.start_byte, node.end_byte, code, data)
+        return "block", [p.replace(margin, "\n") if isinstance(p, str) else p for p in pieces]
     if node.type == "heredoc_body" and _squiggly(node, text, data):
         return "block", [textwrap.dedent(text.rpartition("\n")[0])]
     if node.type in ("heredoc", "nowdoc"):
@@ -105,6 +110,8 @@ def _other(node: Node, language: Language, data: bytes) -> tuple[str, list[str |
         return node.type, split(node.start_byte, node.end_byte, code, data)
     if quote == "'" and name in ("ruby", "php"):
         return "", [re.sub(r"\\([\\'])", r"\1", text[1:-1])]
+    if name == "javascript" and node.parent and node.parent.type == "jsx_attribute":
+        return "", [re.sub(r"&#?\w{1,9};", lambda entity: html.unescape(entity[0]), text[1:-1])]
     pieces = split(node.start_byte + 1, node.end_byte - 1, code, data)
     if quote == "`" and node.parent and node.parent.type == "call_expression":
         return "tagged", pieces  # a tag may read the escapes as written
@@ -145,4 +152,6 @@ def _unescape(text: str, language: str) -> str:
             return chr(int(escape[1:].strip("{}"), 16))
         return _UNKNOWN + (escape.lower() if len(escape) > 1 else escape)
 
+    if language == "rust":  # a backslash at a line's end also skips the next line's margin
+        text = re.sub(r"\\\n[ \t\n]*|(\\.)", r"\1", text)
     return _ESCAPE.sub(value, text)

@@ -16,9 +16,10 @@ _CLOSER = re.compile(r"\s*(?:[{}\])]|end\b)")
 
 
 def blocks(lines: list[str]) -> dict[str, Lines]:
-    """A line that looks like a definition, with all that is indented below it and its closer."""
+    """A line that looks like a definition, with its annotations, its indented body and closer."""
     found: dict[str, Lines] = {}
     enclosing: list[tuple[int, str]] = []
+    annotated: dict[int, int] = {}  # by indent, the line at which a run of annotations began
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -26,11 +27,15 @@ def blocks(lines: list[str]) -> dict[str, Lines]:
         continues = bool(_CLOSER.match(line)) or line.lstrip().startswith("- ")
         while enclosing and indent < enclosing[-1][0] + (not continues):
             enclosing.pop()
+        first = annotated.get(indent, number) if continues else annotated.pop(indent, number)
+        annotated = {depth: start for depth, start in annotated.items() if depth <= indent}
         if len(enclosing) < 16 and (definition := _DEFINITION.match(line[:300])):
             name = re.sub(":+", ".", definition[1] or definition[2])
             enclosing.append((indent, f"{enclosing[-1][1]}.{name}" if enclosing else name))
+        elif line.lstrip().startswith(("@", "#[")):
+            annotated[indent] = first
         for _, name in enclosing:
-            found[name] = (found.get(name, (number,))[0], number)
+            found[name] = (found.get(name, (first,))[0], number)
     return found
 
 

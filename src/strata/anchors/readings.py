@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from strata.anchors.fingerprints import Lines, digest, digest_units, tag
 from strata.anchors.outlines import blocks, sections
 from strata.anchors.samples import UNSPACED
-from strata.anchors.sources import PARSE_LIMIT, Source
+from strata.anchors.sources import PARSE_LIMIT, Source, suffix
 
 _WORD = re.compile(rf"[^\s|{UNSPACED}]+|\S")
 # How many units one search may hash. Only a very repetitive file comes near it.
@@ -81,6 +81,7 @@ class Symbol:
     lines: Lines
     read: Callable[[], list[str]]
     weight: int  # equal for symbols that differ only in name, and known without reading them
+    garbled: bool = False  # whether it has no context and parses badly, so its text says more
 
     @cached_property
     def units(self) -> list[str]:
@@ -162,14 +163,16 @@ class Prose(Reading):
         return sections(self._source.lines)
 
     def _units(self) -> Iterator[tuple[int, str]]:
-        fenced = False
+        fenced, plain = False, suffix(self._source.file) in ("txt", "text")
         for number, line in enumerate(self._source.lines, 1):
             fenced ^= line.lstrip().startswith(("```", "~~~"))
             if not fenced:
                 # Formatters change the marks of a quotation or a list, and a table's rule.
                 line = re.sub(r"^[*+] ", "- ", line.lstrip("> \t"))
                 line = re.sub("-+", "-", line) if re.fullmatch(r"[-|: ]+", line) else line
-                yield from ((number, word) for word in _WORD.findall(line))
+                # Tools read some text files, so joining a line to a comment is a change.
+                mark = "#" if plain and line.startswith("#") else ""
+                yield from ((number, mark + word) for word in _WORD.findall(line))
             elif line.strip():
                 yield number, line.rstrip()
 

@@ -6,6 +6,7 @@ None to leave the node to the general rules.
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
 from tree_sitter import Node
 
@@ -133,9 +134,12 @@ def _parameters(node: Node, parent: str, data: bytes) -> list[Part] | None:
 def _keyed(node: Node, _: str, data: bytes) -> list[Part] | None:
     """`{"a": 1}` is `{a: 1}`."""
     key = next(filter(None, map(node.child_by_field_name, ("key", "name", "property"))), None)
-    if not key or key.type != "string" or not re.fullmatch(r".(?!\d)[\w$]+.", text_of(key, data)):
+    if not key or key.type not in ("string", "number"):
         return None
-    word = Word(text_of(key, data)[1:-1], lines_of(key))
+    name = text_of(key, data)[1:-1] if key.type == "string" else text_of(key, data)
+    if not re.fullmatch(r"(?!\d)[\w$]+|0|[1-9][0-9]{0,14}", name):
+        return None
+    word = Word(name, lines_of(key))
     return _listed(node.type, [word if child == key else child for child in children(node)])
 
 
@@ -166,7 +170,12 @@ def _flattened(node: Node, *_: object) -> list[Part] | None:
 
 def _chain_end(node: Node, parent: str, _: bytes) -> list[Part] | None:
     """`(a?.b).c` throws where `a?.b.c` does not."""
-    accesses = ("member_expression", "call_expression", "subscript_expression")
+    accesses = (
+        "member_expression",
+        "call_expression",
+        "subscript_expression",
+        "non_null_expression",
+    )
     if parent not in accesses or node.prev_sibling:
         return None
     link = bare(node)
@@ -189,6 +198,8 @@ def _jsx(node: Node, _: str, data: bytes) -> list[Part]:
         if re.fullmatch(rb"""\{\s*(["']) \1\s*\}""", data[child.start_byte : end][:20]):
             text += " "
             continue
+        if child.type == "jsx_expression" and not named(child):
+            continue  # only a comment
         if text:
             parts.append(Word('"' + re.sub(" +", " ", text), (lines_of(child)[0],) * 2))
         parts.append(child)
@@ -213,6 +224,44 @@ def _go_result(node: Node, _: str, __: bytes) -> list[Part] | None:
     return [kind for item in items for kind in named(item)]
 
 
+def _go_loop(node: Node, *_: object) -> list[Part] | None:
+    """`for ; a; {` is `for a {`."""
+    full = node.child_by_field_name("initializer") or node.child_by_field_name("update")
+    return None if full else _transparent(node)
+
+
+_JUMPS = ("return_expression", "break_expression", "continue_expression")
+
+
+def _rust_jump(node: Node, *_: object) -> list[Part] | None:
+    """A jump has no value for a semicolon to discard."""
+    items = named(node)
+    return list(items) if items and items[0].type in _JUMPS else None
+
+
+def _rust_vec(node: Node, _: str, data: bytes) -> list[Part] | None:
+    """`vec!(a)` is `vec![a]`."""
+    if not data.endswith(b"vec!", 0, node.start_byte):
+        return None
+    items = children(node)[1:-1]
+    return _listed("vec", items[:-1] if items and items[-1].type == "," else items)
+
+
+def _rust_derive(node: Node, _: str, data: bytes) -> list[Part] | None:
+    """`#[derive(A, B)]` is `#[derive(A)] #[derive(B)]`."""
+    words = [word for attribute in named(node) for word in named(attribute)]
+    if len(words) != 2 or text_of(words[0], data) != "derive":
+        return None
+    runs = groupby(children(words[1])[1:-1], lambda token: token.type == ",")
+    return [part for comma, run in runs if not comma for part in _listed("derive", list(run))]
+
+
+def _rust_extern(node: Node, _: str, data: bytes) -> list[Part] | None:
+    """`extern` is `extern "C"`."""
+    default = all(text_of(abi, data) == '"C"' for abi in named(node))
+    return [node.children[0]] if default else None
+
+
 def _rust_block(node: Node, parent: str, _: bytes) -> list[Part] | None:
     """rustfmt adds and removes the braces around an arm's or a closure's one expression."""
     items = named(node)
@@ -220,8 +269,7 @@ def _rust_block(node: Node, parent: str, _: bytes) -> list[Part] | None:
         return None
     if items[0].type == "expression_statement":
         inner = named(items[0])
-        jumps = ("return_expression", "break_expression", "continue_expression")
-        return list(inner) if not _has(items[0], ";") or inner[0].type in jumps else None
+        return list(inner) if not _has(items[0], ";") or inner[0].type in _JUMPS else None
     return None if items[0].type.endswith(("_declaration", "_item")) else list(items)
 
 
@@ -231,6 +279,24 @@ def _ruby_block(node: Node, *_: object) -> list[Part]:
     return _listed(
         "block", [n for c in named(node) for n in (named(c) if c.type in bodies else [c])]
     )
+
+
+def _ruby_arguments(node: Node, *_: object) -> list[Part]:
+    """`a.b()` is `a.b`. With no receiver, `b` may be a variable, and `super` passes arguments."""
+    items = named(node)
+    if not items and node.parent and node.parent.child_by_field_name("receiver"):
+        return []
+    return _listed(node.type, [c for c in children(node) if c.type not in ("(", ")", ",")])
+
+
+def _returned(node: Node, parent: str, data: bytes) -> list[Part] | None:
+    """Under `decltype(auto)`, `return (x)` returns a reference."""
+    owner = node.parent if parent == "return_statement" else None
+    while owner and owner.type not in ("function_definition", "lambda_expression"):
+        owner = owner.parent
+    head = data[owner.start_byte : owner.children[-1].start_byte] if owner else b""
+    deduced = re.search(rb"decltype\s*\(\s*auto", head)
+    return _listed("reference", [bare(node)]) if deduced else None
 
 
 def _macro_body(node: Node, _: str, data: bytes) -> list[Part]:
@@ -274,13 +340,27 @@ REWRITES: dict[str, dict[str, Rewrite]] = {
         "regex_flags": _sorted_flags,
         "template_literal_type": _template,
     },
-    "go": {"parameter_list": _go_result, "empty_statement": _empty_statement},
-    "rust": {"block": _rust_block},
-    "java": {"inferred_parameters": _parameters},
-    "c": {"preproc_arg": _macro_body},
+    "go": {
+        "parameter_list": _go_result,
+        "for_clause": _go_loop,
+        "empty_statement": _empty_statement,
+    },
+    "rust": {
+        "block": _rust_block,
+        "expression_statement": _rust_jump,
+        "or_pattern": lambda node, *_: _transparent(node) if len(named(node)) == 1 else None,
+        "token_tree": _rust_vec,
+        "attribute_item": _rust_derive,
+        "extern_modifier": _rust_extern,
+    },
+    "java": {
+        **dict.fromkeys(("class_body", "interface_body", "resource_specification"), _without(";")),
+        "inferred_parameters": _parameters,
+    },
+    "c": {"preproc_arg": _macro_body, "parenthesized_expression": _returned},
     "csharp": {"parameter_list": _parameters, "interpolation_format_clause": _template},
     "ruby": {
-        "argument_list": _without("(", ")", ","),
+        "argument_list": _ruby_arguments,
         "method_parameters": lambda node, *_: (
             _listed(node.type, named(node)) if named(node) else []
         ),

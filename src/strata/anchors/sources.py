@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import stat
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 TEXT_LIMIT = 16_000_000
 PARSE_LIMIT = 2_000_000
 DOCUMENTS = ("md", "markdown", "mdx", "mdc", "txt", "text", "rst", "adoc", "org")
+_FOR_TOOLS = r"(?:^|/)(?:CMakeLists|robots|[^/]*(?:requirements|constraints)[^/]*(?:/[^/]*)?)\.txt$"
 
 
 def suffix(file: str) -> str:
@@ -26,6 +28,8 @@ def suffix(file: str) -> str:
 
 
 def is_document(file: str) -> bool:
+    if file.endswith(".txt") and re.search(_FOR_TOOLS, file):
+        return False
     return suffix(file) in DOCUMENTS or file.rpartition("/")[2] in ("README", "CHANGELOG")
 
 

@@ -13,7 +13,7 @@ _EFFORT = 1_000_000
 def edges(source: Source, stream: Stream, leaves: range, lines: Lines) -> tuple[str, ...]:
     """Tags of the line and the leaf before, the first and last leaf, the leaf and line after."""
     ends = (leaves[0] - 1, leaves[0], leaves[-1], leaves[-1] + 1)
-    above, below = _neighbours(source, lines)
+    above, below = neighbours(source, lines)
     return above, *(_leaf_tag(stream, leaf) for leaf in ends), below
 
 
@@ -21,7 +21,7 @@ def _leaf_tag(stream: Stream, leaf: int) -> str:
     return stream.tags[stream.leaves[leaf][0]] if 0 <= leaf < len(stream.leaves) else tag("")
 
 
-def _neighbours(source: Source, lines: Lines) -> tuple[str, str]:
+def neighbours(source: Source, lines: Lines) -> tuple[str, str]:
     def nearest(numbers: range) -> str:
         return tag(next(filter(None, (source.lines[n].strip() for n in numbers)), ""))
 
@@ -55,7 +55,7 @@ def ranked(
     found = []
     for core in _copies(stamped, stream, was[0]):
         lines = _padded(stamped, was, source, core)
-        above, below = _neighbours(source, lines)
+        above, below = neighbours(source, lines)
         found.append(((above == stamped.edges[0]) + (below == stamped.edges[-1]), lines))
     return sorted(found, key=lambda copy: -copy[0])
 
@@ -63,7 +63,7 @@ def ranked(
 def exact(stamped: Fingerprint, was: Lines, source: Source, stream: Stream) -> Lines | None:
     """Today's lines of an unchanged span. A copy that was always there does not stand in for it."""
     found = ranked(stamped, was, source, stream)
-    framed = sum(neighbours == 2 for neighbours, _ in found)
+    framed = sum(shared == 2 for shared, _ in found)
     kept = len(found) >= stamped.copies or framed >= max(1, stamped.framed)
     return found[0][1] if found and kept else None
 

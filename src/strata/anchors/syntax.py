@@ -6,21 +6,29 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 import tree_sitter
 from tree_sitter import Node
 
 from strata.anchors.address import own_name
-from strata.anchors.definitions import definitions
+from strata.anchors.definitions import Definition, definitions
 from strata.anchors.fingerprints import digest
 from strata.anchors.languages import Language
-from strata.anchors.nodes import lines_of
+from strata.anchors.nodes import Part, lines_of, text_of
 from strata.anchors.readings import Reading, Stream, Symbol
 from strata.anchors.sources import Source
 from strata.anchors.tokens import tokens
 
 _PARSE_SECONDS = 5.0
+_C_OPAQUE = (
+    rb"""/\*.*?(?:\*/|\Z)|//[^\n]*|R"\w*\(.*?(?:\)\w*"|\Z)"""
+    rb"""|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?"""
+)
+_C_TEXT = re.compile(
+    rb"(?ms)(^[ \t]*#[ \t]*(?:define|pragma)\b(?:%s|\\\n|[^\n])*+)|%s" % (_C_OPAQUE, _C_OPAQUE)
+)
 
 
 @cache
@@ -46,6 +54,8 @@ def parse(source: Source, language: Language) -> "Code | None":
     except (ImportError, ValueError):
         return None
     data = (source.text or "").encode()
+    if language.family == "c":
+        data = _C_TEXT.sub(_uncommented, data)
     deadline = time.monotonic() + _PARSE_SECONDS
 
     def feed(offset: int, _: object) -> bytes:
@@ -59,6 +69,20 @@ def parse(source: Source, language: Language) -> "Code | None":
         if not (root := parser.parse(feed).root_node).has_error:
             roots.append(root)
     return Code(source, language, roots, data) if time.monotonic() < deadline else None
+
+
+def _uncommented(found: re.Match[bytes]) -> bytes:
+    """A macro without its block comments, at the first of which the C grammars would end it."""
+    if not found[1] or b"/*" not in found[1]:
+        return found[0]
+
+    def blank(piece: re.Match[bytes]) -> bytes:
+        if piece[0].startswith(b"/*"):
+            return b" " + b"\\\n" * piece[0].count(b"\n")
+        return piece[0].replace(b"/*", b"/\\*")  # they see a comment even inside a string
+
+    macro = re.sub(_C_OPAQUE, blank, found[0], flags=re.DOTALL).rstrip(b" \t\\\n")
+    return macro + b"\n" * (found[0].count(b"\n") - macro.count(b"\n"))
 
 
 def _pieces(data: bytes) -> Iterator[tree_sitter.Range]:
@@ -100,12 +124,27 @@ class Code(Reading):
                     grouped[definition.name].append(definition)
         symbols = {}
         for name, group in grouped.items():
-            group = [each for each in group if not each.prototype] or group
-            nodes = list(dict.fromkeys(node for each in group for node in each.nodes))
+            own = [each for each in group if not each.prototype] or group
+            group = own + [each for each in group if own is not group and self._adds(each)]
+            nodes = list(dict.fromkeys(node for each in own for node in each.nodes))
             lines = (lines_of(nodes[0])[0], max(lines_of(node)[1] for node in nodes))
             weight = sum(node.descendant_count for node in nodes)
-            symbols[name] = Symbol(name, lines, partial(self._read, nodes), weight)
+            has_context = len(group) > len(own) or any(each.context for each in own)
+            garbled = not has_context and any(node.has_error for node in nodes)
+            symbols[name] = Symbol(name, lines, partial(self._read, group), weight, garbled)
         return symbols
 
-    def _read(self, nodes: list[Node]) -> list[str]:
-        return tokens(nodes, self._language, self._data).units
+    def _adds(self, definition: Definition) -> bool:
+        """Whether it is a prototype that may say more than the definition: `virtual`, a default."""
+        if not definition.prototype:
+            return False
+        node = definition.nodes[-1]
+        member = node.parent is not None and node.parent.type == "field_declaration_list"
+        return member or "=" in text_of(node, self._data)
+
+    def _read(self, group: list[Definition]) -> list[str]:
+        distinct: dict[Node, list[Part]] = {
+            each.nodes[-1]: [*each.nodes, *each.context] for each in group
+        }
+        read = [tokens(parts, self._language, self._data).units for parts in distinct.values()]
+        return list(chain.from_iterable(sorted(read) if self._language.unordered else read))

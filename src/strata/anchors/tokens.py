@@ -1,5 +1,6 @@
 """A syntax tree as a stream of units, without what a formatter may change."""
 
+from collections.abc import Sequence
 from itertools import groupby
 
 from tree_sitter import Node
@@ -14,7 +15,7 @@ _CLOSERS = (")", "]", "}", ">", "|")
 _SPACE = b" \t\n\f\v\\"
 
 
-def tokens(nodes: list[Node], language: Language, data: bytes) -> Stream:
+def tokens(nodes: Sequence[Part], language: Language, data: bytes) -> Stream:
     stream = Stream()
     rewrites = REWRITES.get(language.family or language.name, {})
     # An explicit stack, as generated code nests deeper than Python may recurse.

@@ -6,11 +6,12 @@ compares is imported only when it is needed.
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from strata.anchors.address import parse_address, refusal
+from strata.anchors.address import matching, own_name, parse_address, refusal
 from strata.anchors.cache import Cache, Finding
 from strata.anchors.fingerprints import Fingerprint, Lines, digest
 from strata.anchors.history import History
@@ -125,7 +126,7 @@ class WorkingTree:
         findings, finished = self._search(anchor, key, since, thorough)
         findings = [(anchor.file, here), *findings] if here else findings
         if findings:
-            file, found = min(findings, key=lambda entry: entry[1].rank())
+            file, found = _best(anchor, findings)
             if finished:
                 self._cache.page(anchor.file, state, writing=True).went_to[key] = file
             return _placed(anchor, file, found)
@@ -143,7 +144,7 @@ class WorkingTree:
 
         if not thorough and self._search_seconds <= 0:
             return [], False
-        started, findings, finished = time.monotonic(), [], True
+        started, findings, finished, moved = time.monotonic(), [], True, False
         files = self.history.files if thorough else self.history.changed_since(since)
         kind, stem, folder = family(anchor.file), _stem(anchor.file), os.path.dirname(anchor.file)
         files = [f for f in files if f != anchor.file and (family(f) == kind or _stem(f) == stem)]
@@ -151,12 +152,32 @@ class WorkingTree:
             if not thorough and time.monotonic() - started > self._search_seconds:
                 finished = False
                 break
+            # Once a copy is found, only an edited namesake can change the answer.
+            if moved and not self._mentions(file, own_name(anchor.symbol or "")):
+                continue
             if found := self._find(anchor, key, file, thorough):
                 findings.append((file, found))
-                if found.state == "moved":
+                moved |= found.state == "moved"
+                if moved and not anchor.symbol:
                     break
         self._search_seconds -= 0 if thorough else time.monotonic() - started
         return findings, finished
+
+    def _mentions(self, file: str, name: str) -> bool:
+        with suppress(StrataError):
+            source = self.source(file)
+            return source is not None and name in (source.text or "")
+        return False
+
+
+def _best(anchor: Anchor, findings: list[tuple[str, Finding]]) -> tuple[str, Finding]:
+    """An edited namesake wins over an exact copy, which may be a twin that git cannot date."""
+    edited = [
+        (file, found)
+        for file, found in findings
+        if found.close and matching(anchor.symbol or "", [found.symbol or ""])
+    ]
+    return min(edited or findings, key=lambda entry: entry[1].rank())
 
 
 def _stem(file: str) -> str:
