@@ -37,6 +37,13 @@ def block(text: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in defused(text).splitlines())
 
 
+def code(text: str, most: int = 400) -> str:
+    """A Markdown code span, in which there are no links, images, tags or mentions."""
+    text = printable(clipped(text, most)) or " "
+    marks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{marks} {text} {marks}" if "`" in text else f"`{text}`"
+
+
 def word(text: str) -> str:
     """A name or a path, quoted unless it is plainly one."""
     return text if _PLAIN.fullmatch(text) else quoted(text, 200)

@@ -1,6 +1,5 @@
 """The result of `check`, as text, as Markdown and as GitHub's workflow commands."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -9,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from strata.briefs import lines
-from strata.briefs.views import clipped
+from strata.briefs.lines import code
 from strata.model.errors import plural
 from strata.model.events import short
 from strata.review.findings import Act, Cited, Finding
@@ -69,13 +68,6 @@ class Checked(Struct, kw_only=True):
         for act in acts[:_SHOWN]:
             text = "\n".join(writer.act(act))
             yield _command("notice", text, title="Strata: operator", file=act.file, line=act.line)
-
-
-def code(text: str, most: int = 400) -> str:
-    """A Markdown code span, in which there are no links, images, tags or mentions."""
-    text = lines.printable(clipped(text, most)) or " "
-    marks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{marks} {text} {marks}" if "`" in text else f"`{text}`"
 
 
 def _item(item: list[str], indent: str) -> str:

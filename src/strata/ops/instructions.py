@@ -10,12 +10,12 @@ from typing import Annotated
 from msgspec import Struct
 
 from strata.briefs import lines
+from strata.briefs.lines import code
 from strata.briefs.views import EXCERPT_CHARS, RULE_CHARS, clipped
 from strata.model import limits, rules_block
 from strata.model.errors import StrataError, plural
 from strata.model.input import about
 from strata.model.records import GLOBAL, Record
-from strata.ops.check_report import code
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
 from strata.review import snapshots

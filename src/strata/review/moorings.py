@@ -1,6 +1,5 @@
 """What a change does to records' anchors and environments, by editing files or the records."""
 
-import hashlib
 from collections.abc import Iterator
 
 from strata.anchors import drift
@@ -12,7 +11,7 @@ from strata.model.events import Event, short
 from strata.model.records import TASK, Moorings, Record, content_of, moorings_of
 from strata.review.comparison import Comparison
 from strata.review.findings import Cited, Finding
-from strata.store.hashes import file_hash
+from strata.store.hashes import content_hash, file_hash
 
 _STALE = (
     "A record's environment has changed. "
@@ -80,9 +79,7 @@ def _stale(change: Comparison, live: dict[str, Record]) -> Iterator[Finding]:
     today = {file: _hash(change, file) for file in files - change.left_out}
     names = (f"{change.base}:{file}" for file in today if file.isprintable())
     at_start = {
-        (name.partition(":")[2], hashlib.sha256(form).hexdigest())
-        for name, data in change.git.blobs(names)
-        for form in (data, data.replace(b"\r\n", b"\n"))
+        (name.partition(":")[2], content_hash(data)) for name, data in change.git.blobs(names)
     }
     for record in live.values():
         earlier = change.before.get(record.id)

@@ -9,10 +9,13 @@ from strata.store import text
 _MOST_BYTES = 256 * 1024 * 1024
 
 
-def file_hash(root: Path, file: str) -> str:
+def content_hash(data: bytes) -> str:
     """SHA-256 with CRLF read as LF in text, so that every clone of a commit agrees."""
+    return hashlib.sha256(data if b"\0" in data else data.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def file_hash(root: Path, file: str) -> str:
     path = root / file
     if "\0" in file or not path.resolve().is_relative_to(root):
         raise StrataError("outside_project", f"{file!r} leads outside the project. Name another.")
-    data = text.read_bytes(path, _MOST_BYTES, file)
-    return hashlib.sha256(data if b"\0" in data else data.replace(b"\r\n", b"\n")).hexdigest()
+    return content_hash(text.read_bytes(path, _MOST_BYTES, file))

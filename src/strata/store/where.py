@@ -50,10 +50,6 @@ def pinned_at(root: Path) -> Where:
     return Where(f"r.id IN ({held} WHERE place = ?)", (f"pin {root}",))
 
 
-def worded(match: str) -> Where:
-    return Where("r.n IN (SELECT rowid FROM words WHERE words MATCH ?)", (match,))
-
-
 def containing(text: str) -> Where:
     """A scan of every title, for text that has no words in it."""
     title = "json_extract(CAST(state AS TEXT), '$.content.title')"
