@@ -61,6 +61,10 @@ class Trees:
     ) -> Placement:
         if isinstance(tree := self.of(anchor.repo, anchor.ref, root), str):
             return Placement(anchor.file, anchor.symbol, None, "unchecked", tree, anchor.repo)
+        if self.fetch and anchor.repo:
+            from strata.anchors.remote import Mirror
+
+            Mirror(anchor.repo, anchor.ref).recover(anchor.commit)
         place = tree.locate(anchor, thorough=thorough)
         if anchor.was and place.state in ("match", "moved", "renamed"):
             place = replace(place, state="drifted", note="repointed, and not yet accepted")

@@ -41,7 +41,10 @@ class Group(Struct):
             places[item.place, item.diff].append(item)
         for n, ((place, diff), items) in enumerate(places.items()):
             if not (self.repeated and n):
-                found += [lines.pointer(place), *_shown(diff)]
+                found += [
+                    lines.pointer(place) + (f" {lines.quoted(place.note)}" if place.note else "")
+                ]
+                found += _shown(diff) if diff != "" else []
             for item in items:
                 found.append(lines.line(item.record, home))
                 if item.dependents:
@@ -68,7 +71,7 @@ def grouped(
     causes: dict[str, str] = {}
     for item, change in found:
         file = item.place.file
-        if change.edits and len(spots[change.edits]) > 1:
+        if change.edits and not item.place.note and len(spots[change.edits]) > 1:
             label = f"{_described(change)} in {len(spots[change.edits])} places"
             members[True, label, change.edits].append(item)
         else:
