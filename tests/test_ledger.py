@@ -253,3 +253,13 @@ def test_the_ledger_is_committed_intact_despite_ignore_rules_and_autocrlf(folder
     clone = folder.at("../windows")
     assert clone.ledger()[0].read_bytes() == folder.ledger()[0].read_bytes()
     assert clone.titles() == ["Reaches the other clone"]
+
+
+def test_a_file_truncated_in_place_is_named_by_the_next_read(repo):
+    repo.note("Kept")
+    before = set(repo.ledger())
+    repo.note("Torn")
+    (torn,) = set(repo.ledger()) - before
+    repo("catalog")
+    torn.write_bytes(torn.read_bytes()[:100])
+    assert torn.name in repo.run("catalog").stderr

@@ -115,22 +115,27 @@ class Index:
                 self._locked = False
 
     def refresh(self, written: Collection[Path] = ()) -> None:
-        if not self._locked and not Scan(self.db, self._checkout, self.tips):
+        opening = not self._locked
+        if opening and not self._scan(edits=True):
             return
         with self.lock():
             self.db.execute("BEGIN IMMEDIATE")
             with self.db:
                 try:
-                    erased = self._take_in(written)
+                    erased = self._take_in(self._scan(edits=opening), written)
                 except RedactionGone:
                     for table in TABLES:
                         self.db.execute(f"DELETE FROM {table}")
-                    erased = self._take_in(())
+                    erased = self._take_in(self._scan(edits=False), ())
             if erased:
                 self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def _take_in(self, written: Collection[Path]) -> bool:
-        if not (scan := Scan(self.db, self._checkout, self.tips)):
+    def _scan(self, *, edits: bool) -> Scan:
+        scan = Scan(self.db, self._checkout, self.tips)
+        return scan.find_edits() if edits else scan
+
+    def _take_in(self, scan: Scan, written: Collection[Path]) -> bool:
+        if not scan:
             return False
         holdings = Holdings(self.db)
         scan.apply(holdings, written)

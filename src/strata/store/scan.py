@@ -18,6 +18,7 @@ from strata.store.holdings import Holdings
 from strata.store.schema import MERGED, PLACES
 
 _SECOND = 10**9
+_RECENT_FILES = 1000
 
 
 def _settled(mtime: int) -> bool:
@@ -30,6 +31,14 @@ def _checksum(names: Collection[str]) -> int:
     return sum(map(zlib.crc32, map(os.fsencode, names)))
 
 
+def _stamp(path: str) -> str | None:
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
+
+
 class Scan:
     """What is out of date. Making one changes nothing, so it needs no lock."""
 
@@ -38,7 +47,7 @@ class Scan:
         self._ledgers = checkout.ledgers
         self._known = {(row[0], row[1]): row[2:] for row in db.execute("SELECT * FROM folders")}
         self._known_tips: dict[str, str] = dict(db.execute("SELECT place, tip FROM tips"))
-        mtimes = {
+        self._mtimes = mtimes = {
             (place, folder): mtime
             for place, path in self._ledgers.items()
             for folder, mtime in ledger.folders(path).items()
@@ -56,6 +65,15 @@ class Scan:
                     self._changed[key] = mtime
                 elif settles:
                     self._settling.append(key)
+
+    def find_edits(self) -> "Scan":
+        """An edit in place leaves its folder's mtime alone, so look at the newest files too."""
+        here = self._ledgers["here"]
+        query = "SELECT folder, name, stamp FROM files WHERE place = 'here' ORDER BY 1 DESC LIMIT ?"
+        for folder, name, stamp in self._db.execute(query, (_RECENT_FILES,)):
+            if ("here", folder) in self._mtimes and _stamp(f"{here}/{folder}/{name}") != stamp:
+                self._changed["here", folder] = self._mtimes["here", folder]
+        return self
 
     def __bool__(self) -> bool:
         moved = self._tips != self._known_tips
@@ -92,12 +110,8 @@ class Scan:
             known = holdings.stamps(place, folder)
         prefix = f"{path}{os.sep}"
         for name in names:
-            try:
-                status = os.lstat(prefix + name)
-            except FileNotFoundError:
-                continue
-            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
-            if name.isprintable() and known.pop(name, None) != stamp:
+            stamp = _stamp(prefix + name)
+            if stamp and name.isprintable() and known.pop(name, None) != stamp:
                 try:
                     blob = holdings.read(ledger.read(path / name))
                 except Damaged as damage:
