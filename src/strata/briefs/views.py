@@ -1,17 +1,15 @@
 """A record as a reader sees it: the ledger's word, checked against today's date and files."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from strata.anchors.trees import Trees
 from strata.model.anchors import FLAGGING_STATES, Placement
-from strata.model.errors import StrataError
 from strata.model.events import Author
 from strata.model.links import Link
 from strata.model.records import Record
-from strata.store.hashes import file_hash
+from strata.store.hashes import hash_today
 from strata.store.index import Index
 
 EXCERPT_CHARS, RULE_CHARS = 240, 2000
@@ -76,9 +74,7 @@ class Viewer:
 
     def _hash(self, root: Path, file: str) -> str | None:
         if (root, file) not in self._hashes:
-            self._hashes[root, file] = None
-            with suppress(StrataError):
-                self._hashes[root, file] = file_hash(root, file)
+            self._hashes[root, file] = hash_today(root, file)
         return self._hashes[root, file]
 
     def places(self, record: Record, *, thorough: bool = False) -> list[Placement]:

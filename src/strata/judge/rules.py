@@ -47,9 +47,10 @@ def similar(reading: Reading, record: Record) -> list[Record]:
     topics = words.topics(title)[:16]
     matches = keyword.matches(reading, " ".join(topics), others, 4 * _MOST_SIMILAR)
     candidates = reading.by_id(match.id for match in matches)
+    ours = _stems(topics)
     for match in matches:
         other = candidates[match.id]
-        ours, theirs = _stems(topics), _stems(words.topics(other.content.title))
+        theirs = _stems(words.topics(other.content.title))
         shared = len(ours & theirs)
         if shared and (
             2 * shared >= min(len(ours), len(theirs)) or (match.headline and match.coverage >= 0.25)

@@ -55,6 +55,10 @@ def redacts(event: Event) -> list[str]:
     return []
 
 
+def redacted(events: Iterable[Event]) -> set[str]:
+    return {key for event in events for key in redacts(event)}
+
+
 def fold(family: Iterable[Held]) -> dict[str, Record]:
     """The records that this checkout sees. `model.taint` adds what comes through links."""
     filed: dict[str, Held] = {}

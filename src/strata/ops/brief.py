@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from strata.briefs import lines
 from strata.briefs.choosing import Ask, choose
@@ -74,14 +73,9 @@ def brief(context: Context, request: Brief) -> Briefed:
     # Briefs are kept, so a secret in the task must not reach one.
     task = secrets.mask(words.query(request.task or "")) or None
     earlier = deliveries.of_session(context.checkout, context.binding.session)
-    ask = Ask(
-        home,
-        task,
-        files,
-        sorted({key for past in earlier for key in past.included if key not in past.warned}),
-    )
+    told = sorted({key for past in earlier for key in past.included if key not in past.warned})
     near = context.nearby(reading, files) if files else None
-    ask = replace(ask, nearby=near, owners=context.owners(files))
+    ask = Ask(home, task, files, told, near, context.owners(files))
     vectors = context.vectors(download=False) if task and context.caller.resident else None
     choice = choose(reading, context.fleet, ask, None if isinstance(vectors, str) else vectors)
     compiled = compile_brief(

@@ -7,6 +7,7 @@ from msgspec import Struct
 from strata.briefs import lines
 from strata.briefs.views import View, clipped
 from strata.model.errors import plural
+from strata.model.events import short
 from strata.model.input import Count, about
 from strata.model.records import AUTHORITIES
 from strata.ops.context import Context
@@ -31,8 +32,9 @@ class Catalogued(Struct):
 
     def render(self) -> str:
         found = [
-            f"{view.id[:12]} {lines.word(view.name)} ({', '.join(lines.labels(view, self.scope))})"
-            f": {lines.quoted(clipped(view.title, 120))}"
+            f"{short(view.id)} {lines.word(view.name)} "
+            f"({', '.join(lines.labels(view, self.scope))}): "
+            f"{lines.quoted(clipped(view.title, 120))}"
             for view in self.records
         ]
         if more := self.total - len(found):

@@ -16,7 +16,7 @@ from strata.model.records import Record
 from strata.ops.context import Context
 from strata.ops.filters import Filters, narrowed
 from strata.ops.registry import operation
-from strata.ops.walks import Start, start
+from strata.ops.start import Start, start
 from strata.store.where import OLDEST, equal
 
 BUDGET = 25_000

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from strata.model.errors import StrataError, plural
 from strata.model.events import load, short
-from strata.model.fold import redacts
+from strata.model.fold import redacted, redacts
 from strata.model.input import Id, about
 from strata.model.records import sameness_of
 from strata.ops import erasure
@@ -53,7 +53,7 @@ def redact(context: Context, request: Redact) -> Redacted:
         for target in targets.values():
             events = [load(line) for line in index.lines_of(target.id)]
             ids = [event.id for event in events if event.type != "redact" or event.reason]
-            if not {key for event in events for key in redacts(event)}.issuperset(ids):
+            if not redacted(events).issuperset(ids):
                 batch.change(target, "redact", request.reason, refs={"erases": ids})
             erases += ids
     if others := [short(other.id) for other in same if other.id not in targets]:

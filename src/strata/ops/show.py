@@ -1,19 +1,13 @@
 """Showing one record."""
 
 from collections.abc import Iterator
-from typing import Annotated
 
 from strata.briefs import lines
 from strata.model.events import short
-from strata.model.input import Id, about
 from strata.ops.context import Context
 from strata.ops.detail import Detail, detail
-from strata.ops.registry import Request, operation
-
-
-class Show(Request, kw_only=True):
-    id: Id
-    files: Annotated[list[str], about("Files you work on, to read their scope", "--file")] = []
+from strata.ops.registry import operation
+from strata.ops.start import Start, start
 
 
 class Shown(Detail, kw_only=True):
@@ -67,7 +61,6 @@ class Shown(Detail, kw_only=True):
 
 
 @operation(read_only=True, example="show decision.cas-not-lock")
-def show(context: Context, request: Show) -> Shown:
+def show(context: Context, request: Start) -> Shown:
     """Show one record in full, with its history."""
-    reading = context.reading(files=context.files(request.files))
-    return detail(context, reading, reading.find(request.id), Shown)
+    return detail(context, *start(context, request), Shown)

@@ -62,7 +62,7 @@ def sync(context: Context, request: Sync) -> Synced:
         ids = {event.id for event in lost}
         if request.discard and any(e.type == "retract" and e.record not in ids for e in lost):
             context.require_operator("discard a retraction")
-        redacted = store.index.redacted() | {key for event in lost for key in fold.redacts(event)}
+        redacted = store.index.redacted() | fold.redacted(lost)
         readable = {row[0] for row in context.reading().values("id")}
         result.rolled_back = found.rolled_back
         result.entries = [

@@ -85,7 +85,7 @@ def validate(context: Context, request: Request) -> Validated:
     if rule := scaffold.ignored_by_git(context.checkout):
         findings.append(Finding("ignored", f"{rule} keeps the ledger out of git. Remove it."))
     events = {event.id: event for event in store.index.events_held()}
-    redacted = {key for event in events.values() for key in fold.redacts(event)}
+    redacted = fold.redacted(events.values())
     findings += [
         Finding(
             "erased", f"Event {short(key)} lost its body with no redaction. Restore it from git."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from strata.briefs import lines, walks
@@ -11,30 +11,20 @@ from strata.briefs.views import View
 from strata.briefs.walks import CAUSAL, Edge, Reached, Walk
 from strata.model.errors import StrataError, plural, suggest
 from strata.model.events import short
-from strata.model.input import Id, about
+from strata.model.input import Count, about
 from strata.model.links import RELATIONS, relation_named
 from strata.model.records import Record
 from strata.ops.context import Context
-from strata.ops.registry import Request, operation
+from strata.ops.registry import operation
+from strata.ops.start import Start, start
 from strata.store.reading import Reading
 
-Depth = Annotated[int, Meta(ge=1, le=10**9)]
 _EDGES = {
     "link": walks.outbound(CAUSAL),
     "supersession": walks.supersessions,
     "anchor": walks.shared_anchors,
     "source": walks.shared_sources,
 }
-
-
-class Start(Request, kw_only=True):
-    id: Id
-    files: Annotated[list[str], about("Files you work on, to read their scope", "--file")] = []
-
-
-def start(context: Context, request: Start) -> tuple[Reading, Record]:
-    reading = context.reading(files=context.files(request.files))
-    return reading, reading.find(request.id)
 
 
 class Found(View, kw_only=True):
@@ -83,7 +73,7 @@ def _words(given: list[str]) -> list[str]:
 
 
 class Impact(Start, kw_only=True):
-    depth: Annotated[Depth | None, about("The most links to follow in a row")] = None
+    depth: Annotated[Count | None, about("The most links to follow in a row")] = None
     rels: Annotated[list[str], about("Only these relations", "--rels", "--rel")] = []
 
 
@@ -154,7 +144,7 @@ class Trace(Start, kw_only=True):
     edges: Annotated[
         list[str], about(f"Only these: {', '.join(_EDGES)}", positional=True, metavar="EDGE")
     ] = []
-    depth: Annotated[Depth, about("The most edges to follow in a row")] = 3
+    depth: Annotated[Count, about("The most edges to follow in a row")] = 3
 
 
 class Traced(Bounded, kw_only=True):

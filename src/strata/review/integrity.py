@@ -8,7 +8,6 @@ from strata.model import fold, rights
 from strata.model.events import Event, short
 from strata.model.fleet import Fleet
 from strata.model.records import GLOBAL, TASK, Record
-from strata.review import snapshots
 from strata.review.comparison import Comparison
 from strata.review.findings import Cited, Finding
 from strata.store.checkout import LEDGER
@@ -45,7 +44,7 @@ def ledger_faults(change: Comparison) -> Iterator[Finding]:
             yield Finding("altered", _ALTERED, damage.file, damage.line, record)
         else:
             yield Finding("damaged", _DAMAGED, damage.file, damage.line, detail=damage.cause)
-    erased = snapshots.redacted((*own.events.values(), *change.merged.values()))
+    erased = fold.redacted((*own.events.values(), *change.merged.values()))
     for key, event in own.events.items():
         had_body = key not in start.events or start.events[key].body is not None
         if event.body is None and had_body and key not in erased:

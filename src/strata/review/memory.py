@@ -2,11 +2,12 @@
 
 from strata.model import fold
 from strata.model.events import Event
+from strata.model.fold import redacted
 from strata.model.records import Record, moorings_of
 from strata.review import moorings
 from strata.review.comparison import Comparison
 from strata.review.findings import Act, Cited
-from strata.review.snapshots import binds, redacted
+from strata.review.snapshots import binds
 
 # An event's type, its action, and the standing that shows that it took effect.
 _ACTIONS = {

@@ -6,12 +6,11 @@ from strata.anchors import drift
 from strata.anchors.trees import Trees
 from strata.model import fold
 from strata.model.anchors import BROKEN_STATES, Anchor
-from strata.model.errors import StrataError
 from strata.model.events import Event, short
 from strata.model.records import TASK, Moorings, Record, content_of, moorings_of
 from strata.review.comparison import Comparison
 from strata.review.findings import Cited, Finding
-from strata.store.hashes import content_hash, file_hash
+from strata.store.hashes import content_hash, hash_today
 
 _STALE = (
     "A record's environment has changed. "
@@ -76,7 +75,7 @@ def _drifted(change: Comparison, trees: Trees, live: dict[str, Record]) -> Itera
 
 def _stale(change: Comparison, live: dict[str, Record]) -> Iterator[Finding]:
     files = {bound.file for record in live.values() for bound in record.content.env}
-    today = {file: _hash(change, file) for file in files - change.left_out}
+    today = {file: hash_today(change.git.root, file) for file in files - change.left_out}
     names = (f"{change.base}:{file}" for file in today if file.isprintable())
     at_start = {
         (name.partition(":")[2], content_hash(data)) for name, data in change.git.blobs(names)
@@ -89,13 +88,6 @@ def _stale(change: Comparison, live: dict[str, Record]) -> Iterator[Finding]:
             if now != bound.sha256 and (new or (bound.file, bound.sha256) in at_start):
                 message = _STALE.format(short(record.id)) if now else _ENV_GONE
                 yield Finding("stale", message, bound.file, record=Cited.of(record))
-
-
-def _hash(change: Comparison, file: str) -> str | None:
-    try:
-        return file_hash(change.git.root, file)
-    except StrataError:
-        return None
 
 
 def _removed(change: Comparison, trees: Trees, live: dict[str, Record]) -> Iterator[Finding]:

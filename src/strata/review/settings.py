@@ -11,12 +11,11 @@ from msgspec.structs import asdict
 from strata.model import limits
 from strata.model.errors import StrataError
 from strata.model.fleet import Fleet
-from strata.model.input import parse_json
-from strata.store import fleet_file, text
+from strata.store import fleet_file, pins, text
 from strata.store.checkout import FOLDER
 from strata.store.config import Config, parse_config
 from strata.store.git import Repository
-from strata.store.pins import Manifest, Pin
+from strata.store.pins import Pin
 
 _FILES = CONFIG, FLEET, PINS = (
     f"{FOLDER}/config.toml",
@@ -67,10 +66,8 @@ def _parsed(files: dict[str, bytes]) -> Settings:
 
 
 def _pins(data: bytes) -> list[Pin]:
-    source = text.decode(data, PINS)
     try:
-        table = parse_json(source) if source.strip() else {}
-        return msgspec.convert(table, Manifest, strict=False).pins
+        return pins.parse(data, PINS).pins
     except msgspec.ValidationError as error:
         raise StrataError("bad_pins", f"{error}. Fix it.") from None
 

@@ -4,7 +4,7 @@ The index is not asked. It also holds private bases and sibling worktrees' write
 published to a team must come from the files that the team shares.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -82,15 +82,11 @@ def is_read(file: str, folder: str = LEDGER) -> bool:
     return below != file and below.endswith(ledger.SUFFIX) and below.count("/") <= 1
 
 
-def redacted(events: Iterable[Event]) -> set[str]:
-    return {key for event in events for key in fold.redacts(event)}
-
-
 def records(
     events: Mapping[str, Event], merged: Collection[str] | None = None, base: str = "project"
 ) -> dict[str, Record]:
     """What a checkout with just these events sees. By default all of them are merged."""
-    erased = redacted(events.values())
+    erased = fold.redacted(events.values())
     return fold.fold(
         Held(
             replace(event, body=None) if key in erased else event,

@@ -19,3 +19,11 @@ def file_hash(root: Path, file: str) -> str:
     if "\0" in file or not path.resolve().is_relative_to(root):
         raise StrataError("outside_project", f"{file!r} leads outside the project. Name another.")
     return content_hash(text.read_bytes(path, _MOST_BYTES, file))
+
+
+def hash_today(root: Path, file: str) -> str | None:
+    """None if the file is gone or cannot be read."""
+    try:
+        return file_hash(root, file)
+    except StrataError:
+        return None

@@ -40,12 +40,17 @@ def layers(checkout: Checkout) -> dict[str, Path]:
     return {layer: folder / "pins.json" for layer, folder in folders.items() if folder}
 
 
+def parse(data: bytes, name: str) -> Manifest:
+    """Raises StrataError for what is not JSON, and ValidationError for what is no manifest."""
+    source = text.decode(data, name)
+    return msgspec.convert(parse_json(source) if source.strip() else {}, Manifest, strict=False)
+
+
 def read(path: Path) -> Manifest:
     if not path.exists():
         return Manifest()
     try:
-        source = text.decode(text.read_bytes(path, limits.SETTINGS_BYTES, "it"), "it")
-        return msgspec.convert(parse_json(source) if source.strip() else {}, Manifest, strict=False)
+        return parse(text.read_bytes(path, limits.SETTINGS_BYTES, "it"), "it")
     except (StrataError, msgspec.ValidationError) as error:
         cause = str(error).removesuffix(" Fix it.").rstrip(".")
         raise StrataError(

@@ -48,9 +48,9 @@ class Reading:
         query = f"SELECT DISTINCT branch FROM records r WHERE {where.sql}"
         return list(filter(None, column(self._db, query)))
 
-    def _on_gone_branch(self, where: Where) -> Where:
+    def _on_gone_branch(self, where: Where, branches: list[str]) -> Where:
         git = self._store.checkout.repository
-        gone = [name for name in self._branches(where) if not (git and git.has_branch(name))]
+        gone = [name for name in branches if not (git and git.has_branch(name))]
         return where & Where("r.branch IS NOT NULL") & among("branch", gone)
 
     @cached_property
@@ -61,7 +61,7 @@ class Reading:
             reached = self._own_branch | Where("r.here OR r.merged")
             # The plus keeps SQLite from starting with these, which match nearly every record.
             scopes = Where(f"+r.scope IN {EACH}", (each(reader.scopes),))
-            where = scopes | (TASKS & reached) | self._on_gone_branch(TASKS)
+            where = scopes | (TASKS & reached) | self._on_gone_branch(TASKS, self._branches(TASKS))
         binds = Where("+r.authority = 'directive'")
         if role.only:
             where &= binds | among("kind", role.only)
@@ -74,8 +74,9 @@ class Reading:
     @cached_property
     def abandoned(self) -> Where:
         """Records from a branch that went away without being merged."""
-        git, where = self._store.checkout.repository, self._on_gone_branch(ASTRAY)
-        for branch in self._branches(ASTRAY):
+        git, branches = self._store.checkout.repository, self._branches(ASTRAY)
+        where = self._on_gone_branch(ASTRAY, branches)
+        for branch in branches:
             if git and (created := git.created(branch)):  # the name may have been used before
                 where |= ASTRAY & equal("branch", branch) & Where("r.at < ?", (created,))
         return where
