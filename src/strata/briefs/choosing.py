@@ -29,7 +29,6 @@ class Ask(Struct, frozen=True):
     home: str | None  # the scope whose context needs no reason to be offered
     task: str | None
     files: list[str]
-    told: list[str]  # what this session's earlier briefs included
     nearby: Nearby | None = None
     owners: tuple[str, ...] = ()  # the scopes whose paths hold the files
 
@@ -51,6 +50,10 @@ class Choice(Struct):
 
 def choose(reading: Reading, fleet: Fleet, ask: Ask, vectors: "Vectors | None") -> Choice:
     return _Chooser(reading, ask).choose(fleet, vectors)
+
+
+def corrections(reading: Reading, told: Iterable[str]) -> list[Record]:
+    return [record for record in reading.records(among("id", sorted(told))) if record.withdrawn]
 
 
 def _is_warning(record: Record) -> bool:
@@ -86,11 +89,6 @@ class _Chooser:
         reading, ask, choice = self.reading, self.ask, self.choice
         relevant = self.relevant(vectors)
         self.rules(fleet, [record.id for record in relevant])
-        choice.corrections = [
-            record
-            for record in reading.records(among("id", ask.told))
-            if not record.live or record.trust == "tainted"
-        ]
         if ask.nearby:
             for where in (ask.nearby.anchored, ask.nearby.governed):
                 for record in self.newest(where, offered=self.on_offer):

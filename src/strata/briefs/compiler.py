@@ -43,6 +43,8 @@ class Compiled(Struct, frozen=True):
     included: list[str]
     excluded: dict[str, str]  # id to why
     cut: int
+    warned: list[str] = []  # those included that it shows as already withdrawn
+    corrected: list[str] = []
 
 
 def size(text: str) -> int:
@@ -76,7 +78,11 @@ def compile_brief(
     cut = len(left) + choice.unloaded
     text = page.render([_footer(cut, command, budget)] if cut else [])
     left |= dict.fromkeys(page.shrunk, "a directive, shrunk to fit the budget")
-    return Compiled(text, tokens_in(text), page.included(), left, cut + len(page.shrunk))
+    corrected = [key for key, _ in page.sections["corrections"] if key]
+    return Compiled(
+        *(text, tokens_in(text), page.included(), left, cut + len(page.shrunk)),
+        *([key for key in page.included() if key in page.withdrawn], corrected),
+    )
 
 
 def _gaps(topics: list[str]) -> str | None:
@@ -124,6 +130,7 @@ class _Page:
         self.left_out: list[Record] = []
         self.shrunk: list[str] = []
         self.gaps: list[str] = []
+        self.withdrawn: set[str] = set()
 
     def heading(self, name: str) -> str:
         return f"\n{_HEADINGS[name]}:" if self.system else f"\n## {_HEADINGS[name]}"
@@ -131,6 +138,8 @@ class _Page:
     def line(self, name: str, record: Record) -> str:
         if name == "corrections":
             return _correction(record)
+        if record.withdrawn:
+            self.withdrawn.add(record.id)
         return lines.line(self.view(record), self.home)
 
     def add(self, name: str, record_id: str | None, text: str, keep: int = 0) -> bool:

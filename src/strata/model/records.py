@@ -125,6 +125,11 @@ class Record(Struct, omit_defaults=True):
     def live(self) -> bool:
         return self.standing in LIVE and self.authority != "declined" and not self.redacted
 
+    @property
+    def withdrawn(self) -> bool:
+        """Whether someone who was told this should be told to drop it."""
+        return not self.live or self.trust in ("refuted", "tainted")
+
     def flag(self, word: str, on: bool = True) -> None:
         self.flags = sorted({*self.flags, word} if on else set(self.flags) - {word})
 

@@ -1,26 +1,18 @@
 """Briefs and summaries, both made by the one compiler."""
 
-import hashlib
-import os
 from collections.abc import Iterator
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from strata.briefs import lines
-from strata.briefs.choosing import Ask, choose
-from strata.briefs.compiler import SMALLEST_BUDGET, Compiled, compile_brief
-from strata.model import words
+from strata.briefs.compiler import SMALLEST_BUDGET
 from strata.model.errors import UsageError, plural, suggest
-from strata.model.events import digest
 from strata.model.input import about
-from strata.model.records import GLOBAL, TASK, Record
-from strata.model.visibility import Reader
+from strata.ops.briefing import Briefing
 from strata.ops.context import Context
 from strata.ops.filters import ROLE
 from strata.ops.registry import Request, operation
-from strata.store import deliveries, secrets
-from strata.store.deliveries import Delivery
 from strata.store.reading import Reading
 from strata.store.where import LIVE, RULES, TASKS, equal
 
@@ -62,39 +54,16 @@ def brief(context: Context, request: Brief) -> Briefed:
     if request.format not in _FORMATS:
         hint = suggest(request.format, _FORMATS)
         raise UsageError(f"{request.format!r} is not a format. {hint}")
-    files = context.files(request.files)
-    own = context.reading(request.role, files)
-    home = context.readable_scope(request.scope, own) if request.scope else context.home
-    bound = context.binding.scope if home in (GLOBAL, TASK) or not request.scope else home
-    if home is None:
-        raise context.needs_scope()
-    scopes = (GLOBAL,) if home == GLOBAL else context.scopes_around(bound, files)
-    reading = Reading(context.store, Reader(scopes, own.reader.branch, own.reader.role))
-    # Briefs are kept, so a secret in the task must not reach one.
-    task = secrets.mask(words.query(request.task or "")) or None
-    earlier = deliveries.of_session(context.checkout, context.binding.session)
-    told = sorted({key for past in earlier for key in past.included if key not in past.warned})
-    near = context.nearby(reading, files) if files else None
-    ask = Ask(home, task, files, told, near, context.owners(files))
-    vectors = context.vectors(download=False) if task and context.caller.resident else None
-    choice = choose(reading, context.fleet, ask, None if isinstance(vectors, str) else vectors)
-    compiled = compile_brief(
-        choice,
-        lambda record: context.viewer.view(record, near.hops.get(record.id) if near else None),
-        home=home,
-        budget=request.budget or context.store.config.brief_budget,
-        system=request.format == "system",
-        command=_again(request),
+    briefing = Briefing(context, request.task, request.files, request.role, request.scope)
+    choice = briefing.choose()
+    compiled = briefing.compile(
+        choice, request.budget, system=request.format == "system", command=_again(request)
     )
-    context.notices += _missing_rules(reading)
-    delivery = (
-        None
-        if request.no_receipt
-        else deliver(context, ask, reading.reader.role, compiled, choice.failures)
-    )
+    context.notices += _missing_rules(briefing.reading)
+    delivery = None if request.no_receipt else briefing.deliver(compiled, "brief")
     return Briefed(
         *(compiled.text, compiled.included, compiled.tokens, compiled.cut),
-        *(choice.gaps, home, reading.reader.role, delivery),
+        *(choice.gaps, briefing.home, briefing.reading.reader.role, delivery),
     )
 
 
@@ -118,27 +87,6 @@ def _again(request: Brief) -> str:
         return "`strata catalog --file FILE`, or ask again with `--budget {budget}`"
     scope = f" --scope {lines.word(request.scope)}" if request.scope else ""
     return f"`strata catalog --standing live{scope}`"
-
-
-def deliver(
-    context: Context, ask: Ask, role: str, compiled: Compiled, failures: list[Record]
-) -> str | None:
-    secrets.refuse(context.author.session)
-    delivery = Delivery(
-        id=digest(os.urandom(32).hex()),
-        at=context.time(),
-        reader=context.author,
-        branch=context.checkout.branch,
-        role=role,
-        task=ask.task,
-        files=[secrets.mask(file) for file in ask.files],
-        included=compiled.included,
-        warned=[record.id for record in failures if not record.live],
-        excluded=compiled.excluded,
-        text=compiled.text,
-        hash=hashlib.sha256(compiled.text.encode()).hexdigest(),
-    )
-    return delivery.id if deliveries.save(context.checkout, delivery) else None
 
 
 class Summary(Request, kw_only=True):

@@ -6,13 +6,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from strata.briefs import lines
-from strata.briefs.choosing import Ask, Choice
+from strata.briefs.choosing import Choice
 from strata.briefs.compiler import compile_brief, tokens_in
 from strata.briefs.views import RULE_CHARS, View, clipped
 from strata.model.errors import StrataError, UsageError, suggest
 from strata.model.input import about
 from strata.model.records import Record
-from strata.ops.brief import Budget, deliver
+from strata.ops.brief import Budget
+from strata.ops.briefing import deliver
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
 from strata.store.pins import Profile
@@ -100,7 +101,7 @@ def context(context: Context, request: PinnedContext) -> Block:
             "Raise --budget, or pin with --mode index, or use --exclude-tag.",
         )
     if not request.no_receipt:
-        deliver(context, Ask(context.home, None, [], []), reading.reader.role, compiled, [])
+        deliver(context, compiled, "context", reading.reader.role)
     return Block(compiled.text, compiled.included, compiled.tokens, bases)
 
 

@@ -26,6 +26,8 @@ class Delivery(Struct):
     excluded: dict[str, str]  # id to why
     text: str
     hash: str
+    via: str = "brief"  # the operation or the hook's event
+    corrected: list[str] = []  # the records that it took back
 
 
 def _folders(checkout: Checkout, session: str | None) -> list[Path]:

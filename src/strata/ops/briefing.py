@@ -1,0 +1,110 @@
+"""The steps of every brief: who is asking, what to choose, its text, and its delivery."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from functools import cached_property
+
+from strata.briefs.choosing import Ask, Choice, choose, corrections
+from strata.briefs.compiler import Compiled, compile_brief
+from strata.model import words
+from strata.model.events import digest
+from strata.model.records import GLOBAL, TASK, Record
+from strata.model.visibility import Reader
+from strata.ops.context import Context
+from strata.store import deliveries, secrets
+from strata.store.deliveries import Delivery
+from strata.store.reading import Reading
+
+
+class Briefing:
+    def __init__(
+        self,
+        context: Context,
+        task: str | None = None,
+        files: Sequence[str] = (),
+        role: str | None = None,
+        scope: str | None = None,
+    ) -> None:
+        """With `scope`, the brief is what an agent of that scope would get."""
+        self.context = context
+        self.files = context.files(files)
+        own = context.reading(role, self.files)
+        home = context.readable_scope(scope, own) if scope else context.home
+        if home is None:
+            raise context.needs_scope()
+        self.home = home
+        bound = context.binding.scope if home in (GLOBAL, TASK) or not scope else home
+        scopes = (GLOBAL,) if home == GLOBAL else context.scopes_around(bound, self.files)
+        self.reading = Reading(context.store, Reader(scopes, own.reader.branch, own.reader.role))
+        # Briefs are kept, so a secret in the task must not reach one.
+        self.task = secrets.mask(words.query(task or "")) or None
+        self._hops: dict[str, tuple[str, str, str]] = {}
+
+    @cached_property
+    def earlier(self) -> list[Delivery]:
+        """This session's deliveries, oldest first."""
+        return deliveries.of_session(self.context.checkout, self.context.binding.session)
+
+    def corrections(self) -> list[Record]:
+        """What the session was told and should drop, whether or not it has heard so yet."""
+        told = {key for past in self.earlier for key in past.included if key not in past.warned}
+        # It may have been told under another role, or about another scope's files.
+        return corrections(self.context.unfiltered(), told)
+
+    def choose(self) -> Choice:
+        context, files = self.context, self.files
+        near = context.nearby(self.reading, files) if files else None
+        self._hops = near.hops if near else {}
+        ask = Ask(self.home, self.task, files, near, context.owners(files))
+        vectors = context.vectors(download=False) if self.task and context.caller.resident else None
+        choice = choose(
+            self.reading, context.fleet, ask, None if isinstance(vectors, str) else vectors
+        )
+        choice.corrections = self.corrections()
+        return choice
+
+    def compile(
+        self, choice: Choice, budget: int | None, *, system: bool, command: str
+    ) -> Compiled:
+        """`command` tells the reader how to see what was cut."""
+        return compile_brief(
+            choice,
+            lambda record: self.context.viewer.view(record, self._hops.get(record.id)),
+            home=self.home,
+            budget=budget or self.context.store.config.brief_budget,
+            system=system,
+            command=command,
+        )
+
+    def deliver(self, compiled: Compiled, via: str) -> str | None:
+        return deliver(self.context, compiled, via, self.reading.reader.role, self.task, self.files)
+
+
+def deliver(
+    context: Context,
+    compiled: Compiled,
+    via: str,
+    role: str,
+    task: str | None = None,
+    files: Sequence[str] = (),
+) -> str | None:
+    """Note who got this text. None if there is nowhere to keep the note."""
+    secrets.refuse(context.author.session)
+    delivery = Delivery(
+        id=digest(os.urandom(32).hex()),
+        at=context.time(),
+        reader=context.author,
+        branch=context.checkout.branch,
+        role=role,
+        task=task,
+        files=[secrets.mask(file) for file in files],
+        included=compiled.included,
+        warned=compiled.warned,
+        excluded=compiled.excluded,
+        text=compiled.text,
+        hash=hashlib.sha256(compiled.text.encode()).hexdigest(),
+        via=via,
+        corrected=compiled.corrected,
+    )
+    return delivery.id if deliveries.save(context.checkout, delivery) else None
