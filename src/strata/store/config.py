@@ -20,6 +20,7 @@ class Config(Struct, frozen=True):
     version: int
     default_branch: str | None = None
     brief_budget: Annotated[int, Meta(ge=100)] = 2000
+    require_signed_operators: bool = False
 
 
 class UserConfig(Struct, frozen=True):
