@@ -4,7 +4,7 @@ The patterns aim at real credentials. Talk about them, placeholders and variable
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
 from strata.model.errors import StrataError
@@ -98,13 +98,81 @@ def find(text: str) -> Iterator[tuple[str, int, int]]:
 
 
 def mask(text: str) -> str:
+    return _masked(text, (found[1:] for found in find(text)))
+
+
+def _masked(text: str, spans: Iterable[tuple[int, int]]) -> str:
     pieces, done = [], 0
-    for _, start, end in sorted(find(text), key=lambda found: found[1]):
+    for start, end in sorted(spans):
         if start >= done:
             # Line numbers stay as they were.
             pieces += [text[done:start], MASK, "\n" * text.count("\n", start, end)]
         done = max(done, end)
     return "".join((*pieces, text[done:]))
+
+
+_NAMED = (
+    r"(?:pass(?:word|wd|phrase)|[_.-]p(?:ass|wd)|secret|token|credentials?"
+    r"|(?:api|access|secret|private|account|auth|signing|encryption|master)[_ -]?key(?:_base)?)"
+)
+_QUOTED = r"""\\?"(?:[^"\\\n]|\\[^"\n]|\\"(?![,}\]]))*+|'[^'\n]*+"""
+# What a program prints is not prose, so whatever follows a secret's name is taken for one.
+_PRINTED = (
+    (
+        "pass pwd secret token key credential",
+        rf"""(?i){_NAMED}(?:\\?["']\]?)?[ \t]{{0,40}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,40}}"""
+        rf"""(?P<value>b?(?:{_QUOTED})|\S++)""",
+    ),
+    ("--", rf"""(?i)--[a-z-]{{0,30}}?{_NAMED} (?P<value>{_QUOTED}|[^\s-]\S*+)"""),
+    ("</", rf"(?i){_NAMED}>(?P<value>[^<\n]++)</"),
+    ("://", r"://[^\s/:@]{0,100}:(?P<value>[^\s/]{1,2000})@"),
+    ("authorization", r"""(?i)authorization["']?[:=] ?["']?[a-z]{3,12} (?P<value>[^\s"']++)"""),
+    ("cookie", r"(?i)cookie: ?[\w.-]++=(?P<value>[^\n]++)"),
+)
+_NO_SECRET = r"(?i)(?:none|null|nil|true|false|undefined|str|string|\*+|\d{1,3}|)[,;:)}\]]*|[\[{(]"
+_SECRET_VARIABLE = (
+    r"(?i)(?:PASS(?:WORD|WD|PHRASE)|SECRET|TOKEN|CREDENTIALS?|APIKEY"
+    r"|_(?:KEY|PASS|PWD|PAT|AUTH|DSN))(?:_|$)"
+)
+_ABOUT_A_SECRET = r"(?i)^GIT_CONFIG_KEY_|_(?:FILE|PATH|DIR|SOCK|NAME|TYPE|TTL|ENV|BACKEND)$"
+
+
+class Masker:
+    """Masks a command's output. It is more eager than `refuse`, which its results always pass."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._values = {
+            line
+            for name, value in environment.items()
+            if re.search(_SECRET_VARIABLE, name) and not re.search(_ABOUT_A_SECRET, name)
+            for line in map(str.strip, value.splitlines())
+            if len(line) >= 4 and not re.fullmatch(_NO_SECRET, line)
+        }
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        yield from (found[1:] for found in find(text))
+        for value in filter(text.__contains__, self._values):
+            # A password of `postgres` is no reason to mask `test_postgres`.
+            short_word = len(value) < 10 and (value.isalpha() or value.isdigit())
+            pattern = rf"\b{value}\b" if short_word else re.escape(value)
+            yield from (found.span() for found in re.finditer(pattern, text))
+        lowered = text.lower()
+        for hints, pattern in _PRINTED:
+            if not any(map(lowered.__contains__, hints.split())):
+                continue
+            for found in _compiled(pattern).finditer(text):
+                value = re.sub(r"""^b?\\?["']""", "", found["value"])
+                if not value.startswith(MASK) and not re.fullmatch(_NO_SECRET, value):
+                    yield found.end("value") - len(value), found.end("value")
+
+    def __call__(self, text: str) -> str:
+        text = _masked(text, self._spans(text))
+        # Masking one may give its neighbour the edge that a pattern asks for.
+        for _ in range(5):
+            if not any(find(text)):
+                return text
+            text = mask(text)
+        return MASK
 
 
 def _texts(value: object, field: str) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,121 @@
+"""Which program a command line really runs, behind `python -m`, `npx`, `uv run` and the like."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+_JS = "-p --package -w --workspace --prefix -C --dir --cwd --filter -F"
+_UV = "--with --from --python -p --project --directory --package --extra --group --env-file"
+# The words that start a wrapper, and those of its options that take a value.
+_WRAPPERS = {
+    "env": "-u --unset -C --chdir",
+    "time": "-f -o",
+    "timeout": "-s --signal -k --kill-after",
+    "nice": "-n",
+    "nohup": "",
+    "xvfb-run": "-s -n",
+    "cross-env": "",
+    "npx": _JS,
+    "bunx": _JS,
+    "npm exec": _JS,
+    "pnpm exec": _JS,
+    "pnpm dlx": _JS,
+    "yarn exec": _JS,
+    "yarn dlx": _JS,
+    "uvx": _UV,
+    "uv run": _UV,
+    "uv tool run": _UV,
+    "poetry run": "",
+    "pdm run": "-p",
+    "pipenv run": "",
+    "pipx run": "--spec --python",
+    "hatch run": "",
+    "pixi run": "-e --environment",
+    "conda run": "-n --name -p --prefix",
+    "micromamba run": "-n --name -p --prefix",
+    "bundle exec": "",
+    "coverage run": "--source --rcfile --include --omit --data-file --context",
+    "python": "-W -X",
+}
+_SPELLINGS = {"py.test": "pytest", "mvnw": "mvn", "gradlew": "gradle", "nodejs": "node"}
+_MAVEN_TESTS = r"test|verify|package|install|integration-test|surefire:test"
+
+
+def _program(word: str) -> str:
+    name = re.sub(r"\.(?:exe|cmd|bat|[cm]?js)$", "", re.split(r"[/\\]", word)[-1].lower())
+    return (
+        "python"
+        if re.fullmatch(r"(?:python|pypy)[\d.]*t?|py", name)
+        else _SPELLINGS.get(name, name)
+    )
+
+
+def operands(words: Sequence[str], valued: str = "") -> list[str]:
+    """The words from the first that is neither an option nor a variable's setting."""
+    rest = list(words)
+    while rest and re.match(r"[-+]|\w+=", rest[0]):
+        del rest[: 2 if rest[0] in valued.split() else 1]
+    return rest
+
+
+def unwrapped(command: Sequence[str]) -> list[str]:
+    """The innermost command, with its program's bare name first."""
+    words = operands(command) or list(command)
+    while words:
+        words[0] = _program(words[0])
+        wrapper = next((w for n in (3, 2, 1) if (w := " ".join(words[:n])) in _WRAPPERS), None)
+        if wrapper:
+            given = words[len(wrapper.split()) :]
+            inner = operands(given, _WRAPPERS[wrapper])[wrapper == "timeout" :]
+            options = given[: len(given) - len(inner)]
+            # `python lint.py` runs a script, whatever its name.
+            if not inner or (wrapper == "python" and "-m" not in options):
+                break
+            words = [re.sub(r"(?<=\w)@[\w.^~-]+$", "", inner[0]), *inner[1:]]
+        elif words[0] in ("node", "yarn", "pnpm") and (inner := operands(words[1:], _JS)):
+            if _program(inner[0]) not in ("jest", "vitest", "mocha") or "--test" in words:
+                break
+            words = inner
+        else:
+            break
+    return words
+
+
+def steps(command: Sequence[str]) -> list[list[str]]:
+    """The command unwrapped, or each of the commands in a `sh -c`."""
+    words = unwrapped(command)
+    shell = len(words) > 2 and words[0] in ("sh", "bash", "zsh", "dash")
+    flag = next((n for n, w in enumerate(words[:-1]) if re.fullmatch(r"-[a-z]*c", w)), None)
+    if not shell or flag is None or re.search(r"\$\(|`", words[flag + 1]):
+        return [words] if words else []
+    lexer = shlex.shlex(words[flag + 1], posix=True, punctuation_chars="();|&\n")
+    lexer.whitespace, lexer.whitespace_split = " \t\r", True
+    found: list[list[str]] = [[]]
+    try:
+        for word in list(lexer):
+            if found[-1] and found[-1][-1].endswith(">"):  # 2>&1
+                found[-1][-1] += word
+            elif word.strip("();|&\n"):
+                found[-1].append(word)
+            else:
+                found.append([])
+    except ValueError:
+        return [words]
+    return [step for part in found for step in steps(part)]
+
+
+def runner(words: Sequence[str]) -> str | None:
+    """The test runner that an unwrapped command names."""
+    program, *rest = words
+    if program in ("pytest", "unittest", "jest", "vitest", "mocha"):
+        return program
+    if program in ("go", "cargo") and operands(rest, "-C -Z --config")[:1] in (["test"], ["t"]):
+        return program
+    if program in ("node", "tsx") and "--test" in rest:
+        return "node"
+    if program == "mvn" and any(re.fullmatch(_MAVEN_TESTS, word) for word in rest):
+        skips = r"-D(?:skipTests|maven\.test\.skip)(?:=true)?"
+        return "maven" if "test" in rest or not any(re.fullmatch(skips, w) for w in rest) else None
+    if program == "gradle" and any(re.fullmatch(r"(?:.*:)?(?:test|\w+Test)", w) for w in rest):
+        return "gradle"
+    return None
