@@ -31,6 +31,7 @@ class Body(View, kw_only=True):
             ("links", (f"{link.rel}:{short(link.target)}" for link in self.links)),
             ("sources", map(_word, self.sources)),
             ("evidence", map(_word, self.evidence)),
+            ("ran", map(lines.proof, self.proofs)),
             ("subject", map(_word, filter(None, [self.subject]))),
             ("tags", map(_word, self.tags)),
             ("stale after", map(_word, filter(None, [self.stale_after]))),

@@ -9,6 +9,7 @@ import re
 from strata.briefs.views import RULE_CHARS, View, clipped
 from strata.model.anchors import Placement
 from strata.model.events import Author, short
+from strata.model.receipts import ROOT, Proof
 
 _PLAIN = re.compile(r"[\w@.+/*#:~-]{1,200}")
 _TAG = re.compile(r"<(?=/|\s*strata)", re.IGNORECASE)
@@ -67,6 +68,16 @@ def pointer(place: Placement) -> str:
     return text if place.state == "match" else f"{text} ({place.state})"
 
 
+def proof(cited: Proof) -> str:
+    """The command comes with the claim, since only the reader can judge whether it proves it."""
+    counts = {"passed": cited.passed, "failed": cited.failed or None}
+    found = [f"{count:,} {name}" for name, count in counts.items() if count is not None]
+    found += [f"exit {cited.exit}"] * bool(cited.exit or not found)
+    found += [word(cited.assurance)] * (cited.assurance != "dynamic")
+    folder = f" in {word(cited.folder)}" * (cited.folder != ".")
+    return f"{quoted(cited.command.replace(f'{ROOT}/', ''), 160)}{folder} ({', '.join(found)})"
+
+
 def labels(view: View, home: str | None) -> list[str]:
     """Those that tell the reader something. `home` is the scope that goes without saying."""
     found = ["from a document" if view.origin == "ingest" else f"by {who(view.author)}"]
@@ -86,6 +97,11 @@ def labels(view: View, home: str | None) -> list[str]:
         found.append("failed")
     if view.trust != "asserted":
         found.append(view.trust)
+    if view.trust in ("verified", "self-verified") and view.verification:
+        later = view.verification.later_commit
+        found += [f"on the later commit {word(short(later))}"] if later else []
+    if view.assurance == "static" and view.kind == "outcome":
+        found.append("static evidence only")
     return found + view.flags
 
 
@@ -100,6 +116,10 @@ def line(view: View, home: str | None = None) -> str:
     elif view.excerpt:
         label = "why" if view.why and view.origin != "ingest" else "says"
         parts.append(f"{label}: {quoted(view.excerpt, RULE_CHARS)}")
+    if view.proofs:
+        parts.append(f"ran {', '.join(map(proof, view.proofs[:_ANCHORS_SHOWN]))}")
+    if view.refutation and view.refutation.reason:
+        parts.append(f"refuted by {who(view.refutation.author)}: {quoted(view.refutation.reason)}")
     if view.rejected:
         parts.append(f"turned down: {quoted(view.rejected)}")
     if view.paths:

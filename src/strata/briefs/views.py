@@ -8,7 +8,8 @@ from strata.anchors.trees import Trees
 from strata.model.anchors import FLAGGING_STATES, Placement
 from strata.model.events import Author
 from strata.model.links import Link
-from strata.model.records import Record
+from strata.model.receipts import Proof
+from strata.model.records import Record, Verification
 from strata.store.hashes import hash_today
 from strata.store.index import Index
 
@@ -47,6 +48,10 @@ class View(Struct, kw_only=True):
     awaiting: str | None
     origin: str | None
     pinned_scope: str | None
+    assurance: str | None
+    proofs: list[Proof]
+    verification: Verification | None
+    refutation: Verification | None
     hop: tuple[str, str, str] | None  # the edge of the code graph that brought it in
 
 
@@ -123,5 +128,9 @@ class Viewer:
             awaiting=record.awaiting,
             origin=record.origin,
             pinned_scope=record.pinned_scope,
+            assurance=record.assurance,
+            proofs=record.proofs,
+            verification=record.verification,
+            refutation=record.refutation,
             hop=hop,
         )

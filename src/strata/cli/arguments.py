@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from strata.cli.output import HelpWanted
 from strata.model import limits
@@ -12,6 +12,14 @@ from strata.model.errors import StrataError, UsageError, suggest
 from strata.model.input import parse_json
 from strata.ops.registry import ALIASES, Field, Operation, command
 from strata.store import text
+
+
+class Options(NamedTuple):
+    """What every command takes."""
+
+    folder: str
+    json: bool
+    sign: bool
 
 
 class Parser(argparse.ArgumentParser):
@@ -48,6 +56,8 @@ def flags_of(field: Field) -> list[str]:
 def parser_for(operation: Operation) -> Parser:
     parser = Parser(command(operation.name), operation.description, operation.example)
     parser.add_argument("-C", metavar="FOLDER", default=".", help="Run as if started there")
+    if not operation.read_only:
+        parser.add_argument("--sign", action="store_true", help="Sign what it files with your key")
     for field in operation.fields:
         if field.stdin:
             continue
@@ -55,6 +65,7 @@ def parser_for(operation: Operation) -> Parser:
         options: dict[str, Any] = {"help": about.replace("%", "%%"), "default": None}
         if field.positional:
             count = "*" if field.type is list else None if field.required else "?"
+            count = argparse.REMAINDER if field.command else count
             metavar = field.metavar or field.name.upper()
             parser.add_argument(field.name, nargs=count, metavar=metavar, **options)
             continue
@@ -63,18 +74,21 @@ def parser_for(operation: Operation) -> Parser:
             options["action"] = "store_true"
         else:
             metavars = {int: "N", dict: "NAME=TEXT"}
-            options["metavar"] = metavars.get(field.type, flags[0].lstrip("-").upper())
+            metavar = metavars.get(field.type, flags[0].lstrip("-"))
+            options["metavar"] = field.metavar or metavar.upper()
             options["action"] = "append" if field.type in (list, dict) else "store"
             options["type"] = int if field.type is int else str
+            options |= {"nargs": "?", "const": field.alone} if field.alone else {}
         parser.add_argument(*flags, dest=field.name, **options)
     return parser
 
 
-def parse(operation: Operation, words: list[str]) -> tuple[dict[str, Any], str]:
-    """The request's fields, and the folder to run in."""
+def parse(operation: Operation, words: list[str]) -> tuple[dict[str, Any], Options]:
+    """The request's fields, and the options that are no part of it."""
     parser = parser_for(operation)
     # Intermixed parsing lets options stand between positionals, but it mishandles `--`.
-    read = parser.parse_known_args if "--" in words else parser.parse_known_intermixed_args
+    in_order = "--" in words or any(field.command for field in operation.fields)
+    read = parser.parse_known_args if in_order else parser.parse_known_intermixed_args
     namespace, unknown = read(words)
     if unknown and unknown[0].startswith("-"):
         flags = [
@@ -89,17 +103,19 @@ def parse(operation: Operation, words: list[str]) -> tuple[dict[str, Any], str]:
     if unknown:
         parser.error(f"{unknown[0]!r} is one argument too many. Put quotes around text")
     given = vars(namespace)
-    folder = given.pop("C")
-    del given["json"]
+    options = Options(given.pop("C"), given.pop("json"), given.pop("sign", False))
     for field in operation.fields:
         if field.stdin:
             given[field.name] = _standard_input()
+        elif field.command and given[field.name][:1] == ["--"]:
+            del given[field.name][0]
         elif field.type is dict and given[field.name]:
             pairs = [pair.partition("=") for pair in given[field.name]]
             given[field.name] = {name: value for name, _, value in pairs}
             if not all(equals for _, equals, _ in pairs) or len(pairs) > len(given[field.name]):
-                parser.error(f"{flags_of(field)[0]} takes NAME=TEXT, and each name once")
-    return given, folder
+                form = field.metavar or "NAME=TEXT"
+                parser.error(f"{flags_of(field)[0]} takes {form}, and each name once")
+    return given, options
 
 
 def _standard_input() -> object:

@@ -38,7 +38,7 @@ class Output:
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
-    def caller(self, folder: str) -> "Caller":
+    def caller(self, folder: str, *, sign: bool = False) -> "Caller":
         from strata.ops.context import Caller
 
         try:
@@ -48,7 +48,12 @@ class Output:
                 "no_folder", "The current folder was deleted. Change folder."
             ) from None
         terminal = any(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
-        return Caller(cwd, os.environ, datetime.now(UTC), terminal, progress=_progress)
+        # With --json, standard output holds one object and nothing else.
+        streams = ((sys.stderr if self.json else sys.stdout).buffer, sys.stderr.buffer)
+        now = datetime.now(UTC)
+        return Caller(
+            cwd, os.environ, now, terminal, progress=_progress, streams=streams, sign=sign
+        )
 
     def value(self, value: object) -> None:
         print(msgspec.json.encode(value).decode())
@@ -72,6 +77,8 @@ class Output:
             _say(notice)
         if self.json:
             self.value(msgspec.to_builtins(reply.result) | {"notices": reply.notices})
+        elif hasattr(reply.result, "exit_status"):  # standard output is its command's
+            _say(reply.result.render())
         else:
             self.text(reply.result.render())
 

@@ -6,6 +6,8 @@ from strata.version import __version__
 # Commands that are faces of their own rather than operations: their topics and summaries.
 SERVICES = {
     "demo": ("Set up", "Watch agents of two vendors share memory in a scratch repository."),
+    "launch": ("Set up", "Start an agent's harness, bound to a scope and a skill."),
+    "hook": ("Serve", "Answer a harness's hook: HARNESS EVENT, with JSON on standard input."),
     "mcp": ("Serve", "Serve memory to an agent over MCP, on standard input and output."),
 }
 _FIRST = {
@@ -33,5 +35,5 @@ def text(flag: str | None) -> str:
         topics.setdefault(topic, {})[name] = summary
     found = [_TITLE, "", "Usage: strata [-C FOLDER] COMMAND [--json] [--help]"]
     for topic, commands in topics.items():
-        found += ["", f"{topic}:", *(f"  {name:19}{about}" for name, about in commands.items())]
+        found += ["", f"{topic}:", *(f"  {name:21}{about}" for name, about in commands.items())]
     return "\n".join(found)

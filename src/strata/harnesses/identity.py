@@ -73,14 +73,16 @@ def identify(environment: Mapping[str, str], *, terminal: bool, client: str | No
     """The caller, less their user name. `client` is an MCP client's name, or None without one."""
     declared = (variable(environment, "STRATA_HARNESS") or "").lower()
     declared = _SPELLINGS.get(declared, declared)
-    harness = _detect(environment, client)
+    harness = detected = _detect(environment, client)
     if declared not in ("", "human"):
         harness = next((row for row in HARNESSES if row.name == declared), Harness(declared))
     session = variable(environment, "STRATA_AGENT_SESSION_ID")
     scope = variable(environment, "STRATA_AGENT_SCOPE")
     if not harness and client is None and (terminal or declared == "human"):
         return Author("human", harness="human", lineage="human", session=session, scope=scope)
-    sessions = (variable(environment, name) for name in (harness.sessions if harness else ()))
+    # Taking another harness's name does not make a session another session.
+    names = (name for row in (harness, detected) if row for name in row.sessions)
+    sessions = (variable(environment, name) for name in names)
     model = variable(environment, "STRATA_MODEL")
     return Author(
         "agent",

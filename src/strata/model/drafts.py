@@ -40,7 +40,12 @@ class Draft(Struct, kw_only=True):
     env: Annotated[list[str], about("Lock files; it is stale once one changes")] = []
     links: Annotated[list[str | Link], about(f"REL:ID ({', '.join(RELATIONS)})", "--link")] = []
     supersedes: Annotated[list[str], about("Records that this replaces")] = []
-    commits: Annotated[list[str], about("Commits that are its evidence", "--commit")] = []
+    evidence: Annotated[
+        list[str], about("Receipts from `run`", "-e", "--evidence", metavar="RECEIPT")
+    ] = []
+    commits: Annotated[
+        list[str], about("Commits that are its evidence", "--commit", alone="HEAD")
+    ] = []
     file_hashes: Annotated[list[str], about("Files that are its evidence", "--file-hash")] = []
     failed: Annotated[bool, about("This outcome or exemplar is a failure")] = False
     paths: Annotated[list[str], about("Globs of the files that it governs")] = []
@@ -96,10 +101,14 @@ def prose_of(draft: Draft) -> tuple[Kind, Content]:
         check=_text(draft.check),
     )
     _check_rules(kind, draft, content)
-    cites = draft.anchors or draft.links or draft.commits or draft.file_hashes
+    cites = draft.anchors or draft.links or _has_evidence(draft)
     if kind.name == "fact" and not (content.sources or cites):
         kind = KINDS["assumption"]
     return kind, content
+
+
+def _has_evidence(draft: Draft) -> bool:
+    return bool(draft.evidence or draft.commits or draft.file_hashes)
 
 
 def _check_rules(kind: Kind, draft: Draft, content: Content) -> None:
@@ -107,10 +116,10 @@ def _check_rules(kind: Kind, draft: Draft, content: Content) -> None:
         raise _refused("The title is empty. Say what you claim in one sentence.")
     if kind.name == "decision" and not (content.why or content.sections.get("Rationale")):
         raise _refused("A decision says why. Add `why` (--why).")
-    if kind.name == "outcome" and not (draft.commits or draft.file_hashes):
+    if kind.name == "outcome" and not _has_evidence(draft):
         raise _refused(
-            "An outcome cites evidence. Add a commit (--commit) or a file (--file-hash), "
-            "or file it as a note."
+            "An outcome cites evidence. Get a receipt with `strata run -- COMMAND` and add it "
+            "with -e; or add a commit (--commit) or a file (--file-hash); or file it as a note."
         )
     if draft.failed and kind.name not in ("outcome", "exemplar"):
         raise _refused("Only an outcome or an exemplar can be `failed`. Change the kind.")

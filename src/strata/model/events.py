@@ -57,6 +57,9 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     origin: str | None = None
     key: str | None = None
     told: tuple[Told, ...] = ()
+    # A verdict's result, and the tree that it was reached on.
+    result: str | None = None
+    on: str | None = None
 
 
 class Event(Struct, frozen=True):

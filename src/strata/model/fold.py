@@ -2,7 +2,8 @@
 
 The result depends on the set of events and on where each is held, and never on their order.
 Every right is checked again here, because events that arrive through git skipped the writer's
-checks. The unit is a family: records joined by supersessions, with all their events.
+checks. The unit is a family: records joined by supersessions, with all their events
+and the receipts that they cite.
 """
 
 from collections import defaultdict
@@ -13,6 +14,7 @@ from strata.model.events import FORMAT_VERSION, Event, short
 from strata.model.history import History
 from strata.model.links import RELATIONS, Link
 from strata.model.moorings import settle_anchors
+from strata.model.receipts import files_receipt
 from strata.model.records import (
     GLOBAL,
     STANDINGS,
@@ -25,6 +27,7 @@ from strata.model.records import (
 from strata.model.standing import STANDING_AFTER, settle_standing
 from strata.model.supersession import settle_chains
 from strata.model.taint import trust_of
+from strata.model.verdicts import settle_proofs, settle_verdicts
 
 _TYPES = {
     "record",
@@ -34,6 +37,10 @@ _TYPES = {
     "redact",
     "anchor",
     "promote",
+    "receipt",
+    "verdict",
+    "contract",
+    "signature",
     *STANDING_AFTER,
 }
 # What applies as soon as it is fetched, before any checkout holds it.
@@ -63,8 +70,11 @@ def fold(family: Iterable[Held]) -> dict[str, Record]:
     """The records that this checkout sees. `model.taint` adds what comes through links."""
     filed: dict[str, Held] = {}
     changes: dict[str, list[Held]] = defaultdict(list)
+    receipts: dict[str, Event] = {}
     for held in sorted({h.event.id: h for h in family}.values(), key=lambda h: h.event.id):
-        if not files_record(held.event):
+        if files_receipt(held.event):
+            receipts[held.event.id] = held.event
+        elif not files_record(held.event):
             changes[held.event.record].append(held)
         elif held.here or held.clone:
             filed[held.event.id] = held
@@ -76,6 +86,8 @@ def fold(family: Iterable[Held]) -> dict[str, Record]:
     for key, record in records.items():
         settle_standing(record, seen[key], histories[key], records)
         settle_anchors(record, seen[key], histories[key])
+        settle_proofs(record, receipts)
+        settle_verdicts(record, seen[key], histories[key])
         record.trust = trust_of(record)
     settle_chains(records)
     for key in [key for key, record in records.items() if record.base == "pinned"]:
@@ -107,6 +119,7 @@ def _as_filed(held: Held) -> Record:
         merged=held.merged,
         origin=event.terms.origin,
         key=event.terms.key,
+        evidence=event.refs.get("evidence", []),
         standing=event.terms.standing if event.terms.standing in STANDINGS else "current",
     )
     if event.body is None:

@@ -22,6 +22,8 @@ _SPELLINGS = {
     "file": "files",
     "commit": "commits",
     "file_hash": "file_hashes",
+    "receipt": "evidence",
+    "receipts": "evidence",
     "n": "limit",
 }
 
@@ -39,8 +41,8 @@ _TYPE_NAMES = {
 def about(description: str, *flags: str, **command_line: object) -> Meta:
     """Describes a request's field to every face.
 
-    `flags` replace the one made from the field's name. The keywords are `positional`, `metavar`
-    and `stdin`.
+    `flags` replace the one made from the field's name. The keywords are `positional`, `metavar`,
+    `stdin`, `command`, `alone` and `mcp`.
     """
     return Meta(description=description, extra={"flags": flags, **command_line})
 

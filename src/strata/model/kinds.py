@@ -73,7 +73,7 @@ KINDS = {
             "outcome",
             "What came of some work; `failed` files a failure",
             ("Outcome", "Approach"),
-            rule="Cites a commit or a file hash.",
+            rule="Cites a receipt that supports it, a commit or a file hash.",
         ),
         Kind("direction", "A line of work worth following", ("Direction", "Next steps")),
         Kind("preference", "How someone likes things done", ("Preference", "Applies to")),

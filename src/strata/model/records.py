@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 import msgspec
 from msgspec import Struct
@@ -9,6 +10,7 @@ from msgspec import Struct
 from strata.model.anchors import Anchor
 from strata.model.events import Author, Damaged, Event, digest
 from strata.model.links import Link
+from strata.model.receipts import ASSURANCES, Proof
 
 GLOBAL, TASK = "global", "task"
 # From the most shared to the most private.
@@ -47,6 +49,9 @@ class Content(Struct, frozen=True, omit_defaults=True):
     # An ingested record keeps its passage's text to search by, and which part of the file it is.
     passage: str | None = None
     part: str | None = None
+    # A contract's checks, each a command, and who is to do the work.
+    acceptance: tuple[str, ...] = ()
+    assignee: str | None = None
 
     @property
     def details(self) -> list[str]:
@@ -86,6 +91,16 @@ class Act(Struct, frozen=True):
     by: str | None = None
 
 
+class Verification(Struct, frozen=True):
+    """The verdict that a record's trust comes from."""
+
+    id: str
+    trust: str
+    author: Author
+    reason: str | None
+    later_commit: str | None  # where it passed, if the receipt's own tree could not be had
+
+
 class Record(Struct, omit_defaults=True):
     id: str
     name: str
@@ -116,6 +131,11 @@ class Record(Struct, omit_defaults=True):
     tainted_by: list[str] = []
     pinned_scope: str | None = None  # its scope in its own project
     rival_anchors: bool = False
+    evidence: list[str] = []  # the receipts that it cites
+    proofs: list[Proof] = []  # those of them that are here, and support it
+    verdicts: list[str] = []  # the heads
+    verification: Verification | None = None
+    refutation: Verification | None = None
 
     @property
     def redacted(self) -> bool:
@@ -124,6 +144,13 @@ class Record(Struct, omit_defaults=True):
     @property
     def live(self) -> bool:
         return self.standing in LIVE and self.authority != "declined" and not self.redacted
+
+    @property
+    def assurance(self) -> str | None:
+        """That of its strongest evidence."""
+        found = [proof.assurance for proof in self.proofs if proof.assurance in ASSURANCES]
+        static = self.proofs or self.content.commits or self.content.file_hashes
+        return max(found, key=ASSURANCES.index, default="static" if static else None)
 
     @property
     def withdrawn(self) -> bool:
@@ -155,7 +182,9 @@ def slug_of(text: str, words: int = 8) -> str:
     return "-".join(re.findall(r"[^\W_]+", plain)[:words])[:80].rstrip("-")
 
 
-def sameness(kind: str, proposed: str, content: Content, links: list[Link]) -> str:
+def sameness(
+    kind: str, proposed: str, content: Content, links: list[Link], evidence: Iterable[str]
+) -> str:
     """Equal for two records that say exactly the same, whatever they are called or tagged."""
     prose = (content.title, content.why or "", *content.sections.values(), content.passage or "")
     spans = ("lines", "passage") if content.passage is None else ()
@@ -167,6 +196,7 @@ def sameness(kind: str, proposed: str, content: Content, links: list[Link]) -> s
             (kind, proposed, [" ".join(text.split()) for text in prose], anchors),
             (content.sources, content.commits, content.file_hashes, content.env, content.failed),
             (content.paths, content.forbid, content.check, content.stale_after),
+            (content.acceptance, content.assignee, sorted(evidence)),
             sorted((link.rel, link.target) for link in links),
         )
     )[:32]
@@ -178,4 +208,4 @@ def promotion_key(record_id: str, scope: str) -> str:
 
 
 def sameness_of(record: Record) -> str:
-    return sameness(record.kind, record.proposed, record.content, record.links)
+    return sameness(record.kind, record.proposed, record.content, record.links, record.evidence)

@@ -36,8 +36,10 @@ def inherit(record: Record, basis: list[Record]) -> None:
 
 
 def trust_of(record: Record) -> str:
-    if record.standing == "retracted":
+    if record.standing == "retracted" or record.refutation:
         return "refuted"
     if record.tainted_by:
         return "tainted"
-    return "evidenced" if record.content.commits or record.content.file_hashes else "asserted"
+    if record.verification:
+        return record.verification.trust
+    return "evidenced" if record.assurance else "asserted"

@@ -37,6 +37,8 @@ class Batch:
         terms: Terms,
         body: Mapping[str, object],
         refs: Mapping[str, Sequence[str]],
+        *,
+        must_understand: bool = False,
     ) -> Event:
         secrets.refuse(body)
         envelope = {
@@ -46,6 +48,7 @@ class Batch:
             "scope": scope,
             "refs": {name: sorted(set(ids)) for name, ids in refs.items() if ids},
             "terms": terms,
+            **({"must_understand": True} if must_understand else {}),
         }
         line = events.seal(envelope, {**body, "salt": body.get("salt") or os.urandom(16).hex()})
         if len(line) > limits.LINE_BYTES:
@@ -57,6 +60,11 @@ class Batch:
         self._lines[base].append(line)
         self._labels.setdefault(base, terms.kind or type_)
         return events.load(line)
+
+    def carry(self, base: str, line: bytes) -> None:
+        """Hold a copy of an event that only another checkout has."""
+        if line not in self._lines[base]:
+            self._lines[base].append(line)
 
     def approval(self, base: str, scope: str) -> str | None:
         if self.context.author.is_operator:
@@ -77,7 +85,7 @@ class Batch:
         body: Mapping[str, object] | None = None,
     ) -> None:
         """An event on a record, naming the heads that its author saw."""
-        _require_unpinned(record)
+        require_unpinned(record)
         if len(reason or "") > limits.TITLE_CHARS:
             raise StrataError(
                 "too_large", f"The text is over the limit of {limits.TITLE_CHARS:,} characters."
@@ -96,7 +104,7 @@ class Batch:
                     self.add(twin.base, type_, twin.scope, terms, body, again)
 
     def require_right(self, record: Record) -> None:
-        _require_unpinned(record)
+        require_unpinned(record)
         author, branch = self.context.author, self.context.checkout.branch
         if refusal := rights.to_change(author, branch, record, self.origin):
             raise StrataError("not_permitted", refusal)
@@ -137,7 +145,7 @@ def writing(context: Context, origin: str | None = None) -> Iterator[Batch]:
         batch.write()
 
 
-def _require_unpinned(record: Record) -> None:
+def require_unpinned(record: Record) -> None:
     if record.base == "pinned":
         raise StrataError(
             "pinned", f"{record.name} is in a pinned base. Change it in its own project."

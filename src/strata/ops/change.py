@@ -7,13 +7,12 @@ from strata.model.errors import StrataError, plural
 from strata.model.events import short
 from strata.model.input import Id, about
 from strata.model.kinds import KINDS
-from strata.model.links import BASIS
 from strata.model.records import GLOBAL, Record, promotion_key
 from strata.ops.batch import Batch, require_live, writing
 from strata.ops.context import Context
-from strata.ops.detail import Detail, after_write
+from strata.ops.detail import Detail, after_write, tainted_by
 from strata.ops.registry import Request, operation
-from strata.store.where import LIVE, among, equal, labelled
+from strata.store.where import LIVE, among, equal
 
 Undo = Annotated[bool, about("Put it back (operators only)")]
 _SESSION = "session:"
@@ -129,7 +128,9 @@ def retract(context: Context, request: Retract) -> Retracted:
     if copies := context.reading().records(LIVE & among("key", keys)):
         named = " ".join(short(copy.id) for copy in copies)
         context.notices.append(f"It was promoted. Retract the copies too: {named}")
-    return after_write(context, records[0], Retracted, records=ids, tainted=_tainted(context, ids))
+    return after_write(
+        context, records[0], Retracted, records=ids, tainted=tainted_by(context, ids)
+    )
 
 
 def _to_retract(context: Context, request: Retract) -> list[Record]:
@@ -140,16 +141,6 @@ def _to_retract(context: Context, request: Retract) -> list[Record]:
     if not found:
         raise StrataError("not_found", "That session has no such records. See `strata log --json`.")
     return found
-
-
-def _tainted(context: Context, ids: list[str]) -> list[str]:
-    reading = context.reading()
-    found: dict[str, None] = {}
-    while ids:
-        dependents = reading.records(labelled(BASIS, ids))
-        ids = [r.id for r in dependents if r.trust == "tainted" and r.id not in found]
-        found |= dict.fromkeys(ids)
-    return list(found)
 
 
 class Status(Request, kw_only=True):

@@ -46,7 +46,7 @@ def claim(context: Context, request: Draft) -> Filed:
     """File something that later agents must know.
 
     A fact cites a source, an anchor or a link, or else is filed as an assumption. A decision says
-    why. An outcome cites a commit or a file hash. The reply lists similar records.
+    why. An outcome cites a receipt from `run`. The reply lists similar records.
     """
     with writing(context) as batch:
         filing = Filing(batch)

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -53,6 +53,8 @@ class Caller(Struct, frozen=True):
     session: str | None = None  # used if the environment names none
     resident: bool = False  # a process that lives long enough to load a model for briefs
     progress: Progress = no_progress
+    streams: tuple[BinaryIO, BinaryIO] | None = None  # where a command's output is shown
+    sign: bool = False
 
 
 class Context:

@@ -9,10 +9,11 @@ from msgspec.structs import asdict
 from strata.briefs import lines
 from strata.briefs.views import View
 from strata.model.events import Author, Event, short
+from strata.model.links import BASIS
 from strata.model.records import Act, FileHash, Record
 from strata.ops.context import Context
 from strata.store.reading import Reading
-from strata.store.where import equal
+from strata.store.where import equal, labelled
 
 _AWAITED = {
     "merge": "it reaches the default branch, or an operator ratifies it",
@@ -39,7 +40,7 @@ class Entry(Struct, frozen=True):
     @classmethod
     def of(cls, event: Event) -> "Entry":
         terms, title = event.terms, (event.body or {}).get("title")
-        value = terms.kind or terms.authority or terms.standing or event.ref("by")
+        value = terms.kind or terms.authority or terms.standing or terms.result or event.ref("by")
         text = title if isinstance(title, str) else event.reason
         place = (event.author, event.scope, event.branch, event.record)
         return cls(event.id, event.type, event.at, *place, value, text)
@@ -107,3 +108,14 @@ def after_write(context: Context, record: Record, into: type[D], **more: Any) ->
     """The record as it now stands. Its writer sees it, whatever their role hides."""
     reading = context.unfiltered()
     return detail(context, reading, reading.find(record.id), into, **more)
+
+
+def tainted_by(context: Context, ids: list[str]) -> list[str]:
+    """Everything that is tainted through these records, the nearest first."""
+    reading = context.reading()
+    found: dict[str, None] = {}
+    while ids:
+        dependents = reading.records(labelled(BASIS, ids))
+        ids = [r.id for r in dependents if r.trust == "tainted" and r.id not in found]
+        found |= dict.fromkeys(ids)
+    return list(found)

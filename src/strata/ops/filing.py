@@ -15,6 +15,7 @@ from strata.model.links import Link, relation_named
 from strata.model.records import GLOBAL, Content, Held, Record, sameness
 from strata.ops import stamping
 from strata.ops.batch import Batch, require_citable, require_live
+from strata.ops.citing import Cited, cite
 from strata.store import deliveries, secrets
 from strata.store.where import equal
 
@@ -32,10 +33,12 @@ class Prepared(msgspec.Struct):
     content: Content
     links: list[Link]
     replaces: list[Record]
+    evidence: list[Cited] = []
 
     @property
     def sameness(self) -> str:
-        return sameness(self.kind, self.proposed, self.content, self.links)
+        cited = (receipt.id for receipt in self.evidence)
+        return sameness(self.kind, self.proposed, self.content, self.links, cited)
 
 
 class Filing:
@@ -59,7 +62,7 @@ class Filing:
         scope = self.scope(draft.scope or (replaces[0].scope if replaces else None))
         private = draft.private or any(old.base == "private" for old in replaces)
         base = "user" if scope == GLOBAL else "private" if private else "project"
-        if base == "user" and (draft.anchors or draft.env or draft.file_hashes):
+        if base == "user" and (draft.anchors or draft.env or draft.file_hashes or draft.evidence):
             raise StrataError(
                 "filing_rule",
                 "A global record is read in every project, so it cannot point at this one's files. "
@@ -83,7 +86,10 @@ class Filing:
         links = list(dict.fromkeys(self._link(link, base) for link in draft.links))
         proposed = "directive" if draft.directive else "context"
         standing = drafts.first_standing(kind, draft)
-        return Prepared(kind.name, base, scope, proposed, standing, content, links, replaces)
+        evidence = cite(self.reading, draft.evidence, kind.name, content.failed, base)
+        return Prepared(
+            kind.name, base, scope, proposed, standing, content, links, replaces, evidence
+        )
 
     def duplicate(self, new: Prepared) -> Record | None:
         same, replaced = new.sameness, [old.id for old in new.replaces]
@@ -105,6 +111,7 @@ class Filing:
         refs: dict[str, list[str]] = defaultdict(list)
         for link in new.links:
             refs[link.rel].append(link.target)
+        refs["evidence"] = [cited.id for cited in new.evidence]
         terms = replace(terms, told=self._told(new.base))
         filed = [batch.add(new.base, "record", new.scope, terms, body, refs)]
         if not author.is_operator:
@@ -112,6 +119,9 @@ class Filing:
             why = {"reason": f"It is the same as {short(duplicate.id)}."} if duplicate else {}
             target = {"target": [filed[0].id]}
             filed.append(batch.add(new.base, "admission", new.scope, ruling, why, target))
+        for cited in new.evidence:
+            if not cited.held.here:  # or other clones would get the record without its proof
+                batch.carry(new.base, cited.line)
         record = fold(Held(event, new.base) for event in filed)[filed[0].id]
         if key:
             self.keyed[key] = record

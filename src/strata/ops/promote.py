@@ -16,6 +16,7 @@ from strata.model.input import about
 from strata.model.links import RELATIONS, Link
 from strata.model.records import GLOBAL, TASK, Content, Record, promotion_key
 from strata.ops.batch import writing
+from strata.ops.citing import cite
 from strata.ops.context import Context
 from strata.ops.filing import Filing, Prepared
 from strata.ops.registry import Request, operation
@@ -70,8 +71,8 @@ def promote(context: Context, request: Promote) -> Promoted:
     reading = context.reading()
     records = {record.id: record for record in map(reading.find, request.ids)}
     for record in records.values():
-        if not record.live or record.trust == "tainted":
-            state = "tainted" if record.live else "not live"
+        if record.withdrawn:
+            state = record.trust if record.live else "not live"
             raise StrataError("ended", f"{record.name} is {state}, so it cannot be promoted.")
         if record.base in ("user", "private"):
             context.require_operator("share a private record")
@@ -150,6 +151,9 @@ def _copy(
                 new = Prepared(
                     record.kind, base, scope, record.proposed, standing, content, links, rivals
                 )
+                if here is there and base == "project":
+                    proofs = [proof.id for proof in record.proofs]
+                    new.evidence = cite(filing.reading, proofs, record.kind, content.failed, base)
                 earlier = [filing.file(new, key)]
             copy = filed[record.id] = earlier[0]
             if here is there and _can_replace(here, record, copy):
@@ -200,6 +204,7 @@ def _content(here: Context, record: Record, source: str | None, *, portable: boo
         local = [anchor for anchor in content.anchors if not anchor.repo]
         project = here.checkout.root.name
         sources += [f"{project}: {a.file}{f'#{a.symbol}' if a.symbol else ''}" for a in local]
+        sources += [f"{project}: ran {proof.command}" for proof in record.proofs]
         remote = tuple(anchor for anchor in content.anchors if anchor.repo)
         content = replace(content, anchors=remote, env=())
     return replace(content, sources=tuple(dict.fromkeys(sources)))

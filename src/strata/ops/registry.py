@@ -27,11 +27,18 @@ if TYPE_CHECKING:
 
 # Topic, then name and module. Only the module of the operation asked for is imported.
 TOPICS = {
-    "Set up": {"init": "setup", "doctor": "doctor", "whoami": "setup", "migrate": "setup"},
+    "Set up": {
+        "init": "setup",
+        **dict.fromkeys(("register", "unregister"), "register"),
+        "doctor": "doctor",
+        **dict.fromkeys(("whoami", "migrate"), "setup"),
+    },
     "Write": {
         **dict.fromkeys(("claim", "write", "no-decision"), "claim"),
         **dict.fromkeys(("supersede", "retire", "retract", "status", "answer"), "change"),
         "redact": "redact",
+        "journal": "journal",
+        "closeout": "closeout",
     },
     "Read": {
         "brief": "brief",
@@ -52,13 +59,36 @@ TOPICS = {
         "sync-instructions": "instructions",
         "promote": "promote",
     },
+    "Proof": {
+        "run": "run",
+        "verify": "verify",
+        "recheck": "recheck",
+        "allow": "allow",
+        **dict.fromkeys(
+            (f"contract-{step}" for step in ("create", "submit", "accept", "close", "status")),
+            "contract",
+        ),
+        **dict.fromkeys(("contract-from-issue", "contract-sync"), "contract_issues"),
+        "audit": "audit",
+        "reliability": "reliability",
+        "exposure": "exposure",
+        **dict.fromkeys(("keygen", "sign"), "keys"),
+    },
     "Code": {
         **dict.fromkeys(("anchor-set", "anchor-resolve"), "anchor"),
         "reassess": "reassess",
         "check": "check",
         "ingest": "ingest",
     },
-    "Upkeep": {"validate": "validate", "sync": "sync", "index": "search", "import": "bulk"},
+    "Upkeep": {
+        "validate": "validate",
+        "report": "report",
+        "sync": "sync",
+        "index": "search",
+        "compact": "compact",
+        "memorize": "memorize",
+        "import": "bulk",
+    },
 }
 MODULES = {name: module for names in TOPICS.values() for name, module in names.items()}
 
@@ -72,13 +102,20 @@ ALIASES = {
     "write-decision": "write decision",
     "pins": "pin",
     "stamp": "load --digest",
+    "start": "launch",
+    "freshness-hook": "hook claude-code stop",
+    "verify-signatures": "validate",
     "--rationale": "--why",
 }
 
 
+# Commands that take a second word.
+GROUPS = ("anchor", "contract")
+
+
 def command(name: str) -> str:
     """How an operation is typed. `anchor set` is also taken as `anchor-set`."""
-    return name.replace("anchor-", "anchor ")
+    return name.replace("-", " ", 1) if name.partition("-")[0] in GROUPS else name
 
 
 class Request(Struct, kw_only=True):
@@ -88,7 +125,8 @@ class Request(Struct, kw_only=True):
 class Result(Protocol):
     """An operation's answer: a struct whose fields are its JSON.
 
-    One that can be a decline, or hold findings, also has a property `ok`.
+    One that can be a decline, or hold findings, also has a property `ok`. One that passes on a
+    command's exit status has `exit_status`.
     """
 
     def render(self) -> str:
@@ -105,6 +143,9 @@ class Field(Struct, frozen=True):
     positional: bool = False
     metavar: str | None = None
     stdin: bool = False
+    command: bool = False  # takes the rest of the command line, options and all
+    alone: str | None = None  # its value when the flag is given none
+    mcp: bool = True  # false for what an agent seldom needs, since a tool's schema costs tokens
 
 
 class Operation(Struct, frozen=True):
@@ -150,6 +191,10 @@ class Reply(Struct, frozen=True):
     @property
     def ok(self) -> bool:
         return getattr(self.result, "ok", True)
+
+    @property
+    def status(self) -> int:
+        return getattr(self.result, "exit_status", 0 if self.ok else 1)
 
 
 _operations: dict[str, Operation] = {}

@@ -139,7 +139,7 @@ def _refusal(event: Event, record: Record) -> str | None:
         return rights.to_ratify(event.author, event.branch, record)
     if event.type == "answer":
         return rights.to_answer(event.author, event.branch, record)
-    if event.type == "promote":
+    if event.type in ("promote", "verdict", "signature"):
         return None
     if event.type in ("redact", "reinstate"):
         return None if event.author.is_operator else "Only an operator may do that."

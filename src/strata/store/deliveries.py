@@ -1,7 +1,7 @@
 """Deliveries: what each brief held and who got it. They stay in the clone."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -55,8 +55,17 @@ def save(checkout: Checkout, delivery: Delivery) -> bool:
 def of_session(checkout: Checkout, session: str | None) -> list[Delivery]:
     """Oldest first. Callers with no session id cannot be told apart, so they have none."""
     folders = _folders(checkout, session) if session else []
-    found = (_load(path) for folder in folders for path in folder.glob("*.json"))
-    return sorted(filter(None, found), key=lambda delivery: (delivery.at, delivery.id))
+    return _oldest_first(path for folder in folders for path in folder.glob("*.json"))
+
+
+def everything(checkout: Checkout, prefix: str = "") -> list[Delivery]:
+    """The clone's deliveries, or those whose ids start with these hex digits. Oldest first."""
+    folders = checkout.own("deliveries")
+    return _oldest_first(path for folder in folders for path in folder.glob(f"*/{prefix}*.json"))
+
+
+def _oldest_first(paths: Iterable[Path]) -> list[Delivery]:
+    return sorted(filter(None, map(_load, paths)), key=lambda delivery: (delivery.at, delivery.id))
 
 
 def erase(checkout: Checkout, record_ids: Collection[str]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from strata.model import events, fold, limits
 from strata.model.events import Damaged, Event
+from strata.model.receipts import files_receipt, receipt_of
 from strata.model.records import content_of, moorings_of
 from strata.store import files, text
 
@@ -85,6 +86,8 @@ def lines(data: bytes) -> Iterator[tuple[int, bytes, Event | Damaged]]:
                 content_of(event)
             elif event.type == "anchor" and fold.understood(event):
                 moorings_of(event)
+            elif files_receipt(event):
+                receipt_of(event)
         except Damaged as damage:
             yield number, line, damage
         else:

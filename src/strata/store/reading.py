@@ -9,7 +9,8 @@ from typing import Any
 from strata.model import globs
 from strata.model.errors import StrataError, suggest
 from strata.model.events import short
-from strata.model.records import Held, Record
+from strata.model.receipts import files_receipt
+from strata.model.records import TASK, Held, Record
 from strata.model.visibility import ROLES, Reader
 from strata.store.refold import held_event, load_record
 from strata.store.schema import EACH, MERGED, column, each
@@ -220,4 +221,22 @@ class Reading:
         tail = f"ORDER BY e.at DESC, e.type = 'record', e.id LIMIT {int(limit)}"
         return [
             held_event(*row) for row in self._rows("e.line, e.held", source, seen & where, tail)
+        ]
+
+    def receipts(self, name: str) -> list[tuple[bytes, Held]]:
+        """The receipts whose ids start so, each with its line."""
+        wanted = name.strip().strip("[]").lower()
+        if not re.fullmatch(r"[0-9a-f]{4,64}", wanted):
+            return []
+        query = "SELECT line, held FROM events WHERE id BETWEEN ? AND ? AND +type = 'receipt'"
+        rows = self._db.execute(query, (wanted, wanted + "g")).fetchall()
+        found = ((line, held_event(line, held)) for line, held in rows)
+        scopes = self.reader.scopes
+        return [
+            (line, held)
+            for line, held in found
+            if files_receipt(held.event)
+            if scopes is None
+            or held.event.scope in (*scopes, TASK)
+            or self.count(labelled(["evidence"], [held.event.id]))
         ]

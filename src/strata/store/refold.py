@@ -28,7 +28,9 @@ def held_event(line: bytes, held: int) -> Held:
 
 def refold(db: sqlite3.Connection, dirty: set[str]) -> None:
     rows = _Rows(db)
-    todo = set(dirty)
+    # A receipt that came, went or was erased changes the records that cite it.
+    citing = f"SELECT id FROM labels JOIN records ON n = record WHERE facet = ? AND value IN {EACH}"
+    todo = dirty.union(column(db, citing, "evidence", each(dirty)))
     while todo:
         ids, family = _families(db, {todo.pop() for _ in range(min(_BATCH, len(todo)))})
         todo -= ids
@@ -56,6 +58,9 @@ def _families(db: sqlite3.Connection, ids: set[str]) -> tuple[set[str], list[Hel
                 ids.add(replacement)
         ids -= reached
         reached |= ids
+    if cited := {key for held in found for key in held.event.refs.get("evidence", ())}:
+        query = f"SELECT line, held FROM events WHERE id IN {EACH} AND type = 'receipt'"
+        found += [held_event(*row) for row in db.execute(query, (each(cited),))]
     return reached, found
 
 
@@ -68,6 +73,7 @@ def _labels(record: Record) -> set[tuple[str, str]]:
         *(("symbol", a.symbol.rpartition(".")[2]) for a in content.anchors if a.symbol),
         *(("source", source) for source in content.sources),
         *(("paths", pattern) for pattern in content.paths),
+        *(("evidence", receipt) for receipt in record.evidence),
         *((link.rel, link.target) for link in record.links),
         *([("subject", content.subject.lower())] if content.subject else ()),
     }
@@ -127,6 +133,7 @@ class _Rows:
             *(number, r.id, r.name, r.kind, r.base, r.scope, r.branch, r.at, r.author.session),
             *(r.authority, r.standing, r.live, r.redacted, unsettled, r.here, r.merged),
             *(sameness_of(r), r.origin, r.key, False, r.author.is_operator),
+            *(r.trust, r.author.lineage, r.author.model, r.assurance),
         )
         marks = ", ".join("?" * len(row))
         number = db.execute(f"INSERT OR REPLACE INTO records VALUES ({marks})", row).lastrowid

@@ -36,6 +36,7 @@ CREATE TABLE events (
 CREATE INDEX events_by_record ON events (record);
 CREATE INDEX events_by_replacement ON events (replacement) WHERE replacement IS NOT NULL;
 CREATE INDEX events_elsewhere ON events (type) WHERE held = 4;
+CREATE INDEX events_of_proof ON events (type, at) WHERE type = 'receipt' OR type = 'verdict';
 CREATE INDEX events_by_time ON events (at);
 CREATE TABLE redactions (target TEXT, event INTEGER, PRIMARY KEY (target, event)) WITHOUT ROWID;
 CREATE TABLE erasures (event TEXT PRIMARY KEY) WITHOUT ROWID;
@@ -44,7 +45,8 @@ CREATE TABLE records (
     n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, name TEXT, kind TEXT, base TEXT,
     scope TEXT, branch TEXT, at TEXT, session TEXT, authority TEXT, standing TEXT, live INTEGER,
     redacted INTEGER, waiting INTEGER, here INTEGER, merged INTEGER,
-    sameness TEXT, origin TEXT, key TEXT, spare INTEGER, human INTEGER);
+    sameness TEXT, origin TEXT, key TEXT, spare INTEGER, human INTEGER,
+    trust TEXT, lineage TEXT, model TEXT, assurance TEXT);
 CREATE INDEX records_by_name ON records (name);
 CREATE INDEX records_by_time ON records (at DESC, id);
 CREATE INDEX records_by_sameness ON records (sameness);
@@ -54,6 +56,8 @@ CREATE INDEX records_by_key ON records (key) WHERE key IS NOT NULL;
 CREATE INDEX records_astray ON records (branch) WHERE NOT here AND NOT merged;
 CREATE INDEX records_of_tasks ON records (branch) WHERE scope = 'task';
 CREATE INDEX records_asking ON records (at DESC, id) WHERE kind = 'open-question';
+CREATE INDEX records_judged ON records (kind, lineage, model, assurance, trust)
+    WHERE trust != 'asserted' AND trust != 'evidenced';
 CREATE TABLE states (n INTEGER PRIMARY KEY, state BLOB);
 -- What records are looked up by: tags, subjects, sources, files, symbols, paths and links' targets.
 CREATE TABLE labels (

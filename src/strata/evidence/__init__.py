@@ -1,0 +1,1 @@
+"""Running commands, reading their reports, running them again, consent and signing."""

@@ -1,0 +1,67 @@
+"""A command as a receipt keeps it, and as it is run again."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from strata.model.errors import StrataError, UsageError
+from strata.model.receipts import ROOT
+
+_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<"}
+
+
+def _whole_path(path: str) -> re.Pattern[str]:
+    """So that /src/app is found neither in /src/app2 nor in /old/src/app."""
+    return re.compile(rf"(?<![\w.]){re.escape(path)}(?![\w.-])")
+
+
+def moved(text: str, old: Path | str, new: str) -> str:
+    return _whole_path(str(old)).sub(lambda _: new, text) if len(str(old)) > 1 else text
+
+
+def portable(command: Sequence[str], root: Path) -> tuple[str, ...]:
+    return tuple(moved(word, root, ROOT) for word in command)
+
+
+def placed(command: Sequence[str], root: Path) -> list[str]:
+    return [word.replace(ROOT, str(root)) for word in command]
+
+
+def mapped(command: Sequence[str], paths: Mapping[str, str]) -> list[str]:
+    """With another machine's paths made this one's. The longest that fits a word is used."""
+    longest = sorted(paths, key=len, reverse=True)
+
+    def one(word: str) -> str:
+        changed = (moved(word, old.rstrip("/"), paths[old].rstrip("/")) for old in longest)
+        return next((new for new in changed if new != word), word)
+
+    return list(map(one, command))
+
+
+def split(text: str) -> list[str]:
+    try:
+        words = shlex.split(text)
+    except ValueError:
+        raise UsageError(f"{text!r} has a quote that is not closed. Close it.") from None
+    if _OPERATORS.intersection(words):  # as arguments, these would quietly do nothing
+        raise UsageError(f"{text!r} needs a shell, and gets none. Write it as sh -c '...'.")
+    return words
+
+
+def given(words: Sequence[str], folder: Path) -> list[str]:
+    """A command's words, which may have come as one piece of text."""
+    if len(words) == 1 and " " in words[0].strip() and not _is_file(folder / words[0]):
+        words = split(words[0])
+    if not words or not words[0].strip():
+        raise UsageError("There is no command. Give it after `--`, as in `-- pytest -q`.")
+    if any("\0" in word for word in words):
+        raise StrataError("bad_input", "A command cannot hold a NUL character. Remove it.")
+    return list(words)
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except (OSError, ValueError):
+        return False

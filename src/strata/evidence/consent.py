@@ -1,0 +1,59 @@
+"""Consent to run a command again: for exact arguments, in one folder of one clone.
+
+It is kept in the user's own folder, which nothing that arrives through git can reach.
+"""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from strata.model.events import digest
+from strata.store import files
+from strata.store.checkout import Checkout, user_folder
+
+RUN, ALLOW = "run", "allow"
+
+
+class Grant(Struct, frozen=True):
+    command: tuple[str, ...]
+    folder: str
+    by: str  # run or allow
+    at: str
+
+
+class Consent:
+    def __init__(self, checkout: Checkout) -> None:
+        clone = os.fsencode((checkout.clone or checkout.root).resolve())
+        self._folder = user_folder() / "consent" / hashlib.sha256(clone).hexdigest()[:24]
+        # STRATA_HOME may have been put inside the project, where a commit could write to it.
+        self._safe = not checkout.repository or not checkout.holds(self._folder.resolve())
+
+    def _path(self, command: Sequence[str], folder: str, by: str) -> Path:
+        return self._folder / f"{by}-{digest([folder, command])[:32]}.json"
+
+    def grant(self, grant: Grant) -> None:
+        """Raises OSError if there is nowhere to keep it."""
+        if not self._safe:
+            raise PermissionError(0, "STRATA_HOME is inside the repository")
+        path = self._path(grant.command, grant.folder, grant.by)
+        files.write_atomically(path, msgspec.json.encode(grant), durable=False)
+
+    def given(self, command: Sequence[str], folder: str, *, sandboxed: bool) -> bool:
+        """Having run a command inside a sandbox is no consent to run it outside one."""
+        kinds = (ALLOW, RUN) if sandboxed else (ALLOW,)
+        return self._safe and any(self._path(command, folder, by).is_file() for by in kinds)
+
+    def grants(self) -> list[Grant]:
+        found = []
+        for path in self._folder.glob("*.json") if self._safe else ():
+            with suppress(OSError, ValueError):
+                found.append(msgspec.json.decode(path.read_bytes(), type=Grant))
+        return sorted(found, key=lambda grant: (grant.by, grant.folder, grant.command))
+
+    def revoke(self, grant: Grant) -> None:
+        self._path(grant.command, grant.folder, grant.by).unlink(missing_ok=True)

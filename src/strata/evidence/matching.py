@@ -1,0 +1,75 @@
+"""Whether a command, run again, did what its receipt says."""
+
+import re
+
+from strata.evidence.running import Ran
+from strata.model.receipts import Receipt
+from strata.model.verdicts import FAIL, PASS
+
+INCONCLUSIVE = "inconclusive"
+
+_NOT_INSTALLED = re.compile(
+    r"No module named '?(?P<module>[\w.]+)|Cannot find (?:module|package) '(?P<package>[^'./][^']*)"
+    r"|: (?:command )?not found|is not recognized as an internal|cannot open shared object file"
+    r"|make(?:\[\d+\])?: \S+: No such file|Could not resolve dependencies|toolchain .{0,60}not ins"
+    r"|no required module provides|cannot find module providing|failed to (?:download|get `)"
+)
+_OUT_OF_REACH = re.compile(
+    r"Connection ?refused|ECONNREFUSED|Network is unreachable|Could not resolve host|ENOTFOUND"
+    r"|Temporary failure in name resolution|Name or service not known|No space left on device"
+    r"|Read-only file system|Operation not permitted|Cannot connect to the Docker daemon",
+    re.IGNORECASE,
+)
+
+
+def compare(receipt: Receipt, ran: Ran, own_modules: set[str]) -> tuple[str, str]:
+    """The result and why. `own_modules` are names that the project provides, or once did."""
+    report = ran.report
+    if ran.stopped:
+        same = ran.stopped == receipt.stopped == "timeout"
+        return PASS if same else INCONCLUSIVE, f"it {ran.trouble}"
+    failed = bool(ran.exit or (report and report.failed))
+    if failed and (trouble := _cannot_ask(receipt, ran, own_modules)):
+        return INCONCLUSIVE, trouble
+    if receipt.is_failure:
+        if not failed:
+            return FAIL, "it passed, where its receipt shows a failure"
+        earlier = receipt.tests.get("failed", [])
+        if report and report.tests and earlier:
+            if any(report.tests.get(name) == "failed" for name in earlier):
+                return PASS, "it failed as before"
+            return INCONCLUSIVE, "it failed, but not in the same tests"
+        if ran.exit == receipt.exit:
+            return PASS, "it failed as before"
+        return INCONCLUSIVE, f"it exited with status {ran.exit}, not {receipt.exit}"
+    if failed:
+        if report and not (report.passed or report.failed):
+            return INCONCLUSIVE, "it ran no tests"
+        names = sorted(n for n, r in report.tests.items() if r == "failed") if report else []
+        if names:
+            return FAIL, f"{', '.join(names[:3])}{' and others' * (len(names) > 3)} failed"
+        return FAIL, f"it exited with status {ran.exit}"
+    if receipt.passed is None:
+        return PASS, "it exited with status 0"
+    if not report or report.passed < receipt.passed:
+        count = report.passed if report else 0
+        return INCONCLUSIVE, f"{count:,} passed, where its receipt has {receipt.passed:,}"
+    if absent := [n for n in receipt.tests.get("passed", ()) if report.tests.get(n) != "passed"]:
+        return INCONCLUSIVE, f"{absent[0]} did not run"
+    return PASS, f"{report.passed:,} passed"
+
+
+def _cannot_ask(receipt: Receipt, ran: Ran, own_modules: set[str]) -> str | None:
+    """A tool, a dependency or a service that was there for the receipt, and is not now."""
+    if ran.exit in (126, 127) and ran.exit != receipt.exit:
+        return "a program that it needs is missing"
+    if ran.exit in (137, 143) and ran.exit != receipt.exit:
+        return "it was killed"
+    now, then = f"{ran.stdout}\n{ran.stderr}", f"{receipt.stdout}\n{receipt.stderr}"
+    for pattern in (_NOT_INSTALLED, _OUT_OF_REACH):
+        for found in pattern.finditer(now):
+            module = (found.groupdict().get("module") or "").partition(".")[0]
+            if found[0] not in then and module not in own_modules:
+                line = now[now.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
+                return f"something that it needs is missing: {line.strip()[:200]}"
+    return None

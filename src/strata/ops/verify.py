@@ -1,0 +1,138 @@
+"""Verifying one record: by running its proof again or, where there is none, by review."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from msgspec import Struct
+
+from strata.briefs import lines
+from strata.model import limits
+from strata.model.errors import StrataError, UsageError
+from strata.model.events import short
+from strata.model.input import Count, Id, about
+from strata.model.records import Record
+from strata.model.verdicts import independent, is_filer
+from strata.ops.batch import require_live, require_unpinned
+from strata.ops.context import Context
+from strata.ops.detail import Detail, after_write, tainted_by
+from strata.ops.registry import Request, operation
+from strata.store import secrets
+
+if TYPE_CHECKING:
+    from strata.ops.checking import Finding
+
+Allow = Annotated[list[str], about("A command that may be run, this once", mcp=False)]
+Map = Annotated[
+    dict[str, str], about("Another machine's path, and ours", mcp=False, metavar="OLD=NEW")
+]
+Timeout = Annotated[Count | None, about("Seconds for each run of a command", mcp=False)]
+
+
+class Verify(Request, kw_only=True):
+    id: Id
+    note: Annotated[str | None, about("What you checked; needed if nothing can be run")] = None
+    allow: Allow = []
+    map: Map = {}
+    timeout: Timeout = None
+    lift: Annotated[
+        bool, about("Set its refutation and its flags aside (operators only)", mcp=False)
+    ] = False
+
+
+class Verified(Struct):
+    verdict: str
+    reason: str
+    record: Detail
+    on: str | None = None
+    commit: str | None = None  # where it ran, if not on its own tree
+    output: str = ""
+    tainted: list[str] = []
+
+    @property
+    def ok(self) -> bool:
+        return self.verdict in ("verified", "self-verified", "reviewed", "lifted")
+
+    def render(self) -> str:
+        found = [f"{self.verdict.capitalize()}. {lines.defused(' '.join(self.reason.split()))}"]
+        found += [lines.block(self.output)] if self.output else []
+        found.append(self.record.render())
+        if self.tainted:
+            found.append(f"Tainted, as they rest on it: {' '.join(map(short, self.tainted))}")
+        return "\n".join(found)
+
+
+@operation(example="verify outcome.auth-tests-pass")
+def verify(context: Context, request: Verify) -> Verified:
+    """Check another session's record by running its proof again, on the tree that it ran on.
+
+    A pass from an operator or another vendor's model makes it verified. Only a repeated failure
+    on that tree refutes it. With nothing to run, a `note` makes it reviewed.
+    """
+    from strata.ops.checking import Checker, Finding, file_verdict
+
+    note = (request.note or "").strip() or None
+    if len(note or "") > limits.TITLE_CHARS:
+        raise StrataError("too_large", f"The note is over {limits.TITLE_CHARS:,} characters.")
+    secrets.refuse({"note": note})
+    record = context.reading().find(request.id)
+    require_unpinned(record)
+    require_live(record)
+    if request.lift:
+        return _lift(context, record, note)
+    if is_filer(context.author, record.author):
+        file_verdict(
+            context, record, Finding("refused", None, "Its own session tried to verify it.")
+        )
+        raise StrataError(
+            "own_record",
+            f"This session filed {record.name}, so it cannot verify it, and the attempt is "
+            "logged. Ask another vendor's agent, or an operator.",
+        )
+    if not any(proof.rerun for proof in record.proofs) and (note or not record.evidence):
+        return _review(context, record, note)
+    checker = Checker(context, request.allow, request.map, request.timeout)
+    if obstacle := checker.obstacle(record):
+        return Verified("inconclusive", obstacle, after_write(context, record, Detail))
+    finding = checker.verify(record)
+    record = checker.file(record, finding, note)
+    result = _result(context, record, finding.verdict(context, record), finding)
+    result.commit = checker.rerunner.today.commit if finding.on == "stand-in" else None
+    return result
+
+
+def _result(context: Context, record: Record, verdict: str, finding: "Finding") -> Verified:
+    if verdict == "self-verified":
+        context.notices.append("Only an operator or another known lineage makes it verified.")
+    output = next((r.output for r in finding.reruns if r.result == finding.result), "")
+    return Verified(
+        *(verdict, finding.reason, after_write(context, record, Detail), finding.on),
+        output=output,
+        tainted=tainted_by(context, [record.id]) if verdict == "refuted" else [],
+    )
+
+
+def _review(context: Context, record: Record, note: str | None) -> Verified:
+    from strata.ops.checking import Finding, file_verdict
+
+    why = None
+    if not note:
+        why = "It has no command to run again. Check it yourself, and say how with --note."
+    elif not independent(context.author, record.author):
+        why = "A review counts only from an operator or another known lineage. Ask one."
+    if why or not note:
+        return Verified("inconclusive", why or "", after_write(context, record, Detail))
+    finding = Finding("review", None, note)
+    return _result(context, file_verdict(context, record, finding), "reviewed", finding)
+
+
+def _lift(context: Context, record: Record, note: str | None) -> Verified:
+    from strata.ops.checking import Finding, file_verdict
+
+    context.require_operator("lift a refutation")
+    if not note:
+        raise UsageError("Say why it is lifted, with --note.")
+    if not (record.refutation or {"flaky", "regressed"}.intersection(record.flags)):
+        raise StrataError(
+            "not_refuted", f"{record.name} is not refuted, flaky or regressed. See `strata show`."
+        )
+    finding = Finding("lift", None, note)
+    return _result(context, file_verdict(context, record, finding), "lifted", finding)
