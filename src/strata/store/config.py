@@ -1,6 +1,7 @@
 """config.toml: the project's, which is committed, and the user's own."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -27,6 +28,21 @@ class UserConfig(Struct, frozen=True):
     """What a repository must not choose for the user."""
 
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    manager_model: str | None = None
+    evaluator_model: str | None = None
+    memorize_model: str | None = None
+    anthropic_base_url: str | None = None
+    anthropic_key_variable: str | None = None
+    openai_base_url: str | None = None
+    openai_key_variable: str | None = None
+    model_timeout: Annotated[float, Meta(gt=0, le=3600)] = 120  # seconds
+    daily_token_cap: Annotated[int, Meta(ge=0)] | None = None
+
+    def model(self, job: str, environment: Mapping[str, str]) -> str | None:
+        """The model named for `manager`, `evaluator` or `memorize`. There is none by default."""
+        name = environment.get(f"STRATA_{job.upper()}_MODEL", "").strip()
+        name = name or getattr(self, f"{job}_model") or "none"
+        return None if name.lower() in ("none", "off") else name
 
 
 def load_config(path: Path, name: str, notices: list[str]) -> Config:

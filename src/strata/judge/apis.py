@@ -1,0 +1,140 @@
+"""One request for structured output, through each vendor's SDK.
+
+The SDKs do not check what comes back, and a compatible server may send anything, so the body is
+decoded here.
+"""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from strata.judge.endpoints import Endpoint
+
+# Given no key at all, an SDK would look for one in the environment and on disk.
+_NO_KEY = "none"
+
+
+class Question(Struct, frozen=True):
+    system: str
+    text: str
+    schema: dict[str, Any]
+    most_tokens: int
+
+
+class Tokens(Struct, frozen=True):
+    input: int
+    output: int
+
+
+class Completion(Struct, frozen=True):
+    text: str
+    refused: bool
+    cut_short: bool
+    tokens: Tokens | None
+
+
+class _Block(Struct):
+    type: str
+    text: str = ""
+
+
+class _Message(Struct):
+    content: list[_Block]
+    stop_reason: str | None = None
+    usage: dict[str, Any] | None = None
+
+
+class _Said(Struct):
+    content: str | list[_Block] | None = None
+    refusal: str | None = None
+
+
+class _Choice(Struct):
+    message: _Said
+    finish_reason: str | None = None
+
+
+class _Chat(Struct):
+    choices: list[_Choice]
+    usage: dict[str, Any] | None = None
+
+
+def _text(blocks: str | list[_Block] | None) -> str:
+    if isinstance(blocks, list):
+        return "".join(block.text for block in blocks if block.type == "text")
+    return blocks or ""
+
+
+def _tokens(usage: dict[str, Any] | None, output: str, *inputs: str) -> Tokens | None:
+    counts = {name: n for name, n in (usage or {}).items() if isinstance(n, int) and n > 0}
+    found = Tokens(sum(counts.get(name, 0) for name in inputs), counts.get(output, 0))
+    return found if found.input or found.output else None
+
+
+def anthropic(endpoint: Endpoint, question: Question) -> Completion:
+    import anthropic
+
+    with anthropic.Anthropic(
+        api_key=None if endpoint.bearer else endpoint.key or _NO_KEY,
+        auth_token=endpoint.key if endpoint.bearer else None,
+        base_url=endpoint.url,
+        timeout=endpoint.timeout,
+        max_retries=0,
+        # A redirect would take the key and the text to a host that the user did not name.
+        http_client=anthropic.DefaultHttpxClient(follow_redirects=False),
+    ) as client:
+        response = client.messages.with_raw_response.create(
+            model=endpoint.model,
+            max_tokens=question.most_tokens,
+            system=question.system,
+            messages=[{"role": "user", "content": question.text}],
+            output_config={"format": {"type": "json_schema", "schema": question.schema}},
+        )
+        reply = msgspec.json.decode(response.http_response.read(), type=_Message)
+    inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+    return Completion(
+        _text(reply.content),
+        reply.stop_reason == "refusal",
+        reply.stop_reason in ("max_tokens", "model_context_window_exceeded"),
+        _tokens(reply.usage, "output_tokens", *inputs),
+    )
+
+
+def openai(endpoint: Endpoint, question: Question) -> Completion:
+    import openai
+
+    # OpenAI's newer models refuse `max_tokens`, and Ollama knows no other name for it.
+    limit: dict[str, Any] = {
+        "max_completion_tokens" if endpoint.vendors_own else "max_tokens": question.most_tokens
+    }
+    with openai.OpenAI(
+        api_key=endpoint.key or _NO_KEY,
+        base_url=endpoint.url,
+        timeout=endpoint.timeout,
+        max_retries=0,
+        http_client=openai.DefaultHttpxClient(follow_redirects=False),
+    ) as client:
+        response = client.chat.completions.with_raw_response.create(
+            model=endpoint.model,
+            messages=[
+                {"role": "system", "content": question.system},
+                {"role": "user", "content": question.text},
+            ],
+            response_format={
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "strict": True, "schema": question.schema},
+            },
+            **limit,
+        )
+        reply = msgspec.json.decode(response.http_response.read(), type=_Chat)
+    choice = reply.choices[0] if reply.choices else _Choice(_Said())
+    return Completion(
+        _text(choice.message.content),
+        bool(choice.message.refusal) or choice.finish_reason == "content_filter",
+        choice.finish_reason == "length",
+        _tokens(reply.usage, "completion_tokens", "prompt_tokens"),
+    )
+
+
+APIS = {"anthropic": anthropic, "openai": openai}

@@ -1,0 +1,104 @@
+"""Telling when a text only says again what memory has said, in whatever words.
+
+An agent repeats what it was told. Were that filed, one claim would become many that seem to agree.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from strata.model import words
+from strata.model.records import Record
+from strata.search import keyword
+from strata.store.reading import Reading
+from strata.store.where import ALL, among
+
+if TYPE_CHECKING:
+    from strata.search.vectors import Vectors
+
+WITHHELD = "[private]"
+_CANDIDATES, _SAME_MEANING = 20, 0.72
+_SENTENCE = re.compile(r"((?<=[.!?;])[ \t]+|\n+|(?<=\u3002))")
+# How an agent leads into what it recalls.
+_FRAMING = frozenset(
+    "according brief earlier memory noted recall record recorded remember says strata told".split()  # noqa: SIM905
+)
+
+
+def _stems(text: str) -> frozenset[str]:
+    topics = (topic for topic in words.topics(text) if topic not in _FRAMING)
+    return frozenset(re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", topic)[:6] for topic in topics)
+
+
+def _figures(text: str) -> set[str]:
+    return set(re.findall(r"(?<![\w.\[])\d+(?:\.\d+)*", text.replace(",", "")))
+
+
+def _corrects(text: str, said: str) -> bool:
+    """Another figure for the same thing is news."""
+    theirs = _figures(said)
+    return bool(theirs and _figures(text) - theirs)
+
+
+def restates(text: str, said: str) -> bool:
+    ours, theirs = _stems(text), _stems(said)
+    shared = len(ours & theirs)
+    if not shared or _corrects(text, said):
+        return False
+    within = shared >= 0.75 * len(ours) and (shared >= 3 or 2 * shared >= len(theirs))
+    alike = shared >= 3 and shared >= 0.5 * len(ours) and shared >= 0.7 * len(theirs)
+    return within or alike
+
+
+def _statements(record: Record) -> Iterator[str]:
+    content = record.content
+    yield content.title
+    if content.why:
+        yield f"{content.title} {content.why}"
+    for text in (*content.details, record.answer or ""):
+        yield from _sentences(text)
+
+
+def _sentences(text: str) -> list[str]:
+    return _SENTENCE.split(text)[::2]
+
+
+def restated(reading: Reading, vectors: "Vectors | None", text: str) -> Record | None:
+    """A record, of any standing, that says this already."""
+    matches = keyword.matches(reading, text, ALL, _CANDIDATES)
+    found = reading.by_id(match.id for match in matches)
+    for record in (found[match.id] for match in matches):
+        if any(restates(text, said) for said in _statements(record)):
+            return record
+    cosines = vectors.nearest(reading, text, ALL, 3, ()) if vectors else {}
+    near = reading.by_id(key for key, cosine in cosines.items() if cosine >= _SAME_MEANING)
+    records = (near[key] for key in cosines if key in near)
+    return next((r for r in records if not _corrects(text, " ".join(_statements(r)))), None)
+
+
+class Withheld:
+    """Takes out of a text every sentence that shares much of its wording with a private record."""
+
+    def __init__(self, everything: Reading, also: Iterable[str] = ()) -> None:
+        private = everything.records(among("base", ("private", "user")))
+        said = (*also, *(text for r in private if not r.redacted for text in _statements(r)))
+        self._said = list({_stems(part) for text in said for part in (text, *_sentences(text))})
+        self._holders: dict[str, list[int]] = defaultdict(list)
+        for n, stems in enumerate(self._said):
+            for stem in stems:
+                self._holders[stem].append(n)
+
+    def __call__(self, text: str) -> str:
+        parts = _SENTENCE.split(text)
+        parts[::2] = (WITHHELD if self._private(part) else part for part in parts[::2])
+        return "".join(parts)
+
+    def _private(self, sentence: str) -> bool:
+        ours = _stems(sentence) if self._said else frozenset()
+        counts = Counter(n for stem in ours for n in self._holders.get(stem, ()))
+        return any(
+            shared == len(self._said[n])
+            or shared >= max(2, 0.5 * min(len(ours), len(self._said[n])))
+            for n, shared in counts.items()
+        )

@@ -1,0 +1,185 @@
+"""The one model client: a struct's type in, a checked value out.
+
+Secrets are masked here. Keeping private records out of the text is the caller's job, for which
+see `judge.echoes.Withheld`. Hold no lock while asking.
+"""
+
+import importlib
+import re
+import threading
+from concurrent.futures import Future
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from strata.judge.apis import APIS, Completion, Question, Tokens
+from strata.judge.endpoints import Endpoint
+from strata.model.errors import StrataError
+from strata.store import secrets, usage
+from strata.store.checkout import Checkout
+
+T = TypeVar("T", bound=Struct)
+
+# Fewer than in any ordinary text, so that a reservation is seldom too small.
+_BYTES_PER_TOKEN = 3
+# All that both vendors' strict modes take. Other constraints are checked when the reply is decoded.
+_KEYWORDS = ("type", "description", "enum", "items", "anyOf", "properties")
+_ADVICE = {
+    "sdk_missing": "Install it with `pip install 'strata-ledger[{api}]'`.",
+    "capped": "Raise `daily_token_cap` in your config.toml, or wait for the next day (UTC).",
+    "timeout": "Try again, or raise `model_timeout` in your config.toml.",
+    "unreachable": "Check that it is running, and its base URL.",
+    "unauthorized": "Check the key.",
+    "rate_limited": "Try again later.",
+    "server_error": "Try again later.",
+    "bad_request": "Check the model's name, the base URL, and that it has structured output.",
+    "refused": "Try another model.",
+    "malformed": "Try again, or use a model with structured output.",
+}
+
+
+class ModelFailure(StrataError):
+    """There is no answer, which says nothing about the question. `cause` is a key of `_ADVICE`."""
+
+    def __init__(self, endpoint: Endpoint, cause: str, what: str) -> None:
+        advice = _ADVICE[cause].format(api=endpoint.api)
+        super().__init__("model_failed", f"{endpoint!r} {what}. {advice}")
+        self.cause = cause
+
+
+class Answer(Struct, Generic[T], frozen=True):
+    value: T
+    tokens: Tokens  # zeros if the endpoint reported none
+
+
+class Client(Struct, frozen=True):
+    endpoint: Endpoint
+    checkout: Checkout
+    day: str
+
+    def ask(
+        self, into: type[T], system: str, text: str, *, purpose: str, most_tokens: int = 4096
+    ) -> Answer[T]:
+        """One attempt, within the user's timeout and cap. Raises `ModelFailure`."""
+        endpoint, schema = self.endpoint, schema_of(into)
+        try:
+            importlib.import_module(endpoint.api)
+        except ImportError:
+            raise ModelFailure(
+                endpoint, "sdk_missing", f"needs the {endpoint.api} package"
+            ) from None
+        # Local servers enforce the schema without showing it to the model.
+        system += f"\n\nReply with JSON in this schema: {msgspec.json.encode(schema).decode()}"
+        question = Question(self._masked(system), self._masked(text), schema, most_tokens)
+        held = len((question.system + question.text).encode()) // _BYTES_PER_TOKEN + most_tokens
+        self._reserve(usage.Use(self.day, endpoint.model, purpose, calls=1, reserved=held))
+        use = usage.Use(self.day, endpoint.model, purpose, failures=1)
+        try:
+            completion = self._complete(question)
+            if tokens := completion.tokens:
+                use.input, use.output, use.reserved = tokens.input, tokens.output, -held
+            value = self._decoded(completion, into, most_tokens)
+            use.failures = 0
+            return Answer(value, tokens or Tokens(0, 0))
+        except ModelFailure as failure:
+            if failure.cause not in ("timeout", "refused", "malformed"):  # those may be billed
+                use.reserved = -held
+            raise
+        finally:
+            usage.add(self.checkout, use)
+
+    def _masked(self, text: str) -> str:
+        key = self.endpoint.key or ""
+        # A local server's key may be a plain word, such as `ollama`.
+        text = text.replace(key, secrets.MASK) if len(key) >= 12 else text
+        return secrets.mask(text).encode(errors="replace").decode()
+
+    def _reserve(self, use: usage.Use) -> None:
+        cap = self.endpoint.cap
+        try:
+            if usage.add(self.checkout, use, cap) or cap is None:
+                return
+            why = "there is nowhere to count its tokens against the cap"
+        except usage.OverCap as over:
+            why = f"it may take {use.total:,} tokens, and {over.used:,} of {cap:,} are used today"
+        raise ModelFailure(self.endpoint, "capped", f"was not asked: {why}")
+
+    def _complete(self, question: Question) -> Completion:
+        endpoint, done = self.endpoint, Future[Completion]()
+
+        def call() -> None:
+            try:
+                done.set_result(APIS[endpoint.api](endpoint, question))
+            except Exception as error:
+                done.set_exception(error)
+
+        # An SDK's timeout is for each read, so a server that trickles would never meet it.
+        threading.Thread(target=call, daemon=True).start()
+        try:
+            return done.result(endpoint.timeout)
+        except Exception as error:
+            raise ModelFailure(endpoint, *self._cause(error)) from None
+
+    def _cause(self, error: Exception) -> tuple[str, str]:
+        sdk = importlib.import_module(self.endpoint.api)
+        if isinstance(error, TimeoutError | sdk.APITimeoutError):
+            return "timeout", f"did not answer in {self.endpoint.timeout:g} s"
+        if isinstance(error, sdk.APIStatusError):
+            status = error.status_code
+            if status in (401, 403):  # the body of these often holds part of the key
+                return "unauthorized", f"answered HTTP {status}"
+            cause = "server_error" if status >= 500 else "bad_request"
+            what = f"answered HTTP {status}{self._detail(error.body)}"
+            return "rate_limited" if status == 429 else cause, what
+        if isinstance(error, ValueError | RecursionError):
+            return "malformed", f"sent something other than a reply of the {self.endpoint.api} API"
+        return "unreachable", f"could not be reached ({type(error.__cause__ or error).__name__})"
+
+    def _detail(self, body: object) -> str:
+        while isinstance(body, dict):
+            body = body.get("error") or body.get("message")
+        if not isinstance(body, str) or not body.strip():
+            return ""
+        if self.endpoint.key:
+            body = body.replace(self.endpoint.key, secrets.MASK)
+        return f": {' '.join(secrets.mask(body).split())[:200]!r}"
+
+    def _decoded(self, completion: Completion, into: type[T], most_tokens: int) -> T:
+        if completion.refused:
+            raise ModelFailure(self.endpoint, "refused", "refused to answer")
+        # Where a server ignores the schema, models think aloud first and fence their JSON.
+        text = re.sub(r"(?s)\A\s*<think>.*?</think>", "", completion.text).strip()
+        text = re.sub(r"\A```(?:json)?|```\Z", "", text)
+        try:
+            return msgspec.json.decode(text, type=into)
+        except (ValueError, RecursionError):
+            what = "replied in another form than was asked for"
+            if completion.cut_short:
+                what = f"was cut short (it may write {most_tokens:,} tokens)"
+            raise ModelFailure(self.endpoint, "malformed", what) from None
+
+
+def schema_of(struct: type[Struct]) -> dict[str, Any]:
+    """Its JSON Schema in the strict form: no references, and every field required.
+
+    The struct cannot be recursive, or hold a dict.
+    """
+    whole = msgspec.json.schema(struct)
+
+    def strict(node: dict[str, Any]) -> dict[str, Any]:
+        if "$ref" in node:
+            node = whole["$defs"][node["$ref"].rpartition("/")[2]] | node
+        found = {word: node[word] for word in _KEYWORDS if word in node}
+        if "enum" in found and all(isinstance(value, str) for value in found["enum"]):
+            found["type"] = "string"
+        if "items" in found:
+            found["items"] = strict(found["items"])
+        if "anyOf" in found:
+            found["anyOf"] = list(map(strict, found["anyOf"]))
+        if "properties" in found:
+            fields = {name: strict(field) for name, field in found["properties"].items()}
+            found |= {"properties": fields, "required": list(fields), "additionalProperties": False}
+        return found
+
+    return strict(whole)

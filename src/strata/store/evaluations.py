@@ -1,0 +1,52 @@
+"""The evaluator's log, kept in the clone: a file for each session, which holds no drafted text."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from strata.model.events import Author
+from strata.store import files
+from strata.store.checkout import Checkout
+
+
+class Evaluation(Struct):
+    at: str
+    agent: Author
+    transcript: str
+    seconds: float  # its time limit
+    outcome: str = "started"  # then filed, nothing, dropped, failed or timeout
+    detail: str | None = None
+    record: str | None = None
+
+
+def begin(checkout: Checkout, run: Evaluation) -> Path | None:
+    """Its file. None if the session has one already, or there is nowhere to keep it."""
+    name = hashlib.sha256((run.agent.session or run.transcript).encode()).hexdigest()[:24]
+    paths = [folder / f"{name}.json" for folder in checkout.own("evaluations")]
+    for path in paths:
+        with suppress(OSError), files.locked(path.with_name("lock")):
+            if any(map(Path.exists, paths)):
+                return None
+            save(path, run)
+            return path
+    return None
+
+
+def save(path: Path, run: Evaluation) -> None:
+    files.write_atomically(path, msgspec.json.encode(run) + b"\n", durable=False)
+
+
+def load(path: Path) -> Evaluation | None:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Evaluation)
+    except (OSError, ValueError):
+        return None
+
+
+def logged(checkout: Checkout) -> list[Evaluation]:
+    """Oldest first."""
+    paths = (path for folder in checkout.own("evaluations") for path in folder.glob("*.json"))
+    return sorted(filter(None, map(load, paths)), key=lambda run: run.at)
