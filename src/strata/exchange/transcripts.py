@@ -5,6 +5,7 @@ Harnesses change these files freely, so whatever is not understood is passed ove
 
 import codecs
 import json
+import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -20,6 +21,8 @@ from strata.store import secrets, text
 READ_BYTES = 16 * 1024 * 1024
 # How many characters of each are kept.
 _TOOLS = {"call": 400, "result": 1200}
+# Colours and the like, which would also hide our own lines.
+_TERMINAL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\0|\r(?=\n)")
 
 Entry = dict[str, Any]
 
@@ -207,7 +210,7 @@ def read(path: Path, name: str) -> Transcript:
             return _filled(found, reader(entries))
     if len(entries) > damaged or (lines and lines[0].startswith('{"')):
         raise _refused(name, "is JSON, but holds no conversation that Strata can read")
-    if "\0" in source:
+    if source.count("\0") * 1000 > max(len(source), 2000) or "\0" in source[:8]:
         raise _refused(name, "is not text")
     return _filled(Transcript(None, None, [], {}, cut), iter([_Turn("", source)]))
 
@@ -222,7 +225,7 @@ def _filled(transcript: Transcript, turns: Iterator[_Turn]) -> Transcript:
         if turn.role == "hidden" or (turn.role in _TOOLS and turn.call not in theirs):
             ours.append(turn.text)
             continue
-        said, taken = injected.split(turn.text.replace("\r\n", "\n"))
+        said, taken = injected.split(_TERMINAL.sub("", turn.text))
         ours.append(taken)
         if said:
             said = secrets.mask(said)  # first, since half a secret is not recognised

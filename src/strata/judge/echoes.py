@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from strata.search.vectors import Vectors
 
 WITHHELD = "[private]"
-_CANDIDATES, _SAME_MEANING = 20, 0.72
+_CANDIDATES = 20
+# Cosines, which suit sentence models like the default.
+SAME_MEANING, NEAR_MEANING = 0.65, 0.55
 _SENTENCE = re.compile(r"((?<=[.!?;])[ \t]+|\n+|(?<=\u3002))")
 # How an agent leads into what it recalls.
 _FRAMING = frozenset(
@@ -41,11 +43,14 @@ def _corrects(text: str, said: str) -> bool:
     return bool(theirs and _figures(text) - theirs)
 
 
-def restates(text: str, said: str) -> bool:
+def restates(text: str, said: str, *, wary: bool = False) -> bool:
+    """With `wary`, less is enough: for when an echo is likely, or nobody will look."""
     ours, theirs = _stems(text), _stems(said)
     shared = len(ours & theirs)
     if not shared or _corrects(text, said):
         return False
+    if wary and shared >= 2 and 2 * shared >= len(theirs) and 3 * shared >= len(ours):
+        return True
     within = shared >= 0.75 * len(ours) and (shared >= 3 or 2 * shared >= len(theirs))
     alike = shared >= 3 and shared >= 0.5 * len(ours) and shared >= 0.7 * len(theirs)
     return within or alike
@@ -64,15 +69,18 @@ def _sentences(text: str) -> list[str]:
     return _SENTENCE.split(text)[::2]
 
 
-def restated(reading: Reading, vectors: "Vectors | None", text: str) -> Record | None:
+def restated(
+    reading: Reading, vectors: "Vectors | None", text: str, *, wary: bool
+) -> Record | None:
     """A record, of any standing, that says this already."""
     matches = keyword.matches(reading, text, ALL, _CANDIDATES)
     found = reading.by_id(match.id for match in matches)
     for record in (found[match.id] for match in matches):
-        if any(restates(text, said) for said in _statements(record)):
+        if any(restates(text, said, wary=wary) for said in _statements(record)):
             return record
     cosines = vectors.nearest(reading, text, ALL, 3, ()) if vectors else {}
-    near = reading.by_id(key for key, cosine in cosines.items() if cosine >= _SAME_MEANING)
+    bar = NEAR_MEANING if wary else SAME_MEANING
+    near = reading.by_id(key for key, cosine in cosines.items() if cosine >= bar)
     records = (near[key] for key in cosines if key in near)
     return next((r for r in records if not _corrects(text, " ".join(_statements(r)))), None)
 
@@ -82,8 +90,12 @@ class Withheld:
 
     def __init__(self, everything: Reading, also: Iterable[str] = ()) -> None:
         private = everything.records(among("base", ("private", "user")))
-        said = (*also, *(text for r in private if not r.redacted for text in _statements(r)))
-        self._said = list({_stems(part) for text in said for part in (text, *_sentences(text))})
+        private = [record for record in private if not record.redacted]
+        claims = [*also, *(record.content.title for record in private)]
+        texts = (*claims, *(text for record in private for text in _statements(record)))
+        parts = {_stems(part) for text in texts for part in (text, *_sentences(text))}
+        # A sentence of one word, such as "Done.", would take far too much with it.
+        self._said = list({*map(_stems, claims), *(stems for stems in parts if len(stems) > 1)})
         self._holders: dict[str, list[int]] = defaultdict(list)
         for n, stems in enumerate(self._said):
             for stem in stems:

@@ -21,7 +21,7 @@ class Endpoint(Struct, frozen=True):
     model: str
     url: str
     key: str | None
-    bearer: bool  # whether an Anthropic key is a token, for the Authorization header
+    bearer: bool  # whether an Anthropic key is an auth token rather than an API key
     timeout: float
     cap: int | None
 

@@ -92,8 +92,10 @@ def memorized(context: Context, source: str) -> bool:
 class Drafting:
     """Numbers the proposals, and says of each why it is dropped or what it would be filed as."""
 
-    def __init__(self, context: Context, scope: str | None, private: bool) -> None:
-        self._context, self._private = context, private
+    def __init__(
+        self, context: Context, scope: str | None, private: bool, *, unwatched: bool = False
+    ) -> None:
+        self._context, self._private, self._unwatched = context, private, unwatched
         self._filing = Filing(Batch(context))
         self.scope = self._filing.scope(scope)
         self.drafts: list[Drafted] = []
@@ -141,7 +143,10 @@ class Drafting:
             return known
         if not _quotes(draft.quote, shown):
             return "Its quote is not in the transcript."
-        if any(echoes.restates(draft.title, said) for said in told):
+        if any(
+            echoes.restates(draft.title, said, wary=True) or echoes.restates(draft.quote, said)
+            for said in told
+        ):
             return "It restates what memory told the session."
         for other in self.drafts:
             if not other.dropped and echoes.restates(draft.title, other.title):
@@ -152,7 +157,7 @@ class Drafting:
         everything = self._everything
         if filed := everything.records(equal("key", draft.key) & ~everything.abandoned, limit=1):
             return f"It was filed as {short(filed[0].id)}."
-        if record := echoes.restated(everything, self._vectors, draft.title):
+        if record := echoes.restated(everything, self._vectors, draft.title, wary=self._unwatched):
             state = "declined" if record.authority == "declined" else record.standing
             return f"It restates {short(record.id)}{'' if record.live else f', which was {state}'}."
         return None

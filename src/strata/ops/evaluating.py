@@ -29,7 +29,7 @@ def _evaluate(context: Context, run: Evaluation) -> Evaluation:
     harness, session = agent.harness or transcript.harness, agent.session or transcript.session
     author = drafting.drafter(agent, "evaluator", client.endpoint.model, harness, session)
     drafting.act_as(context, author)
-    work = drafting.Drafting(context, None, private=False)
+    work = drafting.Drafting(context, None, private=False, unwatched=True)
     text = "\n\n".join(transcript.turns)[-_LAST_CHARS:]
     shown = work.withheld(transcript.told)(text)
     if not (proposals := propose(client, shown, 1, "evaluator").records):
