@@ -4,10 +4,10 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from strata.model.errors import StrataError, UsageError, suggest
 
+TYPE_CHECKING = False  # importing typing would slow every hook
 if TYPE_CHECKING:
     from strata.cli.output import Output
 
@@ -18,6 +18,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     # Under a locale that is not UTF-8, Python has escaped the bytes of UTF-8 arguments.
     words = [w.encode(errors="surrogateescape").decode(errors="surrogateescape") for w in words]
+    if words[:1] == ["hook"]:  # it follows every tool call, so it imports nothing that it can spare
+        from strata.hooks import main as hooks
+
+        return hooks.main(words[1:])
     if words == ["mcp"]:  # a client is waiting, so the parser is not even imported
         from strata.mcp import stdio
 
@@ -74,27 +78,36 @@ def _dispatch(words: list[str], output: "Output") -> int:
         output.text(overview.text(words[0] if words else None))
         return 0
     name, *rest = [*registry.ALIASES.get(words[0], words[0]).split(), *words[1:]] or [""]
-    if name == "anchor":
-        name = f"anchor-{rest.pop(0) if rest else ''}"
+    if name in registry.GROUPS:
+        group, name = name, f"{name}-{rest.pop(0) if rest else ''}"
         if name not in registry.MODULES:
-            wanted = "usage: strata anchor {set,resolve} ... Each takes --help."
+            steps = (n.partition("-")[2] for n in registry.MODULES if n.startswith(f"{group}-"))
+            wanted = f"usage: strata {group} {{{','.join(steps)}}} ... Each takes --help."
             raise HelpWanted(wanted) if name.endswith(("--help", "--h")) else UsageError(wanted)
     if name == "mcp":
         from strata.mcp import stdio
 
         return stdio.start([word for word in (*shared, *rest) if word != "--json"], output.text)
+    if name == "hook":
+        from strata.hooks import main as hooks
+
+        return hooks.main([*rest, *shared])
     if name == "demo":
         from strata.cli import demo
 
         return demo.main([*shared, *rest], output)
+    if name == "launch":
+        from strata.cli import launch
+
+        return launch.main([*shared, *rest], output)
     if name not in registry.MODULES:
         hint = suggest(name, (*registry.MODULES, *overview.SERVICES))
         raise UsageError(
             f"{name!r} is not a command. {hint if hint.endswith('?') else 'See `strata --help`.'}"
         )
     operation = registry.load(name)
-    given, folder = arguments.parse(operation, [*shared, *rest])
-    output.json |= given.get("format") == "json"
-    reply = registry.call(operation, given, output.caller(folder))
+    given, options = arguments.parse(operation, [*shared, *rest])
+    output.json = options.json or given.get("format") == "json"
+    reply = registry.call(operation, given, output.caller(options.folder, sign=options.sign))
     output.reply(reply)
-    return 0 if reply.ok else 1
+    return reply.status

@@ -1,0 +1,1 @@
+"""The face that harnesses call at each moment of a session."""

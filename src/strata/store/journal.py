@@ -1,0 +1,71 @@
+"""Journals: each session's running log. They stay in the clone, and are rolled, never cut."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from strata.model.errors import StrataError
+from strata.store import activity, files
+from strata.store.checkout import Checkout
+
+ROLLED_AT = 500_000
+
+
+class Note(Struct, frozen=True):
+    at: str
+    session: str | None
+    harness: str | None
+    scope: str | None
+    topic: str | None
+    text: str
+
+
+_decode = msgspec.json.Decoder(Note).decode
+
+
+def _folders(checkout: Checkout, key: str) -> list[Path]:
+    return [folder / key for folder in checkout.own("journals")]
+
+
+def _volumes(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*.jsonl") if path.stem.isdecimal())
+
+
+def append(checkout: Checkout, note: Note) -> None:
+    line = msgspec.json.encode(note) + b"\n"
+    for folder in _folders(checkout, activity.key(note.session)):
+        with suppress(OSError):
+            activity.prepare(checkout, folder)
+            with files.locked(folder / "lock"):
+                path = (_volumes(folder) or [folder / "0001.jsonl"])[-1]
+                if path.exists() and path.stat().st_size + len(line) >= ROLLED_AT:
+                    path = folder / f"{int(path.stem) + 1:04}.jsonl"
+                with path.open("a+b") as file:
+                    # A writer that died may have left half a line.
+                    file.seek(max(0, file.tell() - 1))
+                    file.write(line if file.read(1) in (b"", b"\n") else b"\n" + line)
+                    file.flush()
+                    os.fsync(file.fileno())
+                os.utime(folder)  # hooks find the journals in use by their folders' times
+            return
+    raise StrataError(
+        "unwritable", "There is nowhere to keep a journal. Make .git or .strata/cache writable."
+    )
+
+
+def of_session(checkout: Checkout, session: str | None) -> list[Note]:
+    """Oldest first."""
+    return under(checkout, activity.key(session))
+
+
+def under(checkout: Checkout, key: str) -> list[Note]:
+    """The same, by the session's key."""
+    found = []
+    for path in (path for folder in _folders(checkout, key) for path in _volumes(folder)):
+        for line in path.read_bytes().splitlines():
+            with suppress(ValueError):
+                found.append(_decode(line))
+    return sorted(found, key=lambda note: note.at)

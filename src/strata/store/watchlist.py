@@ -1,0 +1,178 @@
+"""What could give a tool's hook something to say, kept so that most calls need not open the index.
+
+The list only ever proves that there is nothing to say. It holds the stamp of every file and folder
+that the index is made from, and is not believed once one of them differs. It imports little.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from strata.model import globs
+from strata.store import activity, files
+from strata.store.checkout import Checkout, user_folder
+from strata.version import __version__
+
+_MOST_PROBED = 2000
+_SOURCE_BYTES = 500_000
+_SETTLED_BYTES = 100_000
+# Names that a text seems to define: after a keyword, before a body, or at the start of a line.
+_DEFINED = (
+    r"(?m)\b(?:def|class|func|fn|function|interface|struct|enum|trait|type|module|record|const"
+    r"|let|var)[ \t]+(?:\([^)\n]{0,80}\) *|self\.)?(\w+)"
+    r"|\b(\w+) ?\([^;{}()]{0,300}\)[^;(){}]{0,60}\{|^(\w+) *[:=]"
+)
+
+
+def stamp(path: str) -> int:
+    """Zero if nothing is there."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return 0
+    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
+
+
+def _name(checkout: Checkout) -> str:
+    return f"{activity.key(f'{__version__} {checkout.root} {user_folder()}')}.watch"
+
+
+def _keep(checkout: Checkout, name: str, data: bytes) -> None:
+    for path in activity.paths(checkout, name):
+        with suppress(OSError):
+            activity.prepare(checkout, path.parent)
+            files.write_atomically(path, data, durable=False)
+            return
+
+
+def _kept(checkout: Checkout, name: str) -> bytes | None:
+    for path in activity.paths(checkout, name):
+        with suppress(OSError):
+            return path.read_bytes()
+    return None
+
+
+class Watchlist:
+    def __init__(
+        self,
+        checkout: Checkout,
+        version: str,
+        stamps: dict[str, int],
+        anchored: list[str],
+        missing: list[str],
+        patterns: list[str],
+        guards: list[tuple[list[str], str]],
+        symbols: bytes,
+    ) -> None:
+        self._checkout, self.version, self._stamps = checkout, version, stamps
+        self._anchored, self._missing = anchored, missing
+        self._patterns, self.guards, self._symbols = patterns, guards, symbols
+
+    @classmethod
+    def load(cls, checkout: Checkout) -> "Watchlist | None":
+        """None unless it is up to date."""
+        check, _, data = (_kept(checkout, _name(checkout)) or b"").partition(b"\n")
+        if not data or check != activity.checksum(data).encode():
+            return None
+        head, _, symbols = data.partition(b"\n")
+        version, stamps, anchored, missing, patterns, guards = json.loads(head)
+        if any(stamp(path) != known for path, known in stamps.items()):
+            return None
+        return cls(checkout, version, stamps, anchored, missing, patterns, guards, symbols)
+
+    def save(self) -> None:
+        lists = (self._anchored, self._missing, self._patterns, self.guards)
+        data = json.dumps([self.version, self._stamps, *lists]).encode() + b"\n" + self._symbols
+        _keep(self._checkout, _name(self._checkout), f"{activity.checksum(data)}\n".encode() + data)
+
+    def lost_a_file(self, near: Iterable[str]) -> bool:
+        """Whether an anchored file has gone since, and so may have become one of these."""
+        suffixes, root = tuple({os.path.splitext(file)[1] for file in near}), self._checkout.root
+        alike = [file for file in self._anchored if file.endswith(suffixes)][:_MOST_PROBED]
+        gone = {file for file in alike if not os.access(f"{root}/{file}", os.F_OK)}
+        return not gone.issubset(self._missing)
+
+    def anchors(self, file: str) -> bool:
+        """Whether a record may be anchored here, or to code that has moved here."""
+        if file in self._anchored:
+            return True
+        if not self._origins:
+            return False
+        moved = (
+            name not in self._defined(self._anchored[origin])
+            for name in self._defined(file)
+            for origin in self._origins.get(name, ())
+        )
+        return any(moved)
+
+    @cached_property
+    def _origins(self) -> dict[str, list[int]]:
+        """Each rare symbol's files, by their places in the list."""
+        return dict(json.loads(self._symbols))
+
+    def _defined(self, file: str) -> set[str]:
+        path, text = self._checkout.root / file, ""
+        with suppress(OSError):
+            if path.is_file() and path.stat().st_size < _SOURCE_BYTES:
+                text = path.read_bytes().decode(errors="replace")
+        return set(map("".join, re.findall(_DEFINED, text)))
+
+    def causes(self, file: str) -> list[str]:
+        """Why reading it may bring in records. Files with the same causes bring in the same."""
+        governing = [pattern for pattern in self._patterns if globs.matches([pattern], file)]
+        return ["", file, *governing] if self.anchors(file) else governing
+
+
+class Settled:
+    """The causes for which a reader has been told all there is, at one version of the list."""
+
+    def __init__(self, checkout: Checkout, session: str | None, reader: str) -> None:
+        self._checkout, self._reader = checkout, reader
+        self._name = f"{activity.key(session)}.settled"
+
+    def _mark(self, version: str, causes: Sequence[str]) -> bytes:
+        return activity.key("\0".join((version, self._reader, *causes))).encode()
+
+    def holds(self, version: str, wanted: Iterable[Sequence[str]]) -> bool:
+        marks = _kept(self._checkout, self._name) or b""
+        return all(self._mark(version, causes) in marks for causes in wanted)
+
+    def add(self, version: str, settled: Iterable[Sequence[str]]) -> None:
+        marks = (_kept(self._checkout, self._name) or b"")[-_SETTLED_BYTES:].split()
+        if new := {self._mark(version, causes) for causes in settled}.difference(marks):
+            _keep(self._checkout, self._name, b" ".join((*marks, *new)))
+
+    def clear(self) -> None:
+        for path in activity.paths(self._checkout, self._name):
+            with suppress(OSError):
+                path.unlink()
+
+
+def owe_brief(checkout: Checkout, session: str, harness: str, reader: str, source: str) -> None:
+    """Leave the start brief to the reader's next hook that can give it."""
+    activity.add(checkout, activity.Entry("owed", session, harness, source, reader=reader))
+    Settled(checkout, session, reader).clear()
+
+
+def _copy(session: str | None, checkout: Checkout, file: str) -> str:
+    return f"{activity.key(f'{session} {checkout.root} {file}')}.before"
+
+
+def keep_before(checkout: Checkout, session: str | None, file: str) -> None:
+    """Copy a file that is about to be edited, to tell this edit's drift from what was there."""
+    path = checkout.root / file
+    with suppress(OSError):
+        if path.is_file() and path.stat().st_size < _SOURCE_BYTES * 4:
+            _keep(checkout, _copy(session, checkout, file), path.read_bytes())
+
+
+def take_before(checkout: Checkout, session: str | None, file: str) -> bytes | None:
+    name = _copy(session, checkout, file)
+    data = _kept(checkout, name)
+    for path in activity.paths(checkout, name):
+        with suppress(OSError):
+            path.unlink()
+    return data
