@@ -49,7 +49,7 @@ _TASK_RUNNERS = {
 }
 _STATIC_TASK = (
     r"(?i)(?:.*[:_-])?(?:\w*lint|fmt|format|prettier|style|type-?check|types|typing|tsc|mypy|ruff"
-    r"|vet|clippy|checkstyle|spotless|pmd|spotbugs|detekt|compile|validate|audit)"
+    r"|vet|clippy|checkstyle|spotless|pmd|spotbugs|detekt|compile|build|validate|audit)"
     r"(?:[:_-]?(?:check|fix|ci|all|main|js|ts|py|css))?"
 )
 

@@ -5,7 +5,7 @@ A runner is recognised by its summary, which also gives the counts. Names come f
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
@@ -18,7 +18,7 @@ _WORDS = {
     **dict.fromkeys(("failed", "failing", "fail", "error", "errors", "cancelled"), FAILED),
     **dict.fromkeys(("✕", "✖", "\u00d7", "unexpected success"), FAILED),
     **dict.fromkeys(("skipped", "skip", "pending", "todo", "ignored", "xfailed", "xfail"), SKIPPED),
-    **dict.fromkeys(("○", "✎", "↓", "□", "﹣", "-", "expected failure", "expected fail"), SKIPPED),  # noqa: RUF001
+    **dict.fromkeys(("○", "✎", "↓", "□", "﹣", "-", "expected failure", "expected fail"), SKIPPED),
 }
 
 
@@ -64,14 +64,13 @@ class Dialect(Tally):
 
 
 class Pytest(Dialect):
-    _COUNT = (
-        rf"{_N} (?:subtests? )?(?:passed|failed|skipped|deselected|x\w+ed|warnings?|errors?|rerun)"
-    )
+    _COUNT = rf"{_N} (?:subtests? )?(?:passed|failed|skipped|deselected|x\w+ed|warnings?|errors?)"
     _RESULT = "(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)"
     _NODE = r"([^\s:]++::[^\s\[]++(?:\[.*?\])?)"
 
     @line(
-        rf"(?:=+ )?(no tests ran|{_COUNT}(?:, {_N} [a-z ]+)*) in [\d.]+(?:s| seconds)(?: \(.*\))?(?: =+)?"
+        rf"(?:=+ )?(no tests ran|{_COUNT}(?:, {_N} [a-z ]+)*)"
+        r" in [\d.]+(?:s| seconds)(?: \(.*\))?(?: =+)?"
     )
     def total(self, text: str) -> None:
         self.summary(text)
@@ -107,7 +106,7 @@ class Unittest(Dialect):
         if rest and (found := re.fullmatch(self._RESULT, rest)):
             self.result(found[1])
 
-    @line(rf"(?:.*? \.\.\. )?{_RESULT}")
+    @line(rf"(?:.* \.\.\. )?{_RESULT}")
     def result(self, word: str) -> None:
         """After a docstring, or after what the test printed."""
         self.name(self.current, _WORDS[word.lower()])
@@ -143,9 +142,9 @@ class Jest(Dialect):
         self.file = ""
         self.listing = False
 
-    @line(r" ?(?:PASS|FAIL) +(\S.*?)(?: \([\d.]+ m?s.*\)| \(\d+ MB heap size\))?")
+    @line(r" ?(?:PASS|FAIL) +(\S.*?)(?: \([\d.]+ m?s[^)]{0,40}\)| \(\d+ MB heap size\))?")
     def start(self, file: str) -> None:
-        self.file, self.listing, self.outline = file, True, []
+        self.file, self.listing, self.outline = file.removeprefix("./"), True, []
 
     @line(r"( {2,}+)([✓✕○✎√\u00d7]) (?:(?<=○ )skipped |(?<=✎ )todo )?(.*?)(?: \([\d.]+ m?s\))?")
     def test(self, indent: str, mark: str, title: str) -> None:
@@ -213,11 +212,17 @@ class Mocha(Dialect):
     def begin(self) -> None:
         self.listing = True
         self.summed = False
+        self.listed = Tally()  # others print ticks too, so these wait for Mocha's summary
+
+    @line(r"(?:Tests:| +Tests ) .*|\u2139 tests \d+")
+    def foreign(self) -> None:
+        self.listed = Tally()
 
     @line(rf"  ({_N} passing) \(\d+\w+\)")
     def total(self, text: str) -> None:
         self.summary(text)
-        self.summed, self.outline = True, []
+        self.add(self.listed)
+        self.summed, self.outline, self.listed = True, [], Tally()
 
     @line(rf"  ({_N} (pending|failing))")
     def rest(self, text: str, word: str) -> None:
@@ -228,8 +233,8 @@ class Mocha(Dialect):
     @line(r"((?:  )++)([✔✓√-]|\d+\)) (.*?)(?: \(\d+ms\))?")
     def test(self, indent: str, mark: str, title: str) -> None:
         self.listing |= _WORDS.get(mark) == PASSED
-        if self.listing and not re.search(r" \(\d+\.\d+ms\)$", title):  # as Node's own are
-            self.name(self.under(indent, title), _WORDS.get(mark, FAILED))
+        if self.listing:
+            self.listed.name(self.under(indent, title), _WORDS.get(mark, FAILED))
 
     @line(r"((?:  )++)(\S.*)")
     def heading(self, indent: str, title: str) -> None:
@@ -267,7 +272,7 @@ class Node(Dialect):
     def repeats(self) -> None:
         self.listing = False
 
-    @line(r"( *+)([✔✖﹣⚠]) (.*?)(?: \([\d.]+ms\))( # .*)?")  # noqa: RUF001
+    @line(r"( *+)([✔✖﹣⚠]) (.*?)(?: \([\d.]+ms\))( # .*)?")
     def spec(self, indent: str, mark: str, title: str, directive: str | None) -> None:
         closes = (len(indent), title) in self.outline
         self.listing |= mark == "✔"
@@ -336,7 +341,8 @@ class Go(Dialect):
 
 class Cargo(Dialect):
     @line(
-        r"test (.+?)(?: \(line \d+\))?(?: - (?:should panic|compile(?: fail)?))? \.\.\. (ok|FAILED|ignored)(?:, .*| <.*>)?"
+        r"test (.+?)(?: \(line \d+\))?(?: - (?:should panic|compile(?: fail)?))?"
+        r" \.\.\. (ok|FAILED|ignored)(?:, .*| <.*>)?"
     )
     def test(self, name: str, word: str) -> None:
         self.name(name, _WORDS[word.lower()])
@@ -354,7 +360,8 @@ class Cargo(Dialect):
 class Maven(Dialect):
     # A class's line goes on to the time that it took, so only a module's total matches.
     @line(
-        rf"(?:\[[A-Z]+\] )?Tests run: ({_N}), Failures: ({_N}), Errors: ({_N}), Skipped: ({_N})(?:, Flakes: \d+)?"
+        rf"(?:\[[A-Z]+\] )?Tests run: ({_N}), Failures: ({_N}), Errors: ({_N}),"
+        rf" Skipped: ({_N})(?:, Flakes: \d+)?"
     )
     def total(self, *numbers: str) -> None:
         ran, failures, errors, skipped = map(int, numbers)
@@ -374,9 +381,9 @@ DIALECTS: dict[str, type[Dialect]] = {
 
 
 @cache
-def _rules(dialect: type[Dialect]) -> tuple[re.Pattern[str], dict[int, tuple[Any, int]]]:
+def _rules(runner: str) -> tuple[re.Pattern[str], dict[int, tuple[Any, int]]]:
     """One pattern for all of a dialect's lines; by outer group, its method and its last group."""
-    methods = [method for method in vars(dialect).values() if hasattr(method, "pattern")]
+    methods = [method for method in vars(DIALECTS[runner]).values() if hasattr(method, "pattern")]
     groups, number = {}, 1
     for method in methods:
         inner = re.compile(method.pattern).groups
@@ -387,10 +394,14 @@ def _rules(dialect: type[Dialect]) -> tuple[re.Pattern[str], dict[int, tuple[Any
     return re.compile(rf"\n(?:{either})(?=\n)"), groups
 
 
-def feed(dialect: Dialect, text: str) -> None:
-    """`text` starts and ends with a newline."""
-    pattern, groups = _rules(type(dialect))
-    for found in pattern.finditer(text):
-        outer = found.lastindex or 0
-        method, last = groups[outer]
-        method(dialect, *found.groups()[outer:last])
+def feed(dialects: Mapping[str, Dialect], lines: str) -> None:
+    # The cost is by the line, so a flood of bare words or numbers is worth passing over.
+    if not any(map(lines.__contains__, (" ", "\t", "{", "ok", "OK", "FAIL", "ERROR"))):
+        return
+    text = f"\n{lines}\n"
+    for runner, dialect in dialects.items():
+        pattern, groups = _rules(runner)
+        for found in pattern.finditer(text):
+            outer = found.lastindex or 0
+            method, last = groups[outer]
+            method(dialect, *found.groups()[outer:last])

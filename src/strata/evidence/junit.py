@@ -1,4 +1,4 @@
-"""JUnit XML, read as a stream. Test cases are counted; the totals that suites state are not used."""
+"""JUnit XML, read as a stream. Test cases are counted, whatever totals the suites state."""
 
 import re
 from pathlib import Path
@@ -54,7 +54,10 @@ class _Cases:
 
     def end(self, _: str) -> None:
         tag, case = self.path.pop()
-        if tag == "testcase":
+        # An interrupted pytest leaves a nameless case for the test that it was in.
+        if tag == "testcase" and (
+            case.get("name") or case.get("classname") or self.result == FAILED
+        ):
             self.tally.count(self.result, 1)
             self.tally.name(self._name(case), self.result)
 
@@ -87,7 +90,9 @@ def read(path: Path, runner: str | None = None) -> tuple[str | None, Tally]:
             while data := file.read(1 << 20):
                 parser.Parse(data)
             parser.Parse(b"", True)
-    except (expat.ExpatError, LookupError) as error:
+    except expat.ExpatError as error:
+        raise ValueError(f"{expat.ErrorString(error.code)} on line {error.lineno}") from None
+    except LookupError as error:  # an unknown encoding
         raise ValueError(str(error)) from None
     cases.tally.count()
     return cases.runner, cases.tally

@@ -31,8 +31,8 @@ def _descendants() -> dict[int, int]:
             children.setdefault(int(parent), []).append((int(name), int(group)))
     found, waiting = {}, [os.getpid()]
     while waiting:
-        for pid, group in children.pop(waiting.pop(), ()):
-            found[pid] = group
+        for pid, its_group in children.pop(waiting.pop(), ()):
+            found[pid] = its_group
             waiting.append(pid)
     return found
 
@@ -65,6 +65,12 @@ class _Family:
         for target in [-self.group, *others] if self.group else others:
             with suppress(OSError):
                 os.kill(target, number)
+
+    def linger(self) -> None:
+        """A `tee` behind the command may still be passing on its last lines."""
+        deadline = time.monotonic() + 0.25
+        while self.reap() and time.monotonic() < deadline:
+            time.sleep(0.01)
 
     def end(self, number: int | None) -> None:
         if number and self.reap():
@@ -126,6 +132,7 @@ def _keep(channel: int) -> None:
             break
     if family.status is not None:
         _answer(channel, f"exit {family.status}")  # at once: ending its strays is not its time
+        family.linger()
         family.end(signal.SIGTERM)
     else:
         family.end(ending)

@@ -43,6 +43,8 @@ _MAVEN_TESTS = r"test|verify|package|install|integration-test|surefire:test"
 
 def _program(word: str) -> str:
     name = re.sub(r"\.(?:exe|cmd|bat|[cm]?js)$", "", re.split(r"[/\\]", word)[-1].lower())
+    if name == "test" and word not in ("test", "/bin/test", "/usr/bin/test"):
+        return word  # a project's own script
     return (
         "python"
         if re.fullmatch(r"(?:python|pypy)[\d.]*t?|py", name)
@@ -66,6 +68,8 @@ def unwrapped(command: Sequence[str]) -> list[str]:
         wrapper = next((w for n in (3, 2, 1) if (w := " ".join(words[:n])) in _WRAPPERS), None)
         if wrapper:
             given = words[len(wrapper.split()) :]
+            if wrapper == "python" and given and re.fullmatch(r"-m.+", given[0]):
+                given[:1] = "-m", given[0][2:]
             inner = operands(given, _WRAPPERS[wrapper])[wrapper == "timeout" :]
             options = given[: len(given) - len(inner)]
             # `python lint.py` runs a script, whatever its name.

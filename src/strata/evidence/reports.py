@@ -45,7 +45,7 @@ class Report(Struct):
 
 
 def _pytest_settings(words: list[str], folder: Path) -> str:
-    """The text of each file from which pytest may take options, less its comments."""
+    """The `addopts` of each file from which pytest may take them."""
     given = [folder / re.sub(r"^--[\w-]+=|^-c|^@|::.*", "", word) for word in words[1:]]
     folders = {above for path in (folder, *given) for above in (path, *path.parents)}
     files = [above / name for above in sorted(folders) for name in _PYTEST_SETTINGS]
@@ -55,7 +55,8 @@ def _pytest_settings(words: list[str], folder: Path) -> str:
             if file.is_file():
                 with file.open(errors="replace") as opened:
                     texts.append(opened.read(1 << 20))
-    return re.sub(r"(?m)^\s*[#;].*", "", "\n".join(texts))
+    settings = re.sub(r"(?m)^[ \t]*[#;].*", "", "\n[]\n".join(texts))
+    return " ".join(re.findall(r"addopts.*(?:\n(?!\[|\w+ *=).*)*", settings))
 
 
 class Collector:
@@ -72,7 +73,7 @@ class Collector:
         self.warnings: list[str] = []
         self._folder, self._asked = folder.absolute(), list(junit)
         steps = programs.steps(command)
-        # A named runner is the only one heard, so that its tests' output is not taken for another's.
+        # A named runner is the only one heard, as its tests may print another's summary.
         self._runner = programs.runner(steps[0]) if len(steps) == 1 else None
         self._dialects: list[tuple[str, dialects.Dialect]] = []
         words = [*command, *(word for step in steps for word in step)]
@@ -119,15 +120,9 @@ class Collector:
     def reader(self) -> Callable[[str], None]:
         """What to call with one stream's lines."""
         names = [self._runner] if self._runner in dialects.DIALECTS else list(dialects.DIALECTS)
-        own = [(name, dialects.DIALECTS[name]()) for name in names]
-        self._dialects += own
-
-        def read(text: str) -> None:
-            text = f"\n{text}\n"
-            for _, dialect in own:
-                dialects.feed(dialect, text)
-
-        return read
+        own = {name: dialects.DIALECTS[name]() for name in names}
+        self._dialects += own.items()
+        return lambda lines: dialects.feed(own, lines)
 
     def _files(self, patterns: Sequence[str]) -> Iterator[tuple[Path, tuple[int, ...]]]:
         """Each regular file that matches, with what changes when it is written."""
@@ -166,7 +161,11 @@ class Collector:
             printed.setdefault(name, Tally()).add(dialect)
         tallies = {name: tally for name, tally in printed.items() if tally.seen}
         for runner, patterns in self._builds.items():
-            tallies |= self._written(patterns, runner)
+            for name, tally in self._written(patterns, runner).items():
+                if name in tallies:  # reports may be missing, and with -q so are some totals
+                    both = tally.counts, tallies[name].counts
+                    tally.counts = max(both, key=lambda counts: sum(counts.values()))
+                tallies[name] = tally
         for pattern in self._asked:
             if not self._fresh([pattern]):
                 self.warnings.append(f"The command wrote no report at {pattern}.")
@@ -182,8 +181,7 @@ class Collector:
         for tally in tallies.values():
             total.add(tally)
         total.trim()
-        counts = (total.counts[result] for result in (PASSED, FAILED, SKIPPED))
-        passed, failed, skipped = counts
+        passed, failed, skipped = (total.counts[result] for result in (PASSED, FAILED, SKIPPED))
         runner = "+".join(sorted(runners or tallies))
         return Report(runner, passed, failed, skipped, self._names(total.tests, mask))
 
@@ -199,8 +197,9 @@ class Collector:
                 name = name.replace(root + os.sep, "").replace(root, ".")
             name = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", name)
             # `TestToken::test_rs256` reads as a token's value, and must not be lost for that.
-            if "::" in name and any(secrets.find(name)):
-                name = name.replace("::", ":: ")
+            for _, start, _ in sorted(secrets.find(name), key=lambda found: -found[1]):
+                if name[start - 1 : start + 1] == "::":
+                    name = f"{name[: start + 1]} {name[start + 1 :]}"
             if len(name := mask(name)) > _NAME:
                 digest = hashlib.sha256(name.encode()).hexdigest()[:8]
                 name = mask(f"{name[: _NAME - 10]}… {digest}")

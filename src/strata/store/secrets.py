@@ -112,7 +112,7 @@ def _masked(text: str, spans: Iterable[tuple[int, int]]) -> str:
 
 
 _NAMED = (
-    r"(?:pass(?:word|wd|phrase)|[_.-]p(?:ass|wd)|secret|token|credentials?"
+    r"(?:(?:pass(?:word|wd|phrase)|secret)(?:_\w{1,20})?|[_.;-]p(?:ass|wd)|token|credentials?"
     r"|(?:api|access|secret|private|account|auth|signing|encryption|master)[_ -]?key(?:_base)?)"
 )
 _QUOTED = r"""\\?"(?:[^"\\\n]|\\[^"\n]|\\"(?![,}\]]))*+|'[^'\n]*+"""
@@ -124,6 +124,8 @@ _PRINTED = (
         rf"""(?P<value>b?(?:{_QUOTED})|\S++)""",
     ),
     ("--", rf"""(?i)--[a-z-]{{0,30}}?{_NAMED} (?P<value>{_QUOTED}|[^\s-]\S*+)"""),
+    # A log puts a prefix on each of a key's lines.
+    ("private", r"(?s)(?P<value>-----BEGIN [A-Z ]{0,30}PRIVATE KEY.{0,20000}?-----END [A-Z ]+-*)"),
     ("</", rf"(?i){_NAMED}>(?P<value>[^<\n]++)</"),
     ("://", r"://[^\s/:@]{0,100}:(?P<value>[^\s/]{1,2000})@"),
     ("authorization", r"""(?i)authorization["']?[:=] ?["']?[a-z]{3,12} (?P<value>[^\s"']++)"""),
@@ -146,7 +148,7 @@ class Masker:
             for name, value in environment.items()
             if re.search(_SECRET_VARIABLE, name) and not re.search(_ABOUT_A_SECRET, name)
             for line in map(str.strip, value.splitlines())
-            if len(line) >= 4 and not re.fullmatch(_NO_SECRET, line)
+            if len(line) >= (6 if line.isalpha() else 4) and not re.fullmatch(_NO_SECRET, line)
         }
 
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:
