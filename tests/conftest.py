@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from proving import Project
 from world import TEAMS, empty_folder, unavailable
 
 
@@ -27,6 +28,12 @@ def teams(repo):
     repo.write(".strata/fleet.yaml", TEAMS)
     repo.commit()
     return repo
+
+
+@pytest.fixture
+def project(repo):
+    """`repo`, with code and tests to prove things about."""
+    return Project(repo)
 
 
 @pytest.fixture(scope="session")

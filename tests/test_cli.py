@@ -28,7 +28,7 @@ def test_bare_strata_shows_six_commands_and_help_shows_all(folder):
 
 
 def test_every_command_answers_json_with_one_object(repo):
-    for name in sorted(set(commands(repo)) - {"mcp", "demo"}):
+    for name in sorted(set(commands(repo)) - {"mcp", "demo", "hook"}):
         done = repo.run(name, "--json")
         reply = json.loads(done.stdout)
         assert done.returncode in (0, 1, 2), (name, reply)
@@ -159,6 +159,7 @@ def test_the_demo_tells_its_story_in_a_screen_and_leaves_nothing(folder, tmp_pat
     done = folder.using(TMPDIR=str(scratch), CLAUDECODE="1").run("demo")
     assert (done.returncode, done.stderr) == (0, "")
     assert len(done.stdout.splitlines()) <= 24
-    story = "claude-code.*pending.*compare-and-swap.*was retracted.*Directives.*Never log"
+    story = "claude-code.*pending.*compare-and-swap.*is verified.*Tainted.*Logout.*told: codex"
+    story += ".*was retracted.*Directives.*Never log"
     assert re.search(story, done.stdout, re.DOTALL)
     assert [*scratch.iterdir(), *folder.path.iterdir(), *(tmp_path / "home").iterdir()] == []

@@ -14,6 +14,7 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, KNOWN_PROTOCOL_VERSIO
 from world import SHARED, STRATA
 
 DEFAULT_TOOLS = {"brief", "search", "show", "catalog", "impact", "claim", "retract", "status"}
+DEFAULT_TOOLS |= {"run", "verify", "journal", "closeout"}
 
 
 def anonymous(place):

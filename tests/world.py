@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass, field, replace
@@ -72,7 +73,9 @@ class Place:
             timeout=240,
         )
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-        assert "Traceback" not in done.stderr, done.stderr
+        # A command that `run` starts may print a traceback of its own.
+        assert not re.search(r'File ".*strata[/\\]cli[/\\]', done.stderr), done.stderr
+        assert "run" in arguments[:2] or "Traceback" not in done.stderr, done.stderr
         return done
 
     def __call__(self, command, *arguments, status=0, stdin=b""):

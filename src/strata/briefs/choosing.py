@@ -13,7 +13,17 @@ from strata.model.records import Record, sameness_of
 from strata.search import closeness, fusion, keyword
 from strata.store.reading import Reading
 from strata.store.secrets import MASK
-from strata.store.where import PASSAGES, QUESTIONS, RULES, TASKS, Where, among, equal, labelled
+from strata.store.where import (
+    PASSAGES,
+    QUESTIONS,
+    REDACTED,
+    RULES,
+    TASKS,
+    Where,
+    among,
+    equal,
+    labelled,
+)
 
 if TYPE_CHECKING:
     from strata.search.vectors import Vectors
@@ -31,12 +41,16 @@ class Ask(Struct, frozen=True):
     files: list[str]
     nearby: Nearby | None = None
     owners: tuple[str, ...] = ()  # the scopes whose paths hold the files
+    contract: Record | None = None
+    claims: list[Record] = []  # other sessions', which a reviewer must check
 
 
 class Choice(Struct):
     directives: list[Record] = []
     proposals: list[Record] = []
     corrections: list[Record] = []
+    contract: list[Record] = []
+    claims: list[Record] = []
     files: list[Record] = []
     context: list[Record] = []
     neighbours: list[Record] = []
@@ -46,6 +60,8 @@ class Choice(Struct):
     # Relevant, but past the few that a brief should hold: those we loaded, and a count of others.
     surplus: list[Record] = []
     unloaded: int = 0
+    round: int = 1
+    lenses: list[str] = []
 
 
 def choose(reading: Reading, fleet: Fleet, ask: Ask, vectors: "Vectors | None") -> Choice:
@@ -57,20 +73,23 @@ def corrections(reading: Reading, told: Iterable[str]) -> list[Record]:
 
 
 def _is_warning(record: Record) -> bool:
-    return record.content.failed or record.standing == "rejected"
+    return record.content.failed or record.standing == "rejected" or record.trust == "refuted"
 
 
 class _Chooser:
     def __init__(self, reading: Reading, ask: Ask) -> None:
         self.reading, self.ask, self.choice = reading, ask, Choice()
         self.taken: set[object] = set()
-        rejected = equal("standing", "rejected") & equal("authority", "context") & reading.at_hand
-        self.on_offer = reading.in_play | rejected
+        retracted = equal("standing", "retracted") & equal("kind", "outcome") & ~REDACTED
+        warnings = (equal("standing", "rejected") | retracted) & equal("authority", "context")
+        self.on_offer = reading.in_play | (warnings & reading.at_hand)
 
     def fresh(self, records: Iterable[Record]) -> list[Record]:
         """Each record once, and one of any twins that two clones filed."""
         found = []
         for record in records:
+            if record.content.failed and record.trust == "refuted":
+                continue  # a failure that was no failure warns of nothing
             if (key := (record.scope, record.authority, sameness_of(record))) not in self.taken:
                 self.taken.add(key)
                 found.append(record)
@@ -89,6 +108,8 @@ class _Chooser:
         reading, ask, choice = self.reading, self.ask, self.choice
         relevant = self.relevant(vectors)
         self.rules(fleet, [record.id for record in relevant])
+        choice.contract = self.fresh(filter(None, [ask.contract]))
+        choice.claims = self.fresh(ask.claims)
         if ask.nearby:
             for where in (ask.nearby.anchored, ask.nearby.governed):
                 for record in self.newest(where, offered=self.on_offer):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
-from strata.briefs import lines
+from strata.briefs import lines, reviewing
 from strata.briefs.choosing import Choice
 from strata.briefs.views import View
 from strata.model.errors import plural
@@ -17,7 +17,7 @@ from strata.model.records import Record
 
 SMALLEST_BUDGET = 100
 _BYTES_PER_TOKEN = 4
-# The most that corrections and the files in play each hold back from the directives.
+# The most that corrections, a review and the files in play each hold back from the directives.
 _RESERVED = 0.3
 _GAPS_SHOWN = 8
 _MISFITS_TRIED = 5
@@ -27,6 +27,8 @@ _HEADINGS = {
     "directives": "Directives (binding; the broader scope wins)",
     "proposals": "Proposed directives (not binding)",
     "corrections": "Corrections to your earlier briefs",
+    "contract": "The contract",
+    "claims": "Cross-check",
     "files": "About the files in play",
     "context": "Context",
     "neighbours": "About code one hop away",
@@ -34,7 +36,16 @@ _HEADINGS = {
     "questions": "Open questions",
 }
 # The order in which sections get room, after the directives.
-_PRIORITY = ("corrections", "files", "failures", "context", "neighbours", "questions")
+_PRIORITY = (
+    "corrections",
+    "contract",
+    "claims",
+    "files",
+    "failures",
+    "context",
+    "neighbours",
+    "questions",
+)
 
 
 class Compiled(Struct, frozen=True):
@@ -104,6 +115,8 @@ def _correction(record: Record) -> str:
         change = "was redacted"
     elif record.authority == "declined":
         change = "was declined"
+    elif record.live and record.refutation:
+        change = f"was refuted: {lines.quoted(record.refutation.reason or '', 200)}"
     elif record.live:
         change = f"rests on {', '.join(map(short, record.tainted_by))}, which is in doubt"
     else:
@@ -131,9 +144,12 @@ class _Page:
         self.shrunk: list[str] = []
         self.gaps: list[str] = []
         self.withdrawn: set[str] = set()
+        self.lenses: list[str] = []
 
     def heading(self, name: str) -> str:
-        return f"\n{_HEADINGS[name]}:" if self.system else f"\n## {_HEADINGS[name]}"
+        duty = f" ({reviewing.obligation(self.choice.round)})" if name == "claims" else ""
+        title = _HEADINGS[name] + duty
+        return f"\n{title}:" if self.system else f"\n## {title}"
 
     def line(self, name: str, record: Record) -> str:
         if name == "corrections":
@@ -168,7 +184,11 @@ class _Page:
         floor = 0
         if choice.directives:
             floor = size(self.heading("directives")) + size(_shrunk(choice.directives, 0))
-        for name in ("corrections", "files"):
+        for text in map(reviewing.lens, choice.lenses):
+            if size(text) <= self.room - floor:
+                self.lenses.append(text)
+                self.room -= size(text)
+        for name in ("corrections", "contract", "claims", "files"):
             first = self.fill(name, todo[name][:1], floor)
             keep = max(floor, self.room - int(whole * _RESERVED))
             todo[name] = first + self.fill(name, todo[name][1:], keep)
@@ -212,5 +232,5 @@ class _Page:
             *footer,
         ]
         if self.system:
-            return "\n".join(("<strata-memory>", _NOTE, *body, "</strata-memory>"))
-        return "\n".join(("# Strata memory", _NOTE, *body))
+            return "\n".join(("<strata-memory>", _NOTE, *self.lenses, *body, "</strata-memory>"))
+        return "\n".join(("# Strata memory", _NOTE, *self.lenses, *body))

@@ -74,6 +74,7 @@ def proof(cited: Proof) -> str:
     found = [f"{count:,} {name}" for name, count in counts.items() if count is not None]
     found += [f"exit {cited.exit}"] * bool(cited.exit or not found)
     found += [word(cited.assurance)] * (cited.assurance != "dynamic")
+    found += [word(name) for name in cited.failures]
     folder = f" in {word(cited.folder)}" * (cited.folder != ".")
     return f"{quoted(cited.command.replace(f'{ROOT}/', ''), 160)}{folder} ({', '.join(found)})"
 
@@ -100,9 +101,11 @@ def labels(view: View, home: str | None) -> list[str]:
     if view.trust in ("verified", "self-verified") and view.verification:
         later = view.verification.later_commit
         found += [f"on the later commit {word(short(later))}"] if later else []
+    if view.reported:
+        found.append(f"{word(view.reported.trust)} according to {word(view.reported.tool)}")
     if view.assurance == "static" and view.kind == "outcome":
         found.append("static evidence only")
-    return found + view.flags
+    return found + view.flags + ([view.track] if view.track else [])
 
 
 def line(view: View, home: str | None = None) -> str:
@@ -120,6 +123,10 @@ def line(view: View, home: str | None = None) -> str:
         parts.append(f"ran {', '.join(map(proof, view.proofs[:_ANCHORS_SHOWN]))}")
     if view.refutation and view.refutation.reason:
         parts.append(f"refuted by {who(view.refutation.author)}: {quoted(view.refutation.reason)}")
+    if view.retraction:
+        parts.append(f"wrong because: {quoted(view.retraction)}")
+    if view.acceptance:
+        parts.append(f"accepted by {', '.join(quoted(c, 160) for c in view.acceptance[:8])}")
     if view.rejected:
         parts.append(f"turned down: {quoted(view.rejected)}")
     if view.paths:

@@ -5,11 +5,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from strata.anchors.trees import Trees
+from strata.model import digests
 from strata.model.anchors import FLAGGING_STATES, Placement
 from strata.model.events import Author
 from strata.model.links import Link
 from strata.model.receipts import Proof
-from strata.model.records import Record, Verification
+from strata.model.records import Record, Reported, Verification
 from strata.store.hashes import hash_today
 from strata.store.index import Index
 
@@ -48,11 +49,16 @@ class View(Struct, kw_only=True):
     awaiting: str | None
     origin: str | None
     pinned_scope: str | None
+    retraction: str | None  # why it was retracted
+    acceptance: list[str]
+    assignee: str | None
+    reported: Reported | None
     assurance: str | None
     proofs: list[Proof]
     verification: Verification | None
     refutation: Verification | None
     hop: tuple[str, str, str] | None  # the edge of the code graph that brought it in
+    track: str | None = None  # in a brief, how claims like it have fared
 
 
 def clipped(text: str, most: int) -> str:
@@ -60,9 +66,11 @@ def clipped(text: str, most: int) -> str:
     return flat if len(flat) <= most and len(text) <= most * 8 else flat[: most - 1].rstrip() + "…"
 
 
-def _excerpt(record: Record) -> str | None:
+def _excerpt(record: Record, topic: str | None) -> str | None:
     """A little of the text below the title; or, of a rule, enough to follow it."""
     content = record.content
+    if digests.is_digest(record):
+        return digests.excerpt(record, topic)
     if record.authority in ("directive", "pending") and content.passage:
         return clipped(content.sections.get("Decision") or content.passage, RULE_CHARS)
     text = content.why or next(iter(content.details), None)
@@ -86,17 +94,21 @@ class Viewer:
         anchors, root = record.content.anchors, self._pinned_root(record)
         return [self._tree.locate(anchor, thorough=thorough, root=root) for anchor in anchors]
 
-    def stale(self, record: Record) -> list[str]:
-        """The files of its environment that have changed."""
-        root = self._pinned_root(record) or self._root
-        return [b.file for b in record.content.env if self._hash(root, b.file) != b.sha256]
+    def stale(self, record: Record, *, evidence: bool = False) -> list[str]:
+        """The files of its environment that have changed, and with `evidence` those it cites."""
+        root, content = self._pinned_root(record) or self._root, record.content
+        bound = (*content.env, *(content.file_hashes if evidence else ()))
+        return [b.file for b in bound if self._hash(root, b.file) != b.sha256]
 
-    def view(self, record: Record, hop: tuple[str, str, str] | None = None) -> View:
+    def view(
+        self, record: Record, hop: tuple[str, str, str] | None = None, topic: str | None = None
+    ) -> View:
+        """`topic` is what the reader asked about."""
         content, placements = record.content, self.places(record)
         flags = {*record.flags, *(p.state for p in placements if p.state in FLAGGING_STATES)}
         if content.stale_after and content.stale_after < self._today:
             flags.add("expired")
-        if content.env and self.stale(record):
+        if (content.env or content.file_hashes) and self.stale(record, evidence=True):
             flags.add("stale")
         return View(
             id=record.id,
@@ -104,7 +116,7 @@ class Viewer:
             kind=record.kind,
             title=content.title,
             why=content.why,
-            excerpt=_excerpt(record),
+            excerpt=_excerpt(record, topic),
             rejected=clipped(content.sections.get("Rejected", ""), EXCERPT_CHARS) or None,
             base=record.base,
             scope=record.scope,
@@ -128,6 +140,10 @@ class Viewer:
             awaiting=record.awaiting,
             origin=record.origin,
             pinned_scope=record.pinned_scope,
+            retraction=record.reason if record.standing == "retracted" else None,
+            acceptance=list(content.acceptance),
+            assignee=content.assignee,
+            reported=content.reported,
             assurance=record.assurance,
             proofs=record.proofs,
             verification=record.verification,

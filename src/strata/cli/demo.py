@@ -17,6 +17,9 @@ from strata.model.errors import StrataError
 from strata.store import git
 
 _CODE = """\
+RENEW_MINUTES = 10
+
+
 def renew_session(store, session):
     while not store.compare_and_swap(session.id, session.version, session.renewed()):
         session = store.get(session.id)
@@ -31,6 +34,16 @@ Accepted
 ## Decision
 
 Sessions live in Redis and expire there.
+"""
+_TEST = """\
+import unittest
+
+import auth
+
+
+class Renewal(unittest.TestCase):
+    def test_the_period(self):
+        self.assertEqual(auth.RENEW_MINUTES, 10)
 """
 _KEPT = ("PATH", "PYTHONPATH", "SYSTEMROOT", "LANG", "TMPDIR", "TEMP", "LD_LIBRARY_PATH")
 
@@ -60,7 +73,7 @@ class _Stage:
             "STRATA_USER": "demo",
             "STRATA_AGENT_SESSION_ID": f"{harness}-{place}",
         }
-        command = (sys.executable, "-m", "strata", *arguments, "--json")
+        command = (sys.executable, "-m", "strata", "--json", *arguments)
         done = subprocess.run(
             command, cwd=self.folder / place, env=environment, capture_output=True
         )
@@ -87,6 +100,8 @@ def _play(stage: _Stage) -> None:
     shop = stage.folder / "shop"
     (shop / "adr").mkdir(parents=True)
     (shop / "auth.py").write_text(_CODE)
+    (shop / "test_auth.py").write_text(_TEST)
+    (shop / ".gitignore").write_text("__pycache__/\n")
     (shop / "adr" / "0001-redis.md").write_text(_ADR)
     stage.git("shop", "init", "--initial-branch=main")
     stage.strata("human", "shop", "init")
@@ -98,6 +113,9 @@ def _play(stage: _Stage) -> None:
     def claude(*arguments: str) -> Any:
         return stage.strata("claude-code", "renewal", *arguments)
 
+    def codex(*arguments: str) -> Any:
+        return stage.strata("codex", "logout", *arguments)
+
     stage.say("1. In one worktree, Claude Code files a decision, a fact and a proposed rule.")
     why = ("--why", "Locks deadlocked", "--anchor", "auth.py#renew_session")
     claude("claim", "decision", "Sessions renew by compare-and-swap", *why)
@@ -105,10 +123,24 @@ def _play(stage: _Stage) -> None:
     claude("claim", "constraint", "Never log a session id", "--directive")
     stage.say("2. In another, with nothing committed, Codex gets a brief on session renewal:")
     stage.brief("codex", "logout", "Proposed", "Context")
-    stage.say("3. The fact proves wrong and is retracted. Codex's next brief corrects it:")
+    rests = ("--why", "Half a period", "--link", f"depends_on:{fact['id']}")
+    codex("claim", "decision", "Logout waits 15 minutes for a renewal", *rests)
+    stage.say("3. Claude runs the tests and cites the receipt. Codex runs them again:")
+    receipt = claude("run", "--", sys.executable, "-m", "unittest", "-v")
+    proved = claude("claim", "outcome", "Sessions renew every 10 minutes", "-e", receipt["id"])
+    record = codex("verify", proved["id"])["record"]
+    passed = record["proofs"][0]["passed"]
+    stage.say(f'  "{record["title"]}" is {record["trust"]} ({passed} test passed).')
+    stage.say("4. So the fact was wrong, and Claude retracts it. Strata names the damage:")
     claude("retract", fact["id"], "It is 10 minutes")
+    exposure = claude("exposure", fact["id"])
+    for key in exposure["tainted"]:
+        stage.say(f'  Tainted: "{claude("show", key)["title"]}"')
+    for told in exposure["sessions"]:
+        stage.say(f"  Was told: {told['reader']['harness']}, on the branch {told['branch']}")
+    stage.say("   Codex's next brief corrects it:")
     stage.brief("codex", "logout", "Corrections")
-    stage.say("4. Claude's branch is reviewed and merged, so its rule now binds every agent:")
+    stage.say("5. Claude's branch is reviewed and merged, so its rule now binds every agent:")
     stage.commit("renewal")
     stage.git("shop", "merge", "renewal")
     stage.brief("codex", "logout", "Directives")

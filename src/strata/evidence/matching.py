@@ -15,10 +15,10 @@ _NOT_INSTALLED = re.compile(
     r"|no required module provides|cannot find module providing|failed to (?:download|get `)"
 )
 _OUT_OF_REACH = re.compile(
-    r"Connection ?refused|ECONNREFUSED|Network is unreachable|Could not resolve host|ENOTFOUND"
+    r"[Cc]onnection ?[Rr]efused|ECONNREFUSED|ENOTFOUND|[Nn]etwork is unreachable"
+    r"|Could not resolve host"
     r"|Temporary failure in name resolution|Name or service not known|No space left on device"
-    r"|Read-only file system|Operation not permitted|Cannot connect to the Docker daemon",
-    re.IGNORECASE,
+    r"|Read-only file system|Operation not permitted|Cannot connect to the Docker daemon"
 )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from strata.evidence import assertions, commands, running, trees
-from strata.evidence.assurance import assurance
+from strata.evidence.assurance import assurance, is_test_command
 from strata.evidence.running import Ran
 from strata.model.receipts import ROOT, Receipt
 from strata.store import secrets
@@ -49,7 +49,8 @@ def take(
         milliseconds=ran.milliseconds,
         stopped=ran.stopped,
         runner=report.runner if report else None,
-        passed=report.passed if report else None,
+        # A test runner that reported nothing has passed nothing.
+        passed=report.passed if report else 0 if is_test_command(command) else None,
         failed=report.failed if report else None,
         skipped=report.skipped if report else None,
         tests=names,

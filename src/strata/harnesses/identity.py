@@ -21,7 +21,7 @@ class Harness(Struct, frozen=True):
 HARNESSES = (
     Harness("codex", "openai", (), ("CODEX_SESSION_ID", "CODEX_THREAD_ID"), "codex"),
     Harness("gemini", "google", ("GEMINI_CLI",), ("GEMINI_SESSION_ID",), "gemini-cli"),
-    Harness("opencode", None, ("OPENCODE",), (), "opencode"),
+    Harness("opencode", None, ("OPENCODE",), ("OPENCODE_SESSION_ID",), "opencode"),
     Harness("copilot", None, ("COPILOT_CLI",), ("COPILOT_AGENT_SESSION_ID",), "copilot"),
     Harness("cursor", None, ("CURSOR_AGENT",), ("CURSOR_CONVERSATION_ID",), "cursor"),
     Harness(
@@ -32,7 +32,7 @@ HARNESSES = (
     Harness("ollama"),
     Harness("ci", "ci"),
 )
-_SPELLINGS = {"claude": "claude-code", "codex-cli": "codex", "gemini-cli": "gemini"}
+SPELLINGS = {"claude": "claude-code", "codex-cli": "codex", "gemini-cli": "gemini"}
 
 # Derived models come before the families whose names they carry.
 _LINEAGES = {
@@ -72,7 +72,7 @@ def variable(environment: Mapping[str, str], name: str) -> str | None:
 def identify(environment: Mapping[str, str], *, terminal: bool, client: str | None) -> Author:
     """The caller, less their user name. `client` is an MCP client's name, or None without one."""
     declared = (variable(environment, "STRATA_HARNESS") or "").lower()
-    declared = _SPELLINGS.get(declared, declared)
+    declared = SPELLINGS.get(declared, declared)
     harness = detected = _detect(environment, client)
     if declared not in ("", "human"):
         harness = next((row for row in HARNESSES if row.name == declared), Harness(declared))

@@ -51,6 +51,7 @@ def _member(parent: dict[str, Any], name: str) -> dict[str, Any]:
 class Server:
     def __init__(self, home: Path, everything: bool) -> None:
         self._home, self._tools = home, tools.offered(everything)
+        self._everything = everything
         self._client = ""
         # Where the harness gives no session id, this process's life stands in for the session.
         self._session = f"mcp-{os.urandom(8).hex()}"
@@ -110,7 +111,7 @@ class Server:
         if method == "server/discover":
             result = {"supportedVersions": STATELESS_REVISIONS, **_OFFER, **_CACHING}
         elif method == "tools/list":
-            result = {"tools": list(map(tools.describe, self._tools.values()))}
+            result = {"tools": [tools.describe(t, self._everything) for t in self._tools.values()]}
             result |= _CACHING if stated else {}
         elif method == "tools/call":
             result = self._call(params, meta)

@@ -27,7 +27,7 @@ class Draft(Struct, kw_only=True):
     ] = None
     directive: Annotated[bool, about("Propose it as a binding rule")] = False
     private: Annotated[bool, about("Keep it in this clone, never committed")] = False
-    standing: Annotated[str | None, about("current, unsettled, open or rejected")] = None
+    standing: Annotated[str | None, about("current, unsettled, open or rejected", mcp=False)] = None
     subject: Annotated[str | None, about("The topic that rival claims would share")] = None
     tags: Annotated[list[str], about("Labels to filter by", "--tag")] = []
     sources: Annotated[list[str], about("URLs or other citations", "--source")] = []
@@ -35,10 +35,11 @@ class Draft(Struct, kw_only=True):
     anchors: Annotated[
         list[str | Address], about("FILE, FILE#SYMBOL or FILE:FIRST-LAST", "--anchor")
     ] = []
-    repo: Annotated[str | None, about("The anchors' repository URL, if another")] = None
-    ref: Annotated[str | None, about("The branch or tag to follow there")] = None
+    repo: Annotated[str | None, about("The anchors' repository URL, if another", mcp=False)] = None
+    ref: Annotated[str | None, about("The branch or tag to follow there", mcp=False)] = None
     env: Annotated[list[str], about("Lock files; it is stale once one changes")] = []
     links: Annotated[list[str | Link], about(f"REL:ID ({', '.join(RELATIONS)})", "--link")] = []
+    contract: Annotated[str | None, about("The contract that it satisfies")] = None
     supersedes: Annotated[list[str], about("Records that this replaces")] = []
     evidence: Annotated[
         list[str], about("Receipts from `run`", "-e", "--evidence", metavar="RECEIPT")
@@ -46,13 +47,17 @@ class Draft(Struct, kw_only=True):
     commits: Annotated[
         list[str], about("Commits that are its evidence", "--commit", alone="HEAD")
     ] = []
-    file_hashes: Annotated[list[str], about("Files that are its evidence", "--file-hash")] = []
+    file_hashes: Annotated[
+        list[str], about("Files that are its evidence", "--file-hash", mcp=False)
+    ] = []
     failed: Annotated[bool, about("This outcome or exemplar is a failure")] = False
     paths: Annotated[list[str], about("Globs of the files that it governs")] = []
     forbid: Annotated[
         str | None, about("A directive's guard: a regex banned in `paths`, or anywhere")
     ] = None
-    check: Annotated[str | None, about("A directive's guard: a command that must pass")] = None
+    check: Annotated[
+        str | None, about("A directive's guard: a command that must pass", mcp=False)
+    ] = None
 
 
 def _refused(message: str) -> StrataError:

@@ -47,7 +47,7 @@ def about(description: str, *flags: str, **command_line: object) -> Meta:
     return Meta(description=description, extra={"flags": flags, **command_line})
 
 
-Id = Annotated[str, about("A record's name, or the start of its id", positional=True)]
+Id = Annotated[str, about("A record's name or id prefix", positional=True)]
 Ids = Annotated[list[str], about("Records; all by default", positional=True, metavar="ID")]
 Count = Annotated[int, Meta(ge=1, le=10**9)]
 

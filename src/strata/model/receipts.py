@@ -65,12 +65,14 @@ class Proof(Struct, frozen=True):
     failed: int | None
     assurance: str
     rerun: bool
+    failures: tuple[str, ...] = ()  # the first tests that failed
 
     @classmethod
     def of(cls, receipt_id: str, receipt: Receipt) -> "Proof":
         return cls(
             *(receipt_id, shlex.join(receipt.command), receipt.folder, receipt.exit),
             *(receipt.passed, receipt.failed, receipt.assurance, receipt.rerun),
+            tuple(receipt.tests.get("failed", ())[:2]),
         )
 
 

@@ -27,6 +27,11 @@ class FileHash(Struct, frozen=True):
     sha256: str
 
 
+class Reported(Struct, frozen=True):
+    tool: str
+    trust: str
+
+
 class Content(Struct, frozen=True, omit_defaults=True):
     """The body of a `record` event."""
 
@@ -52,6 +57,8 @@ class Content(Struct, frozen=True, omit_defaults=True):
     # A contract's checks, each a command, and who is to do the work.
     acceptance: tuple[str, ...] = ()
     assignee: str | None = None
+    # How far the tool that it was imported from trusted it. It never becomes our own trust.
+    reported: Reported | None = None
 
     @property
     def details(self) -> list[str]:

@@ -61,7 +61,7 @@ def _counts(record: Record, held: Held) -> bool:
         return False
     if event.type in ("status", "reinstate") and _after(event) not in SETTABLE:
         return False
-    describes_branch = not event.author.is_operator or event.terms.origin == "ingest"
+    describes_branch = not event.author.is_operator or event.terms.origin in ("ingest", "compact")
     return held.here or not (describes_branch and event.type in ("supersede", "retire"))
 
 

@@ -4,6 +4,7 @@ A link names its target by content hash, so links cannot form a circle. Applying
 nothing changes therefore ends, and ends in the same state from any start.
 """
 
+from strata.model import digests
 from strata.model.links import BASIS
 from strata.model.records import Record
 
@@ -20,11 +21,12 @@ def _changed(record: Record) -> bool:
     return record.standing == "superseded" or "basis-changed" in record.flags
 
 
-def passes_on(record: Record | None) -> tuple[bool, bool, list[str]]:
-    """All that a record's dependents can notice of it."""
+def passes_on(record: Record | None) -> tuple[object, ...]:
+    """All that a record's dependents can notice of it. A digest shows its sources' labels."""
     if record is None:
-        return False, False, []
-    return _doubted(record), _changed(record), record.superseded_by
+        return False, False, [], None
+    labels = (record.trust, record.flags, record.authority) if record.superseded_by else None
+    return _doubted(record), _changed(record), record.superseded_by, labels
 
 
 def inherit(record: Record, basis: list[Record]) -> None:
@@ -32,6 +34,8 @@ def inherit(record: Record, basis: list[Record]) -> None:
     # A replacement may well cite what it replaces.
     changed = (other for other in basis if record.id not in other.superseded_by)
     record.flag("basis-changed", any(_changed(other) for other in changed))
+    if digests.is_digest(record):
+        digests.fill(record, basis)
     record.trust = trust_of(record)
 
 
@@ -40,6 +44,6 @@ def trust_of(record: Record) -> str:
         return "refuted"
     if record.tainted_by:
         return "tainted"
-    if record.verification:
+    if record.verification and not digests.is_digest(record):
         return record.verification.trust
     return "evidenced" if record.assurance else "asserted"

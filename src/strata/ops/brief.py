@@ -7,11 +7,12 @@ from msgspec import Meta, Struct
 
 from strata.briefs import lines
 from strata.briefs.compiler import SMALLEST_BUDGET
+from strata.briefs.reviewing import LENSES
 from strata.model.errors import UsageError, plural, suggest
-from strata.model.input import about
+from strata.model.input import Count, about
 from strata.ops.briefing import Briefing
 from strata.ops.context import Context
-from strata.ops.filters import ROLE
+from strata.ops.filters import ROLE, AsOf
 from strata.ops.registry import Request, operation
 from strata.store.reading import Reading
 from strata.store.where import LIVE, RULES, TASKS, equal
@@ -26,9 +27,15 @@ class Brief(Request, kw_only=True):
     files: Annotated[list[str], about("Files that you will work on", "--file")] = []
     role: Annotated[str | None, ROLE] = None
     budget: Annotated[Budget | None, about("The most tokens; 2000 unless configured")] = None
-    scope: Annotated[str | None, about("As an agent of this scope would get it")] = None
-    format: Annotated[str, about("markdown, system (a system prompt) or json")] = "markdown"
-    no_receipt: Annotated[bool, about("Leave no delivery")] = False
+    scope: Annotated[str | None, about("As an agent of this scope would get it", mcp=False)] = None
+    format: Annotated[str, about("markdown, system (a system prompt) or json", mcp=False)] = (
+        "markdown"
+    )
+    contract: Annotated[str | None, about("The contract that you work on or review")] = None
+    round: Annotated[Count | None, about("Of a review: 1 read, 2 judge, 3 settle")] = None
+    lens: Annotated[list[str], about(f"{', '.join(LENSES)} or your own words")] = []
+    as_of: AsOf = None
+    no_receipt: Annotated[bool, about("Leave no delivery", mcp=False)] = False
 
 
 class Briefed(Struct):
@@ -54,8 +61,9 @@ def brief(context: Context, request: Brief) -> Briefed:
     if request.format not in _FORMATS:
         hint = suggest(request.format, _FORMATS)
         raise UsageError(f"{request.format!r} is not a format. {hint}")
+    context.rewind(request.as_of)
     briefing = Briefing(context, request.task, request.files, request.role, request.scope)
-    choice = briefing.choose()
+    choice = briefing.choose(request.contract, request.round, request.lens)
     compiled = briefing.compile(
         choice, request.budget, system=request.format == "system", command=_again(request)
     )

@@ -1,17 +1,19 @@
 """The steps of every brief: who is asking, what to choose, its text, and its delivery."""
 
-import hashlib
-import os
 from collections.abc import Sequence
 from functools import cached_property
 
+from strata.briefs import reviewing
 from strata.briefs.choosing import Ask, Choice, choose, corrections
 from strata.briefs.compiler import Compiled, compile_brief
-from strata.model import words
-from strata.model.events import digest
+from strata.briefs.track import Track
+from strata.briefs.views import View
+from strata.model import limits, words
+from strata.model.errors import StrataError
 from strata.model.records import GLOBAL, TASK, Record
 from strata.model.visibility import Reader
 from strata.ops.context import Context
+from strata.ops.delivering import deliver
 from strata.store import deliveries, secrets
 from strata.store.deliveries import Delivery
 from strata.store.reading import Reading
@@ -39,6 +41,7 @@ class Briefing:
         self.reading = Reading(context.store, Reader(scopes, own.reader.branch, own.reader.role))
         # Briefs are kept, so a secret in the task must not reach one.
         self.task = secrets.mask(words.query(task or "")) or None
+        self._track = Track(self.reading, context.today)
         self._hops: dict[str, tuple[str, str, str]] = {}
 
     @cached_property
@@ -52,16 +55,29 @@ class Briefing:
         # It may have been told under another role, or about another scope's files.
         return corrections(self.context.unfiltered(), told)
 
-    def choose(self) -> Choice:
+    def choose(
+        self, contract: str | None = None, round_: int | None = None, lenses: Sequence[str] = ()
+    ) -> Choice:
+        """A contract or a round makes it a review, with others' claims to check."""
         context, files = self.context, self.files
+        named = self.reading.find(contract) if contract else None
+        if named and named.kind != "contract":
+            raise StrataError(
+                "bad_input", f"{named.name} is no contract. See `strata contract status`."
+            )
+        if named and not self.task:
+            self.task = named.content.title[: limits.QUERY_CHARS]
+        claims = reviewing.claims(self.reading, context.binding, named) if named or round_ else []
         near = context.nearby(self.reading, files) if files else None
         self._hops = near.hops if near else {}
-        ask = Ask(self.home, self.task, files, near, context.owners(files))
+        ask = Ask(self.home, self.task, files, near, context.owners(files), named, claims)
         vectors = context.vectors(download=False) if self.task and context.caller.resident else None
         choice = choose(
             self.reading, context.fleet, ask, None if isinstance(vectors, str) else vectors
         )
-        choice.corrections = self.corrections()
+        choice.corrections = [] if context.rewound else self.corrections()
+        choice.round = round_ or 1
+        choice.lenses = [secrets.mask(name) for name in lenses if name.strip()]
         return choice
 
     def compile(
@@ -70,41 +86,17 @@ class Briefing:
         """`command` tells the reader how to see what was cut."""
         return compile_brief(
             choice,
-            lambda record: self.context.viewer.view(record, self._hops.get(record.id)),
+            self._view,
             home=self.home,
             budget=budget or self.context.store.config.brief_budget,
             system=system,
             command=command,
         )
 
+    def _view(self, record: Record) -> View:
+        view = self.context.viewer.view(record, self._hops.get(record.id), self.task)
+        view.track = self._track.note(record)
+        return view
+
     def deliver(self, compiled: Compiled, via: str) -> str | None:
         return deliver(self.context, compiled, via, self.reading.reader.role, self.task, self.files)
-
-
-def deliver(
-    context: Context,
-    compiled: Compiled,
-    via: str,
-    role: str,
-    task: str | None = None,
-    files: Sequence[str] = (),
-) -> str | None:
-    """Note who got this text. None if there is nowhere to keep the note."""
-    secrets.refuse(context.author.session)
-    delivery = Delivery(
-        id=digest(os.urandom(32).hex()),
-        at=context.time(),
-        reader=context.author,
-        branch=context.checkout.branch,
-        role=role,
-        task=task,
-        files=[secrets.mask(file) for file in files],
-        included=compiled.included,
-        warned=compiled.warned,
-        excluded=compiled.excluded,
-        text=compiled.text,
-        hash=hashlib.sha256(compiled.text.encode()).hexdigest(),
-        via=via,
-        corrected=compiled.corrected,
-    )
-    return delivery.id if deliveries.save(context.checkout, delivery) else None

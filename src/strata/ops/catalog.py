@@ -20,8 +20,10 @@ _MOST_FOR_AGENTS = 100
 
 
 class Catalog(Filters, kw_only=True):
-    session: Annotated[str | None, about("Only what this session filed")] = None
-    pending: Annotated[bool, about("Only what waits for approval or is disputed")] = False
+    session: Annotated[str | None, about("Only what this session filed", mcp=False)] = None
+    pending: Annotated[bool, about("Only what waits for approval or is disputed", mcp=False)] = (
+        False
+    )
     limit: Annotated[Count | None, about("The most to list", "-n", "--limit")] = None
 
 
@@ -48,6 +50,7 @@ def catalog(context: Context, request: Catalog) -> Catalogued:
 
     Ended records are listed with their standing. Declined ones are listed only on request.
     """
+    context.rewind(request.as_of)
     if request.pending and not request.authority:  # a dispute may show as declined
         request.authority = list(AUTHORITIES)
     reading, where = narrowed(context, request, "all")

@@ -12,9 +12,10 @@ from strata.ops.batch import Batch, require_live, writing
 from strata.ops.context import Context
 from strata.ops.detail import Detail, after_write, tainted_by
 from strata.ops.registry import Request, operation
+from strata.store import deliveries
 from strata.store.where import LIVE, among, equal
 
-Undo = Annotated[bool, about("Put it back (operators only)")]
+Undo = Annotated[bool, about("Put it back (operators only)", mcp=False)]
 _SESSION = "session:"
 
 
@@ -98,6 +99,7 @@ class Retract(Request, kw_only=True):
 class Retracted(Detail, kw_only=True):
     records: list[str]
     tainted: list[str]
+    readers: list[str]  # the sessions of this clone that were told it
 
     def render(self) -> str:
         found = [Detail.render(self)]
@@ -105,6 +107,9 @@ class Retracted(Detail, kw_only=True):
             found.append(f"And {plural(len(self.records) - 1, 'other')} of that session.")
         if self.tainted:
             found.append(f"Tainted, as they rest on it: {' '.join(map(short, self.tainted))}")
+        if self.readers:
+            sessions = plural(len(self.readers), "session")
+            found.append(f"{sessions} had been told it. See `strata exposure {short(self.id)}`.")
         return "\n".join(found)
 
 
@@ -128,8 +133,11 @@ def retract(context: Context, request: Retract) -> Retracted:
     if copies := context.reading().records(LIVE & among("key", keys)):
         named = " ".join(short(copy.id) for copy in copies)
         context.notices.append(f"It was promoted. Retract the copies too: {named}")
+    told = [] if request.undo else deliveries.mentioning(context.checkout, ids)
+    readers = sorted({past.reader.session for past in told if past.reader.session})
+    tainted = tainted_by(context, ids)
     return after_write(
-        context, records[0], Retracted, records=ids, tainted=tainted_by(context, ids)
+        context, records[0], Retracted, records=ids, tainted=tainted, readers=readers
     )
 
 

@@ -63,6 +63,7 @@ class Context:
         self.notices: list[str] = []
         self.today = self.time()[:10]
         self.anew = anew
+        self.rewound = False
 
     def time(self, later: int = 0) -> str:
         """`later` adds microseconds, so that the events of one write are shown in their order."""
@@ -89,6 +90,17 @@ class Context:
         with suppress(OSError):  # a read-only clone is erased by the next caller who can
             erasure.finish(store)
         return store
+
+    def rewind(self, when: str | None) -> None:
+        """From here on, read memory as it stood at a time or a commit."""
+        if when is not None:
+            from strata.store import past
+
+            at = past.rewind(self.store, when, self.caller.now)
+            self.today, self.rewound = at[:10], True
+            self.notices.append(
+                f"This is memory as of {at[:10]} {at[11:19]} UTC, checked against today's files."
+            )
 
     @property
     def fleet(self) -> Fleet:

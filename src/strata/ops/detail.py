@@ -64,6 +64,7 @@ class Detail(View, kw_only=True):
     env: list[FileHash]
     commits: list[str]
     file_hashes: list[FileHash]
+    evidence: list[str]
     reason: str | None
     supersedes: list[str]
     tainted_by: list[str]
@@ -95,6 +96,7 @@ def detail(context: Context, reading: Reading, record: Record, into: type[D], **
         env=list(content.env),
         commits=list(content.commits),
         file_hashes=list(content.file_hashes),
+        evidence=record.evidence,
         reason=record.reason,
         supersedes=list(reading.by_id(record.supersedes)),
         tainted_by=record.tainted_by,

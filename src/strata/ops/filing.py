@@ -83,7 +83,8 @@ class Filing:
             file_hashes=stamping.hashes(context, map(context.path, draft.file_hashes)),
             commits=tuple(dict.fromkeys(map(self._commit, draft.commits))),
         )
-        links = list(dict.fromkeys(self._link(link, base) for link in draft.links))
+        given = [*draft.links, *([Link("satisfies", draft.contract)] if draft.contract else ())]
+        links = list(dict.fromkeys(self._link(link, base) for link in given))
         proposed = "directive" if draft.directive else "context"
         standing = drafts.first_standing(kind, draft)
         evidence = cite(self.reading, draft.evidence, kind.name, content.failed, base)
@@ -155,11 +156,8 @@ class Filing:
         return f"/{self._context.path(pattern)}" if placed else pattern
 
     def _commit(self, name: str) -> str:
-        git, revision = self._context.checkout.repository, f"{name.strip()}^{{commit}}"
-        if git and name.isprintable() and not revision.startswith("-"):
-            commit = git.text("rev-parse", "-q", "--verify", revision)
-            if commit and commit.isalnum():
-                return commit
+        if (git := self._context.checkout.repository) and (commit := git.commit(name)):
+            return commit
         raise StrataError("unknown_commit", f"There is no commit {name!r} here. See `git log`.")
 
     def _told(self, base: str) -> tuple[Told, ...]:

@@ -11,17 +11,22 @@ from strata.ops.registry import Request
 from strata.store.reading import Reading
 from strata.store.where import ALL, LIVE, SPARE, Where, among, equal, labelled
 
-ROLE = about("worker, verifier or researcher")
+_ROLES = "worker, verifier or researcher"
+ROLE = about(_ROLES)
+AsOf = Annotated[
+    str | None, about("As memory stood at a time or a commit", mcp=False, metavar="TIME|COMMIT")
+]
 
 
 class Filters(Request, kw_only=True):
     kind: Annotated[list[str], about("Only these kinds")] = []
-    scope: Annotated[list[str], about("Only these scopes")] = []
-    tags: Annotated[list[str], about("Only with all these tags", "--tag")] = []
+    scope: Annotated[list[str], about("Only these scopes", mcp=False)] = []
+    tags: Annotated[list[str], about("Only with all these tags", "--tag", mcp=False)] = []
     standing: Annotated[list[str], about("Only these standings, or `live`, or `all`")] = []
     authority: Annotated[list[str], about("directive, context, pending or declined")] = []
     files: Annotated[list[str], about("Only what is about these files", "--file")] = []
-    role: Annotated[str | None, ROLE] = None
+    role: Annotated[str | None, about(_ROLES, mcp=False)] = None
+    as_of: AsOf = None
 
 
 def _listed(given: list[str]) -> list[str]:

@@ -108,7 +108,7 @@ def _rules(context: Context, file: str) -> list[str]:
             f"Left out until merged into the default branch: {plural(waiting, 'directive')}."
         )
     found = {
-        (fleet.breadth(record.scope), _line(record, fleet.root))
+        (fleet.breadth(record.scope), line(record, fleet.root))
         for record in records
         if snapshots.binds(record, fleet) and record.scope != GLOBAL
         if Cited.of(record).document != file
@@ -116,7 +116,7 @@ def _rules(context: Context, file: str) -> list[str]:
     return [line for _, line in sorted(found)]
 
 
-def _line(record: Record, root: str | None) -> str:
+def line(record: Record, root: str | None) -> str:
     content = record.content
     reach = [f"in scope {code(record.scope)}"] * (record.scope != root)
     reach += [f"for {', '.join(map(code, content.paths))}"] * bool(content.paths)

@@ -13,8 +13,8 @@ from strata.model.errors import StrataError, UsageError, suggest
 from strata.model.input import about
 from strata.model.records import Record
 from strata.ops.brief import Budget
-from strata.ops.briefing import deliver
 from strata.ops.context import Context
+from strata.ops.delivering import deliver
 from strata.ops.registry import Request, operation
 from strata.store.pins import Profile
 from strata.store.where import OLDEST, equal, labelled, pinned_at

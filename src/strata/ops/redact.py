@@ -6,16 +6,18 @@ from typing import Annotated
 from msgspec import Struct
 
 from strata.model.errors import StrataError, plural
-from strata.model.events import load, short
+from strata.model.events import Terms, load, short
 from strata.model.fold import redacted, redacts
 from strata.model.input import Id, about
-from strata.model.records import sameness_of
+from strata.model.records import Held, Record, sameness_of
 from strata.ops import erasure
-from strata.ops.batch import writing
+from strata.ops.batch import Batch, writing
+from strata.ops.citing import find_receipt
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
+from strata.store import deliveries
 from strata.store.store import Store
-from strata.store.where import REDACTED, equal
+from strata.store.where import REDACTED, equal, labelled
 
 
 class Redact(Request, kw_only=True):
@@ -37,31 +39,24 @@ class Redacted(Struct):
 
 @operation(operators_only=True, example='redact 3f9a1c "Names a customer"')
 def redact(context: Context, request: Redact) -> Redacted:
-    """Erase a record's text, and the reasons given for changes to it.
+    """Erase a record's text and the reasons given for changes to it, or a receipt's.
 
     Every reader honours the redaction once it has the event. Run it again if a merge brings the
     text back.
     """
     index, everything = context.store.index, context.unfiltered()
     with writing(context) as batch:
-        record = everything.find(request.id)
-        same = everything.records(equal("sameness", sameness_of(record)) & ~REDACTED)
-        # No listing shows a declined duplicate, so nobody would think to redact it.
-        hidden = [other for other in same if other.authority == "declined"]
-        targets = {target.id: target for target in (record, *hidden)}
-        erases: list[str] = []
-        for target in targets.values():
-            events = [load(line) for line in index.lines_of(target.id)]
-            ids = [event.id for event in events if event.type != "redact" or event.reason]
-            if not redacted(events).issuperset(ids):
-                batch.change(target, "redact", request.reason, refs={"erases": ids})
-            erases += ids
-    if others := [short(other.id) for other in same if other.id not in targets]:
-        context.notices.append(f"These say the same, and were not redacted: {' '.join(others)}")
+        if receipts := everything.receipts(request.id):
+            if len(receipts) > 1:
+                find_receipt(everything, request.id)  # which says that it is ambiguous
+            erasing = _receipt(batch, receipts[0][1], request.reason)
+        else:
+            erasing = _record(batch, everything.find(request.id), request.reason)
+    erases = erasing.events
+    deliveries.erase(context.checkout, erasing.quoting)
     files = erasure.erase_files(context.store, erases, working_tree=True)
     erasure.finish(context.store)
-    shared = [target.id for target in targets.values() if target.base == "project"]
-    lines = [line for key in shared for line in index.lines_of(key) if redacts(load(line))]
+    lines = [line for key in erasing.shared for line in index.lines_of(key) if redacts(load(line))]
     for sibling in context.checkout.siblings:
         try:
             with closing(Store(sibling, [])) as store:
@@ -73,6 +68,52 @@ def redact(context: Context, request: Redact) -> Redacted:
         except (StrataError, OSError) as error:
             context.notices.append(f"{sibling.root} may still hold the text: {error}")
     warning = "If the text was ever committed, git history still holds it. Rotate any secret in it."
-    if record.base == "project":
+    if erasing.shared:
         warning = f"Run `git add .strata/ledger` before any commit, then commit. {warning}"
-    return Redacted(record.id, files, warning)
+    return Redacted(erasing.id, files, warning)
+
+
+class _Erasing(Struct):
+    id: str
+    events: list[str] = []
+    shared: list[str] = []  # the targets that are in the project's base
+    quoting: list[str] = []  # records whose lines in a brief repeat the text
+
+
+def _record(batch: Batch, record: Record, reason: str | None) -> _Erasing:
+    context, erasing = batch.context, _Erasing(record.id)
+    same = context.unfiltered().records(equal("sameness", sameness_of(record)) & ~REDACTED)
+    # No listing shows a declined duplicate, so nobody would think to redact it.
+    hidden = [other for other in same if other.authority == "declined"]
+    targets = {target.id: target for target in (record, *hidden)}
+    for target in targets.values():
+        events = [load(line) for line in context.store.index.lines_of(target.id)]
+        ids = [event.id for event in events if event.type != "redact" or event.reason]
+        if not redacted(events).issuperset(ids):
+            batch.change(target, "redact", reason, refs={"erases": ids})
+        erasing.events += ids
+        erasing.shared += [target.id] * (target.base == "project")
+    if others := [short(other.id) for other in same if other.id not in targets]:
+        context.notices.append(f"These say the same, and were not redacted: {' '.join(others)}")
+    if receipts := [short(proof.id) for proof in record.proofs]:
+        context.notices.append(f"Its receipts were not redacted: {' '.join(receipts)}")
+    return erasing
+
+
+def _receipt(batch: Batch, held: Held, reason: str | None) -> _Erasing:
+    """Verdicts repeat its command and much of its output. They keep their effect."""
+    context, receipt = batch.context, held.event
+    if held.base == "pinned":
+        raise StrataError("pinned", "That receipt is in a pinned base. Redact it in its project.")
+    citing = context.unfiltered().records(labelled(["evidence"], [receipt.id]))
+    erasing = _Erasing(receipt.id, quoting=[record.id for record in citing])
+    places = [(receipt.id, held.base, receipt.scope), *((r.id, r.base, r.scope) for r in citing)]
+    for key, base, scope in places:
+        events = [load(line) for line in context.store.index.lines_of(key)]
+        ids = [event.id for event in events if event.type in ("receipt", "verdict")]
+        if not redacted(events).issuperset(ids):
+            body = {"reason": reason} if reason else {}
+            batch.add(base, "redact", scope, Terms(), body, {"target": [key], "erases": ids})
+        erasing.events += ids
+        erasing.shared += [key] * (base == "project")
+    return erasing

@@ -32,6 +32,7 @@ TOPICS = {
         **dict.fromkeys(("register", "unregister"), "register"),
         "doctor": "doctor",
         **dict.fromkeys(("whoami", "migrate"), "setup"),
+        "eject": "eject",
     },
     "Write": {
         **dict.fromkeys(("claim", "write", "no-decision"), "claim"),
@@ -54,6 +55,8 @@ TOPICS = {
     },
     "Fleet": {
         **dict.fromkeys(("scopes", "ratify", "decline"), "fleet"),
+        **dict.fromkeys(("publish", "withdraw"), "publish"),
+        "rejudge": "rejudge",
         **dict.fromkeys(("pin", "unpin"), "pins"),
         "context": "pinned_context",
         "sync-instructions": "instructions",
@@ -88,6 +91,7 @@ TOPICS = {
         "compact": "compact",
         "memorize": "memorize",
         "import": "bulk",
+        "export": "export",
     },
 }
 MODULES = {name: module for names in TOPICS.values() for name, module in names.items()}

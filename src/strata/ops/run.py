@@ -2,11 +2,11 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from strata.briefs import lines
 from strata.model.errors import StrataError, UsageError, suggest
@@ -63,10 +63,10 @@ class Receipted(Struct, kw_only=True):
     rerun: bool
 
     @classmethod
-    def fields_of(cls, event: Event, base: str, receipt: Receipt) -> dict[str, object]:
-        given = {name: getattr(receipt, name, None) for name in Receipted.__struct_fields__}
-        envelope = {"id": event.id, "at": event.at, "author": event.author, "base": base}
-        return given | envelope | {"command": list(receipt.command)}
+    def of(cls, event: Event, base: str, receipt: Receipt, **more: Any) -> Self:
+        given: dict[str, Any] = asdict(receipt) | {"command": list(receipt.command)}
+        del given["assertions"], given["junit"]
+        return cls(id=event.id, at=event.at, author=event.author, base=base, **given, **more)
 
     def headline(self) -> str:
         proof = Proof(
@@ -140,6 +140,7 @@ def take_receipt(context: Context, request: Run, folder: str) -> Finished:
         streams=caller.streams,
         junit=request.junit,
     )
+    context.notices += ran.warnings
     if ran.trouble:
         context.notices.append(f"{lines.word(receipt.command[0])} {ran.trouble}.")
     if not receipt.rerun:
@@ -152,8 +153,7 @@ def take_receipt(context: Context, request: Run, folder: str) -> Finished:
     base = "private" if request.private else "project"
     with writing(context) as batch:
         event = batch.add(base, "receipt", scope, Terms(), msgspec.to_builtins(receipt), {})
-    fields = Receipted.fields_of(event, base, receipt)
-    return Finished(**fields, streamed=caller.streams is not None)  # type: ignore[arg-type]
+    return Finished.of(event, base, receipt, streamed=caller.streams is not None)
 
 
 def environment_for(context: Context) -> Mapping[str, str]:

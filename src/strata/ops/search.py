@@ -11,6 +11,7 @@ from strata.model import words
 from strata.model.errors import StrataError, UsageError, plural
 from strata.model.input import about
 from strata.ops.context import Context
+from strata.ops.delivering import note_reading
 from strata.ops.filters import Filters, narrowed
 from strata.ops.registry import Request, operation
 from strata.search import closeness, fusion
@@ -25,7 +26,7 @@ class Search(Filters, kw_only=True):
     ] = None
     files: Annotated[list[str], about("Put first what is about these files", "--file")] = []
     limit: Annotated[int, Meta(ge=1, le=1000), about("The most hits", "-n", "--limit")] = 10
-    keyword: Annotated[bool, about("By keyword alone, without the model")] = False
+    keyword: Annotated[bool, about("By keyword alone, without the model", mcp=False)] = False
 
 
 class Hit(View, kw_only=True):
@@ -53,6 +54,7 @@ def search(context: Context, request: Search) -> Hits:
     """
     if request.query is None and not request.files:
         raise UsageError("Give the TEXT to search for, or a file with --file.")
+    context.rewind(request.as_of)
     reading, where = narrowed(context, request, "live", by_file=False)
     where &= ~REDACTED
     scores, mode, close = _scored(context, reading, where, request)
@@ -76,11 +78,16 @@ def search(context: Context, request: Search) -> Hits:
         order, close = list(dict.fromkeys(brought + order)), close or bool(brought)
     records = reading.by_id(order[: request.limit])
     hits = [
-        Hit(**asdict(context.viewer.view(records[key], hops.get(key))), score=scores.get(key, 0.0))
+        Hit(
+            **asdict(context.viewer.view(records[key], hops.get(key), request.query)),
+            score=scores.get(key, 0.0),
+        )
         for key in order[: request.limit]
         if key in records
     ]
-    return Hits(hits, mode, close, context.home)
+    result = Hits(hits, mode, close, context.home)
+    note_reading(context, "search", result.render(), records.values())
+    return result
 
 
 def _scored(

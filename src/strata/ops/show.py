@@ -1,13 +1,22 @@
-"""Showing one record."""
+"""Showing one record, receipt or delivery."""
 
+import re
 from collections.abc import Iterator
 
+from msgspec.structs import asdict, replace
+
 from strata.briefs import lines
+from strata.model.errors import StrataError
 from strata.model.events import short
 from strata.ops.context import Context
+from strata.ops.delivering import note_reading
 from strata.ops.detail import Detail, detail
 from strata.ops.registry import operation
+from strata.ops.run import Receipted
 from strata.ops.start import Start, start
+from strata.store import deliveries
+from strata.store.deliveries import Delivery
+from strata.store.where import labelled
 
 
 class Shown(Detail, kw_only=True):
@@ -53,6 +62,17 @@ class Shown(Detail, kw_only=True):
             ("Tainted by", map(short, self.tainted_by)),
         ):
             yield name, ", ".join(map(word, items))
+        for cited in self.proofs:
+            yield "Receipt", f"[{short(cited.id)}] {lines.proof(cited)}"
+        lacking = set(self.evidence) - {cited.id for cited in self.proofs}
+        yield "Receipts missing, redacted or at odds with it", " ".join(map(short, sorted(lacking)))
+        for verdict in filter(None, (self.refutation, self.verification)):
+            later = (
+                verdict.later_commit and f" on the later commit {word(short(verdict.later_commit))}"
+            )
+            yield f"{verdict.trust.capitalize()} by", lines.who(verdict.author) + (later or "")
+        yield "Assignee", self.assignee and word(self.assignee)
+        yield "Accepted by", ", ".join(map(lines.quoted, self.acceptance))
         for place in self.anchors:
             yield (
                 "Anchor",
@@ -60,7 +80,65 @@ class Shown(Detail, kw_only=True):
             )
 
 
+class ShownReceipt(Receipted, kw_only=True):
+    cited_by: list[str]
+
+    def render(self) -> str:
+        commit = f"commit {lines.word(short(self.commit))}" if self.commit else "no commit"
+        tree = f"tree {lines.word(short(self.tree))}" if self.tree else "no git tree"
+        found = [
+            self.headline(),
+            f"By: {lines.who(self.author)}, {self.at[:10]} {self.at[11:19]}",
+            f"Ran on: {tree}; {commit}{' with uncommitted changes' * self.dirty}",
+            f"Took: {self.milliseconds / 1000:,.1f} s",
+            f"Cited by: {' '.join(map(short, self.cited_by)) or 'nothing'}",
+        ]
+        return "\n".join((*found, *self.output()))
+
+
+class ShownDelivery(Delivery):
+    def render(self) -> str:
+        return self.text
+
+
 @operation(read_only=True, example="show decision.cas-not-lock")
-def show(context: Context, request: Start) -> Shown:
-    """Show one record in full, with its history."""
-    return detail(context, *start(context, request), Shown)
+def show(context: Context, request: Start) -> Shown | ShownReceipt | ShownDelivery:
+    """Show one record in full, with its history; or a receipt, or a past delivery."""
+    try:
+        reading, record = start(context, request)
+    except StrataError as error:
+        if error.code == "not_found" and (other := _other(context, request.id)):
+            return other
+        raise
+    shown = detail(context, reading, record, Shown)
+    note_reading(context, "show", shown.render(), [record])
+    return shown
+
+
+def _other(context: Context, name: str) -> ShownReceipt | ShownDelivery | None:
+    from strata.ops.citing import find_receipt
+
+    reading = context.reading()
+    if reading.receipts(name):
+        cited = find_receipt(reading, name)
+        citing = [record.id for record in reading.records(labelled(["evidence"], [cited.id]))]
+        return ShownReceipt.of(cited.held.event, cited.held.base, cited.receipt, cited_by=citing)
+    wanted = name.strip().lower()
+    is_id = re.fullmatch(r"[0-9a-f]{4,64}", wanted)
+    if not (found := deliveries.everything(context.checkout, wanted) if is_id else []):
+        return None
+    if len(found) > 1:
+        listed = ", ".join(short(past.id) for past in found[:20])
+        raise StrataError("ambiguous", f"{name!r} fits {len(found)} deliveries. Use one: {listed}")
+    past, session = found[0], context.binding.session
+    told = {*past.included, *past.corrected}
+    own = session is not None and past.reader.session == session
+    if not (own or context.binding.is_operator):
+        # Another's task, and whatever the reader may not read, would come with it.
+        if len(reading.by_id(told)) < len(told):
+            raise StrataError(
+                "not_permitted",
+                "That delivery holds records that you may not read. Ask an operator.",
+            )
+        past = replace(past, task=None, excluded={})
+    return ShownDelivery(**asdict(past))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Struct
 
 from strata.briefs import lines
-from strata.model import limits
+from strata.model import digests, limits
 from strata.model.errors import StrataError, UsageError
 from strata.model.events import short
 from strata.model.input import Count, Id, about
@@ -49,7 +49,8 @@ class Verified(Struct):
 
     @property
     def ok(self) -> bool:
-        return self.verdict in ("verified", "self-verified", "reviewed", "lifted")
+        passed = self.verdict in ("verified", "self-verified", "reviewed", "lifted")
+        return passed and self.record.trust != "refuted"
 
     def render(self) -> str:
         found = [f"{self.verdict.capitalize()}. {lines.defused(' '.join(self.reason.split()))}"]
@@ -62,7 +63,7 @@ class Verified(Struct):
 
 @operation(example="verify outcome.auth-tests-pass")
 def verify(context: Context, request: Verify) -> Verified:
-    """Check another session's record by running its proof again, on the tree that it ran on.
+    """Check another session's record: run its proof again on its own tree, or review it.
 
     A pass from an operator or another vendor's model makes it verified. Only a repeated failure
     on that tree refutes it. With nothing to run, a `note` makes it reviewed.
@@ -76,6 +77,10 @@ def verify(context: Context, request: Verify) -> Verified:
     record = context.reading().find(request.id)
     require_unpinned(record)
     require_live(record)
+    if digests.is_digest(record):
+        raise StrataError(
+            "not_verifiable", "A digest is many claims. Verify one, after `strata compact --undo`."
+        )
     if request.lift:
         return _lift(context, record, note)
     if is_filer(context.author, record.author):
@@ -101,7 +106,11 @@ def verify(context: Context, request: Verify) -> Verified:
 
 def _result(context: Context, record: Record, verdict: str, finding: "Finding") -> Verified:
     if verdict == "self-verified":
-        context.notices.append("Only an operator or another known lineage makes it verified.")
+        gain = "lifts its refutation" if record.refutation else "makes it verified"
+        context.notices.append(f"Only a pass from an operator or another known lineage {gain}.")
+    if finding.on == "own" and finding.result == "pass":
+        again = f"`strata recheck {short(record.id)}`"
+        context.notices.append(f"The code has changed since. {again} runs it on today's.")
     output = next((r.output for r in finding.reruns if r.result == finding.result), "")
     return Verified(
         *(verdict, finding.reason, after_write(context, record, Detail), finding.on),

@@ -74,7 +74,7 @@ def _words(given: list[str]) -> list[str]:
 
 class Impact(Start, kw_only=True):
     depth: Annotated[Count | None, about("The most links to follow in a row")] = None
-    rels: Annotated[list[str], about("Only these relations", "--rels", "--rel")] = []
+    rels: Annotated[list[str], about("Only these relations", "--rels", "--rel", mcp=False)] = []
 
 
 class Impacted(Bounded, kw_only=True):

@@ -1,6 +1,5 @@
 """Deliveries: what each brief held and who got it. They stay in the clone."""
 
-import hashlib
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from strata.model.events import Author, short
-from strata.store import files
+from strata.store import activity, files
 from strata.store.checkout import Checkout
 
 
@@ -30,9 +29,8 @@ class Delivery(Struct):
     corrected: list[str] = []  # the records that it took back
 
 
-def _folders(checkout: Checkout, session: str | None) -> list[Path]:
-    name = hashlib.sha256(session.encode()).hexdigest()[:24] if session else "no-session"
-    return [folder / name for folder in checkout.own("deliveries")]
+def _folders(checkout: Checkout, key: str) -> list[Path]:
+    return [folder / key for folder in checkout.own("deliveries")]
 
 
 def _load(path: Path) -> Delivery | None:
@@ -44,7 +42,7 @@ def _load(path: Path) -> Delivery | None:
 
 def save(checkout: Checkout, delivery: Delivery) -> bool:
     """False if there is nowhere to keep it."""
-    for folder in _folders(checkout, delivery.reader.session):
+    for folder in _folders(checkout, activity.key(delivery.reader.session)):
         with suppress(OSError):
             data = msgspec.json.encode(delivery)
             files.write_atomically(folder / f"{delivery.id}.json", data, durable=False)
@@ -54,14 +52,23 @@ def save(checkout: Checkout, delivery: Delivery) -> bool:
 
 def of_session(checkout: Checkout, session: str | None) -> list[Delivery]:
     """Oldest first. Callers with no session id cannot be told apart, so they have none."""
-    folders = _folders(checkout, session) if session else []
-    return _oldest_first(path for folder in folders for path in folder.glob("*.json"))
+    return under(checkout, activity.key(session)) if session else []
+
+
+def under(checkout: Checkout, key: str) -> list[Delivery]:
+    """Those of the session that has this `activity.key`."""
+    return _oldest_first(path for f in _folders(checkout, key) for path in f.glob("*.json"))
 
 
 def everything(checkout: Checkout, prefix: str = "") -> list[Delivery]:
     """The clone's deliveries, or those whose ids start with these hex digits. Oldest first."""
     folders = checkout.own("deliveries")
     return _oldest_first(path for folder in folders for path in folder.glob(f"*/{prefix}*.json"))
+
+
+def mentioning(checkout: Checkout, record_ids: Collection[str]) -> list[Delivery]:
+    found = everything(checkout)
+    return [d for d in found if any(key in record_ids for key in (*d.included, *d.corrected))]
 
 
 def _oldest_first(paths: Iterable[Path]) -> list[Delivery]:
@@ -74,9 +81,11 @@ def erase(checkout: Checkout, record_ids: Collection[str]) -> None:
     for folder in checkout.own("deliveries"):
         for path in folder.glob("*/*.json"):
             if (delivery := _load(path)) and any(mark in delivery.text for mark in marks):
+                # What `show` gave is all about the record that its first line names.
+                rows = delivery.text.split("\n")[: 1 if delivery.via == "show" else None]
                 delivery.text = "\n".join(
                     next((f"- {mark} [redacted]" for mark in marks if mark in line), line)
-                    for line in delivery.text.split("\n")
+                    for line in rows
                 )
                 delivery.task = None  # it may well have repeated the text
                 files.write_atomically(path, msgspec.json.encode(delivery))

@@ -87,6 +87,14 @@ class Repository:
         output = run(self.root, *arguments)
         return None if output is None else output.decode(errors="replace").strip()
 
+    def commit(self, name: str) -> str | None:
+        """The id of the commit that a user's words name."""
+        revision = f"{name.strip()}^{{commit}}"
+        if not name.isprintable() or revision.startswith("-"):
+            return None
+        found = self.text("rev-parse", "-q", "--verify", revision)
+        return found if found and found.isalnum() else None
+
     def paths(self, *arguments: str) -> list[str]:
         """The output of a command that was given `-z`."""
         return [os.fsdecode(p) for p in (run(self.root, *arguments) or b"").split(b"\0") if p]

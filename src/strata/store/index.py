@@ -102,6 +102,13 @@ class Index:
                     return True
         return False
 
+    def detach(self) -> sqlite3.Connection:
+        """Go on with a copy in memory, which may be changed freely."""
+        with closing(self.db) as kept:
+            self.db, self._path = _connect(":memory:"), None
+            kept.backup(self.db)
+        return self.db
+
     @contextmanager
     def lock(self) -> Iterator[None]:
         if self._locked or self._path is None:

@@ -11,6 +11,7 @@ from strata.model.events import Damaged, Event
 from strata.model.receipts import files_receipt, receipt_of
 from strata.model.records import content_of, moorings_of
 from strata.store import files, text
+from strata.store.checkout import LEDGER
 
 SUFFIX = ".jsonl"
 
@@ -57,6 +58,12 @@ def paths(ledger: Path) -> Iterator[Path]:
     for folder in sorted(folders(ledger)):
         for name in sorted(names(ledger / folder)):
             yield ledger / folder / name
+
+
+def is_read(file: str, folder: str = LEDGER) -> bool:
+    """Readers look no deeper than a day's folder."""
+    below = file.removeprefix(f"{folder}/")
+    return below != file and below.endswith(SUFFIX) and below.count("/") <= 1
 
 
 def read(path: Path) -> bytes:

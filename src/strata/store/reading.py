@@ -12,6 +12,7 @@ from strata.model.events import short
 from strata.model.receipts import files_receipt
 from strata.model.records import TASK, Held, Record
 from strata.model.visibility import ROLES, Reader
+from strata.store.index import Index
 from strata.store.refold import held_event, load_record
 from strata.store.schema import EACH, MERGED, column, each
 from strata.store.store import Store
@@ -33,6 +34,10 @@ from strata.store.where import (
 class Reading:
     def __init__(self, store: Store, reader: Reader) -> None:
         self._store, self.reader = store, reader
+
+    @property
+    def index(self) -> Index:
+        return self._store.index
 
     @property
     def _db(self) -> sqlite3.Connection:

@@ -1,0 +1,99 @@
+"""Memory as it stood at a time or a commit: a copy of the index, less what came later.
+
+The same fold gives the answer. Redactions hold however far back one looks.
+"""
+
+import re
+import sqlite3
+from datetime import UTC, datetime, timedelta
+
+from strata.model.errors import StrataError
+from strata.store import ledger
+from strata.store.checkout import LEDGER
+from strata.store.git import Repository
+from strata.store.holdings import Holdings
+from strata.store.refold import refold
+from strata.store.schema import CLONE, EACH, HERE, MERGED, column, each
+from strata.store.store import Store
+
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_PROJECT = HERE | CLONE | MERGED
+
+
+def moment(text: str, now: datetime) -> datetime | None:
+    """A time, which is UTC unless it says; the end of a day; or so long ago, as in `3d`."""
+    text = text.strip()
+    try:
+        if ago := re.fullmatch(r"(\d{1,3}) ?([mhdw])", text.lower()):
+            return now - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
+        if not re.match(r"\d{4}-\d\d-\d\d", text):
+            return None
+        found = datetime.fromisoformat(text.upper())
+        found += timedelta(days=1, microseconds=-1) if len(text) == 10 else timedelta()
+        return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def rewind(store: Store, when: str, now: datetime) -> str:
+    """Make the store read as it then stood, and return that time. It must not be written after."""
+    git, time = store.checkout.repository, moment(when, now)
+    commit = git.commit(when) if git and not time else None
+    if git and commit:
+        seconds = git.text("show", "-s", "--format=%ct", commit) or "0"
+        time = datetime.fromtimestamp(int(seconds.split()[-1]), UTC).replace(microsecond=999_999)
+    if not time:
+        raise StrataError(
+            "bad_time",
+            f"{when!r} is neither a time nor a commit. Write it as 2027-03-31, "
+            "2027-03-31T14:00Z, 3d or HEAD~3.",
+        )
+    at = f"{time.year:04}-{time:%m-%dT%H:%M:%S.%f}Z"
+    db = store.index.detach()
+    dirty: set[str] = set()
+    default = _default_then(git, list(store.index.tips.values()), commit, time) if git else []
+    merged = {n for tip in default for n in _events_in(db, git, tip, dirty)}
+    held_then = _events_in(db, git, commit, dirty) if commit else None
+    rows = db.execute("SELECT n, record, replacement, type, at, held FROM events").fetchall()
+    for number, record, replacement, type_, made, was in rows:
+        if held_then is not None and was & _PROJECT:
+            held = HERE * (number in held_then)
+        else:
+            held = (was & ~MERGED) * (made <= at)
+        held |= MERGED * (number in merged and (held_then is None or number in held_then))
+        if held != was and type_ != "redact":
+            dirty.update(filter(None, (record, replacement)))
+            db.execute("UPDATE events SET held = ? WHERE n = ?", (held, number))
+    db.execute("DELETE FROM events WHERE NOT held")
+    refold(db, dirty)
+    return at
+
+
+def _default_then(
+    git: Repository, tips: list[str], commit: str | None, time: datetime
+) -> list[str]:
+    """Where the default branch stood: at the time, or when the commit left it."""
+    found = []
+    ancestors = set((git.text("rev-list", commit) or "").split()) if commit else set()
+    for tip in tips:
+        history = (git.text("rev-list", "--first-parent", "--timestamp", tip) or "").splitlines()
+        for seconds, _, each_commit in (line.partition(" ") for line in history):
+            if each_commit in ancestors if commit else int(seconds) <= time.timestamp():
+                found.append(each_commit)
+                break
+    return found
+
+
+def _events_in(
+    db: sqlite3.Connection, git: Repository | None, commit: str, dirty: set[str]
+) -> set[int]:
+    """A commit's events, taking in any that no branch here holds now."""
+    assert git
+    listed = git.files(commit, LEDGER) or {}
+    blobs = {blob for path, blob in listed.items() if ledger.is_read(path)}
+    holdings = Holdings(db)
+    for blob, data in git.blobs(blob for blob in blobs if not holdings.known(blob)):
+        holdings.put("past", "", blob, blob, MERGED, holdings.read(data, blob))
+    dirty |= holdings.settle()
+    query = f"SELECT event FROM holds JOIN blobs ON blobs.n = blob WHERE blobs.id IN {EACH}"
+    return set(column(db, query, each(blobs)))
