@@ -39,6 +39,7 @@ def test_it_follows_a_real_claim_from_filed_to_verified_to_regressed(repo):
     claude("recheck", status=1)
     report = repo("audit", "--strict", status=1)
     assert (ids(report, "regressed"), report["refuted"]) == ([outcome], [])
+    assert (report["matrix"][0]["failed"], report["matrix"][0]["regressed"]) == (0, 1)
     assert not repo("audit")["sound"]
     assert repo.git("status", "--porcelain", "--untracked-files=no") == ""
 
@@ -71,8 +72,8 @@ def test_it_names_each_kind_of_thin_or_broken_proof(repo):
         "refuted": 1,
     }
     assert [list(pair.values()) for pair in report["matrix"]] == [
-        ["ci", "openai", True, 1, 1, 0, 0],
-        ["openai", "openai", False, 0, 0, 1, 0],
+        ["ci", "openai", True, 1, 1, 0, 0, 0],
+        ["openai", "openai", False, 0, 0, 1, 0, 0],
     ]
 
 

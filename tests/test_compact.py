@@ -42,6 +42,8 @@ def test_it_is_previewed_then_done_then_undone(repo):
     assert sorted(made["sources"]) == sorted(shown["supersedes"]) == sorted(ids)
     assert shown["sections"]["Items"] == made["text"]
     assert repo.titles("--standing", "live") == [made["title"], "Emus run"]
+    assert repo.hits("zebras") == [made["title"]]
+    assert repo.hits("agent codex asserted records") == []
     source = repo("show", ids[0])
     assert (source["title"], source["superseded_by"]) == ("Zebras graze", [made["id"]])
     assert "Spring cleaning" in source["reason"]
@@ -58,9 +60,12 @@ def test_it_is_previewed_then_done_then_undone(repo):
 
 
 def test_it_selects_by_tag_kind_contract_and_id(repo):
-    contract = claim(repo, "Ship it", kind="contract")
+    contract = claim(repo, "Ship it", kind="contract", terms={"standing": "open"})
+    forge(repo, "retire", by=OPENAI, target=contract, terms={"kind": "close"})
+    claim(repo, "Shipped", body={"commits": ["abc"]}, satisfies=contract)
+    claim(repo, "Shipped again", body={"commits": ["abc"]}, satisfies=contract)
     tagged = [claim(repo, t, kind="note", body={"tags": ["old"]}) for t in "ab"]
-    linked = [claim(repo, t, kind="direction", related_to=contract) for t in "cd"]
+    linked = [claim(repo, t, kind="direction", satisfies=contract) for t in "cd"]
     liked = [claim(repo, t, kind="preference") for t in "ef"]
     for selection, expected in (
         (("--tag", "old"), tagged),

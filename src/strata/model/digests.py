@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from strata.model import words
 from strata.model.events import short
-from strata.model.records import Record
+from strata.model.records import Content, Record
 
 ORIGIN = "compact"
 # Few enough that one item's words still rank a digest, and that making it again is cheap.
@@ -86,13 +86,27 @@ def _flat(text: str, most: int) -> str:
     return flat if len(flat) <= most else flat[: most - 1].rstrip() + "…"
 
 
+def _items(digest: Record) -> list[str]:
+    return digest.content.sections.get(_SECTION, "").splitlines()
+
+
+def _said(item: str) -> str:
+    return item.partition(") ")[2]
+
+
+def searchable(digest: Record) -> Content:
+    """Only what its sources said. Our title and labels would make every digest match "agent"."""
+    said = "\n".join(map(_said, _items(digest)))
+    return Content("", sections={_SECTION: said}, tags=digest.content.tags)
+
+
 def excerpt(digest: Record, topic: str | None) -> str | None:
     """The few items that bear most on the topic, or else the newest."""
-    items = digest.content.sections.get(_SECTION, "").splitlines()[::-1]
+    items = _items(digest)[::-1]
     if not items:
         return None
     wanted = _stems(words.topics(topic or ""))
-    found = [wanted & _stems(words.words(item.partition(") ")[2], letters=True)) for item in items]
+    found = [wanted & _stems(words.words(_said(item), letters=True)) for item in items]
     # A word that few items have says more about which one is meant.
     weights = {stem: 1 / max(1, sum(stem in stems for stems in found)) for stem in wanted}
     scores = [sum(weights[stem] for stem in sorted(stems)) for stems in found]

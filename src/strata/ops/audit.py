@@ -14,7 +14,7 @@ from strata.model.events import Author, Event, short
 from strata.model.input import Count, about
 from strata.model.records import Record
 from strata.model.reliability import author_of
-from strata.model.verdicts import FAIL, MIXED, PASS, independent, is_filer
+from strata.model.verdicts import FAIL, LATER, MIXED, PASS, STAND_IN, independent, is_filer
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
 from strata.ops.verdicts import verdicts
@@ -23,6 +23,7 @@ from strata.store.where import ALL, JUDGED, OLDEST, among, equal, having
 
 _TRUSTS = ("verified", "reviewed", "self-verified", "evidenced", "asserted", "tainted", "refuted")
 _RESULTS = {PASS: "passed", FAIL: "failed", MIXED: "mixed", "review": "reviewed"}
+_COLUMNS = (*_RESULTS.values(), "regressed")
 _TITLE_CHARS, _DETAIL_CHARS = 100, 200
 _LINKS_SHOWN, _PAIRS_SHOWN = 6, 12
 
@@ -92,9 +93,10 @@ class Pair(Struct):
     failed: int = 0
     mixed: int = 0
     reviewed: int = 0
+    regressed: int = 0  # failed on later code, which does not say that the claim was wrong
 
     def render(self) -> str:
-        counts = (f"{n:,} {name}" for name in _RESULTS.values() if (n := getattr(self, name)))
+        counts = (f"{n:,} {name}" for name in _COLUMNS if (n := getattr(self, name)))
         names = f"{lines.word(self.checker)} checked {lines.word(self.filer)}"
         return f"- {names}{'' if self.independent else ' (not independent)'}: {', '.join(counts)}"
 
@@ -257,19 +259,15 @@ def _chain(record: Record, chain: list[str], root: Record | None) -> str:
 
 def _matrix(checks: list[tuple[Record, Event]]) -> list[Pair]:
     """A record counts once for each result, however many nights gave it."""
-    seen = {
-        (
-            author_of(e.author)[0],
-            author_of(r.author)[0],
-            independent(e.author, r.author),
-            name,
-            r.id,
-        )
-        for r, e in checks
-        if (name := _RESULTS.get(e.terms.result or "")) and not is_filer(e.author, r.author)
-    }
-    pairs: dict[tuple[str, str, bool], Counter[str]] = defaultdict(Counter)
-    for checker, filer, apart, result, _ in seen:
-        pairs[checker, filer, apart][result] += 1
-    order = sorted(pairs, key=lambda key: (-pairs[key].total(), key))
-    return [Pair(*key, *(pairs[key][name] for name in _RESULTS.values())) for key in order]
+    pairs: dict[tuple[str, str, bool], set[tuple[str, str]]] = defaultdict(set)
+    for record, event in checks:
+        checker, filer, result = event.author, record.author, event.terms.result or ""
+        if result in _RESULTS and not is_filer(checker, filer):
+            later = result == FAIL and event.terms.on in (LATER, STAND_IN)
+            pair = (author_of(checker)[0], author_of(filer)[0], independent(checker, filer))
+            pairs[pair].add(("regressed" if later else _RESULTS[result], record.id))
+    found = []
+    for pair in sorted(pairs, key=lambda pair: (-len(pairs[pair]), pair)):
+        counts = Counter(column for column, _ in pairs[pair])
+        found.append(Pair(*pair, *(counts[column] for column in _COLUMNS)))
+    return found

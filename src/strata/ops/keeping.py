@@ -29,7 +29,7 @@ class Keeper:
             for link in record.links
         }
         targets = {link.target for record in records for link in record.links}
-        self._live = everything.by_id(targets, Where("r.live"))
+        self._targets = everything.by_id(targets)
         keys = among("key", {record.key for record in records if record.key})
         self._twinned = {row[0] for row in everything.values("key", keys & SPARE)}
         at_hand = among("id", ids) & everything.at_hand
@@ -81,11 +81,12 @@ class Keeper:
         if record.id in self._cited:
             return "another record links to it"
         for link in record.links:
-            if not (target := self._live.get(link.target)):
+            if not (target := self._targets.get(link.target)):
                 continue
             if target.kind == "contract":
-                if target.standing != "current" or record.kind == "outcome":
+                # Even once it is closed, whether it was verified follows from its outcomes.
+                if target.live or record.kind == "outcome":
                     return "a contract needs it"
-            elif RELATIONS[link.rel].cause == "source" or link.rel == "satisfies":
+            elif target.live and (RELATIONS[link.rel].cause == "source" or link.rel == "satisfies"):
                 return "it bears on a live record"
         return None
