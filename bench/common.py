@@ -33,12 +33,12 @@ class Project:
         self.run("git", "config", "user.email", "bench@example.com")
         self.run("git", "config", "gc.auto", "0")
 
-    def run(self, *command: object) -> str:
+    def run(self, *command: object, stdin: str = "") -> str:
         done = subprocess.run(
             list(map(str, command)),
             cwd=self.path,
             env=self.environment,
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             text=True,
         )
@@ -50,6 +50,11 @@ class Project:
         file = self.path.with_suffix(".jsonl")
         file.write_text("".join(json.dumps(draft) + "\n" for draft in drafts))
         self.run(STRATA, "import", file)
+
+    def write(self, files: dict[str, str]) -> None:
+        for file, text in files.items():
+            (self.path / file).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / file).write_text(text)
 
     def commit(self) -> None:
         self.run("git", "add", "-A")
@@ -74,9 +79,9 @@ class Prose:
         return " ".join(self._random.choices(self._words, self._weights, k=length))
 
 
-def timed(project: Project, *command: object) -> float:
+def timed(project: Project, *command: object, stdin: str = "") -> float:
     start = time.perf_counter()
-    project.run(*command)
+    project.run(*command, stdin=stdin)
     return time.perf_counter() - start
 
 

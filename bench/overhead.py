@@ -8,7 +8,8 @@ from bench.common import RECORDS, STRATA, Project, Prose, medians, table, timed
 PER_FILE, ROUNDS = 20, 31
 
 
-def run(work: Path) -> None:
+def code_and_records() -> tuple[dict[str, str], list[dict], list[dict]]:
+    """Files of functions, a draft for each function, and the anchor that would join them."""
     prose, files, drafts, anchors = Prose(), {}, [], []
     for number in range(RECORDS):
         file, name = (
@@ -19,11 +20,14 @@ def run(work: Path) -> None:
         files[file] = f"{files.get(file, '')}def {name}():\n{body}\n\n"
         drafts.append({"kind": "decision", "title": prose(10), "why": prose(25)})
         anchors.append({"anchors": [f"{file}#{name}"]})
+    return files, drafts, anchors
+
+
+def run(work: Path) -> None:
+    files, drafts, anchors = code_and_records()
     plain, anchored = Project(work / "plain"), Project(work / "anchored")
     for project in (plain, anchored):
-        for file, text in files.items():
-            (project.path / file).parent.mkdir(parents=True, exist_ok=True)
-            (project.path / file).write_text(text)
+        project.write(files)
         project.run(STRATA, "init")
         project.commit()
         project.load(

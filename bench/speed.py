@@ -32,8 +32,9 @@ for line in open(sys.argv[1]):
 """
 
 
-def _ours(work: Path, drafts: list[dict[str, object]]) -> Project:
+def our_project(work: Path, drafts: list[dict[str, object]], files: dict[str, str]) -> Project:
     project = Project(work / "ours")
+    project.write(files)
     project.run(STRATA, "init")
     separate = work / "separate.jsonl"
     separate.write_text("".join(json.dumps(draft) + "\n" for draft in drafts[:SEPARATE]))
@@ -43,7 +44,7 @@ def _ours(work: Path, drafts: list[dict[str, object]]) -> Project:
     return project
 
 
-def _peer(work: Path, drafts: list[dict[str, object]]) -> tuple[Project, Path]:
+def peer_project(work: Path, drafts: list[dict[str, object]]) -> tuple[Project, Path]:
     scripts = work / "venv" / "bin"
     if not (scripts / "agent-memory").exists():
         subprocess.run([sys.executable, "-m", "venv", scripts.parent], check=True)
@@ -83,7 +84,7 @@ def _list_tools(project: Project) -> float:
 def run(work: Path) -> None:
     prose = Prose()
     drafts = [{"kind": "decision", "title": prose(10), "why": prose(25)} for _ in range(RECORDS)]
-    ours, (peer, command) = _ours(work, drafts), _peer(work, drafts)
+    ours, (peer, command) = our_project(work, drafts, {}), peer_project(work, drafts)
 
     def task() -> str:
         return " ".join(random.choice(drafts)["title"].split()[:6])

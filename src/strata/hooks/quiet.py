@@ -8,7 +8,7 @@ from strata.hooks.dialects import Call
 from strata.hooks.places import Place
 from strata.model import globs
 from strata.store import activity
-from strata.store.watchlist import Settled, Watchlist, keep_before
+from strata.store.watchlist import Settled, Watchlist, is_ledger, keep_before
 
 _PATTERN_SECONDS = 0.05
 
@@ -25,9 +25,7 @@ def is_quiet(call: Call, place: Place) -> bool:
         return False
     wanted: list[list[str]] = []
     if call.event == "pre-edit":
-        if any("strata/" in file.lower() and file.startswith(".") for file in files):
-            return False  # it may be the ledger
-        if not _keeps_guards(watchlist, place):
+        if any(map(is_ledger, files)) or not _keeps_guards(watchlist, place):
             return False
     elif files and watchlist.lost_a_file(files):
         return False

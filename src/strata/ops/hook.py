@@ -90,7 +90,8 @@ def _speak(listener: Listener) -> Answer:
 
         if moment.edits and (denial := hook_edits.guard_denial(listener)):
             return Answer("deny", denial)
-    if not moment.listens:
+    # A denial is the one thing said twice, since a harness may use a call's id again.
+    if not moment.listens or listener.is_echo():
         return Answer()
     hook_gate.remind_if_due(listener)
     if event in _STARTS:

@@ -13,20 +13,17 @@ from strata.ops.hook_briefs import SHORT_BUDGET, budget
 from strata.ops.listener import Listener, wrapped
 from strata.review import guards
 from strata.store import secrets, watchlist
-from strata.store.checkout import LEDGER
 from strata.store.reading import Reading
 from strata.store.where import RULES, equal
 
 _PATTERN_SECONDS = 1.0
 _BREACHES_SHOWN = 5
 _MOST_CHECKED = 400
-_LEDGERS = (f"{LEDGER}/", ".git/strata/ledger/", ".git/strata/private/")
 
 
 def ledger_denial(listener: Listener) -> str:
     """It needs no index, so it holds when all else is broken."""
-    # The ledger's folder has one name, but some file systems take it in any case.
-    files = [file for file in listener.moment.files if file.lower().startswith(_LEDGERS)]
+    files = [file for file in listener.moment.files if watchlist.is_ledger(file)]
     if not files:
         return ""
     listener.note("catch", files[0])

@@ -96,7 +96,7 @@ class Listener:
             if not began or past.id in readers or past.at > began.at
         ]
 
-    @cached_property
+    @property
     def held(self) -> list[Delivery]:
         """Those that are sure to be in its context still. Only hooks tell subagents apart."""
         entries, forgot = self.session.entries, self.last("forgot")
@@ -107,6 +107,13 @@ class Listener:
             for past in self.heard
             if past.at >= (forgot.at if forgot else "") and (past.id in hooks or past.at < shared)
         ]
+
+    def is_echo(self) -> bool:
+        """Whether another hook has answered this event of this tool call."""
+        moment = self.moment
+        gave = {e.text for e in self.session.entries if moment.call and e.call == moment.call}
+        same = (past for past in self.heard if past.id in gave)
+        return any((past.via, past.files) == (moment.event, moment.files) for past in same)
 
     def briefing(self, task: str | None = None, files: Sequence[str] = ()) -> Briefing:
         briefing = Briefing(self.context, task, files)
@@ -133,9 +140,9 @@ class Listener:
                     return True
         if record.authority != "directive" or not self._block:
             return False
-        from strata.ops.instructions import _line
+        from strata.ops.instructions import line
 
-        return _line(record, self.context.fleet.root) in self._block
+        return line(record, self.context.fleet.root) in self._block
 
     @cached_property
     def _block(self) -> set[str]:

@@ -24,8 +24,16 @@ from strata.store.where import equal
 _LISTED = 10
 # How much each fault of a live record is likely to mislead.
 _FAULTS = {
-    "refuted": 4, "tainted": 3, "regressed": 3, "gone": 3, "disputed": 3,
-    "drifted": 2, "expired": 2, "basis-changed": 1, "stale": 1, "flaky": 1,
+    "refuted": 4,
+    "tainted": 3,
+    "regressed": 3,
+    "gone": 3,
+    "disputed": 3,
+    "drifted": 2,
+    "expired": 2,
+    "basis-changed": 1,
+    "stale": 1,
+    "flaky": 1,
 }
 
 
@@ -136,7 +144,9 @@ def report(context: Context, request: Report) -> Reported:
         for key in set(past.included) - set(past.warned):
             told[key][session] = past.at
     served = reading.by_id(told)
-    catches = list({e.call or e.at: e for e in entries if e.kind == "catch"}.values())
+    catches = list(
+        {(e.session, e.call or e.at, e.text): e for e in entries if e.kind == "catch"}.values()
+    )
     caught = Counter(key for entry in catches for key in entry.ids)
     tokens = Counter[str]()
     for past in given:

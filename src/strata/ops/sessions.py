@@ -78,8 +78,7 @@ class Session:
         """Oldest first."""
         found = deliveries.of_session(self.checkout, self.id)
         for key in self._unhooked("deliveries"):
-            folders = (folder / key for folder in self.checkout.own("deliveries"))
-            theirs = deliveries._oldest_first(p for f in folders for p in f.glob("*.json"))
+            theirs = deliveries.under(self.checkout, key)
             found += [past for past in theirs if self._wrote(past.reader, past.at)]
         return sorted(found, key=lambda past: past.at)
 

@@ -13,7 +13,7 @@ from functools import cached_property
 
 from strata.model import globs
 from strata.store import activity, files
-from strata.store.checkout import Checkout, user_folder
+from strata.store.checkout import LEDGER, Checkout, user_folder
 from strata.version import __version__
 
 _MOST_PROBED = 2000
@@ -25,6 +25,12 @@ _DEFINED = (
     r"|let|var)[ \t]+(?:\([^)\n]{0,80}\) *|self\.)?(\w+)"
     r"|\b(\w+) ?\([^;{}()]{0,300}\)[^;(){}]{0,60}\{|^(\w+) *[:=]"
 )
+
+
+def is_ledger(file: str) -> bool:
+    """Of this base, of one inside it, or the clone's. Some file systems ignore case."""
+    folders = (LEDGER, ".git/strata/ledger", ".git/strata/private")
+    return any(f"/{folder}/" in f"/{file.lower()}" for folder in folders)
 
 
 def stamp(path: str) -> int:
