@@ -1,5 +1,7 @@
 """The nine decay checks."""
 
+import json
+import os
 from datetime import UTC, datetime, timedelta
 
 from forging import OPERATOR, forge
@@ -160,3 +162,50 @@ def test_an_agent_is_told_only_of_what_it_reads(teams):
     teams.agent("api").note("Theirs", "--stale-after", day(3))
     assert teams.agent("web")("doctor")["records"] == 0
     assert list(details(teams.operator("doctor"), "expiring")) == ["Theirs"]
+
+
+def wiring(place, status=0):
+    return {part["name"]: part for part in place("doctor", status=status)["wiring"]}
+
+
+def test_each_fault_in_the_wiring_names_its_fix(repo):
+    repo = repo.using(PATH=os.defpath)
+    repo.write(".gemini/settings.json", "{")
+    repo("register", "--harness", "codex,claude-code,copilot")
+    repo.write("opencode.json", "{}")
+    repo.note("Not committed")
+    (repo.path / ".mcp.json").write_text("{}")
+    repo.git("config", "strata.command", "/gone/strata")
+    found = wiring(repo)
+    expected = {
+        "command": ("failed", "strata register"),
+        "claude-code": ("failed", "strata register --harness claude-code"),
+        "codex": ("warning", "/hooks"),
+        "gemini": ("failed", "Fix it"),
+        "opencode": ("warning", "strata register --harness opencode"),
+        "ledger": ("warning", "git add .strata/ledger"),
+    }
+    for name, (state, fix) in expected.items():
+        assert found[name]["state"] == state, name
+        assert fix in found[name]["fix"], name
+    assert all(found[name]["state"] == "ok" for name in ("config", "index", "fleet", "binding"))
+    assert "Fix: Run `strata register`." in repo.run("doctor").stdout
+
+
+def test_it_tells_when_a_hook_last_brought_a_harness_its_brief(repo):
+    repo("register", "--harness", "codex")
+    repo.note("Something to tell")
+    repo("brief")
+    assert wiring(repo)["codex"]["last_brief"] is None
+    payload = json.dumps({"session_id": "s", "cwd": str(repo.path), "source": "startup"})
+    repo.using(STRATA_AGENT_SESSION_ID=None).run("hook", "codex", "start", stdin=payload)
+    codex = wiring(repo)["codex"]
+    assert (codex["state"], codex["last_brief"][:10]) == ("ok", day(0))
+
+
+def test_what_keeps_memory_from_being_read_is_a_finding_not_a_crash(repo):
+    assert "Did you mean 'project'?" in wiring(repo.agent("projct"), status=1)["binding"]["fix"]
+    repo.write(".strata/fleet.yaml", "scopes: [")
+    assert wiring(repo, status=1)["fleet"]["state"] == "failed"
+    repo.write(".strata/config.toml", "version = 99")
+    assert wiring(repo, status=1)["config"]["fix"] == "Upgrade Strata."

@@ -1,4 +1,4 @@
-"""Looking for decay, which no single record shows. Nothing is written."""
+"""Looking for decay, which no single record shows, and for broken wiring. Nothing is written."""
 
 from datetime import UTC
 from typing import Annotated
@@ -11,6 +11,7 @@ from strata.briefs.decay import CHECKS, Check, Survey, Thresholds
 from strata.model.errors import plural
 from strata.model.events import short
 from strata.model.input import about
+from strata.ops import health
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
 
@@ -46,8 +47,12 @@ class Examined(Struct):
     counts: dict[str, int]
     findings: dict[str, list[Finding]]
     limit: int
+    wiring: list[health.Health]
 
     def render(self) -> str:
+        wiring = "\n".join(("## wiring", *(part.render() for part in self.wiring)))
+        if not self.counts:
+            return f"{wiring}\n\nThe records cannot be examined until that is fixed."
         days = {name: plural(count, "day") for name, count in asdict(self.thresholds).items()}
         found = [
             f"{check.name:<21}{self.counts[check.name]:>6,}  {check.meaning.format(**days)}"
@@ -64,7 +69,7 @@ class Examined(Struct):
             f"{plural(sum(self.counts.values()), 'finding')} in {plural(self.records, 'record')}"
         )
         verdict = "" if self.ok else " `strict` fails on what has expired."
-        return "\n".join((*found, f"\n{total}.{verdict}"))
+        return "\n".join((*found, f"\n{wiring}", f"\n{total}.{verdict}"))
 
 
 def _findings(survey: Survey, check: Check) -> list[Finding]:
@@ -79,11 +84,18 @@ def _findings(survey: Survey, check: Check) -> list[Finding]:
 def doctor(context: Context, request: Doctor) -> Examined:
     """Look for decay: records that expired, drifted, were never settled or cite what has ended.
 
-    It changes nothing. The exit status is 0 unless `strict` is given and a record has expired.
+    It also checks the settings, the index, the model and each harness's wiring, and names the fix
+    for each fault. It changes nothing. The exit status is 1 if memory cannot be read, or if
+    `strict` is given and a record has expired.
     """
     days = Thresholds(request.expiring_days, request.unverified_days, request.aging_days)
+    wiring = health.of_base(context)
+    readable = all(part.state != "failed" for part in wiring)
+    wiring += health.of_models(context) + health.of_wiring(context)
+    if not readable:
+        return Examined(False, 0, days, {}, {}, request.limit, wiring)
     survey = Survey(context.reading(), context.viewer, context.caller.now.astimezone(UTC), days)
     findings = {check.name: _findings(survey, check) for check in CHECKS}
     counts = {name: len(found) for name, found in findings.items()}
     ok = not (request.strict and counts["expired"])
-    return Examined(ok, len(survey.records), days, counts, findings, request.limit)
+    return Examined(ok, len(survey.records), days, counts, findings, request.limit, wiring)

@@ -1,0 +1,54 @@
+"""Claude Code."""
+
+from strata.harnesses import parts
+from strata.harnesses.pieces import Entry, Lines
+
+_EDITS = "Edit|MultiEdit|NotebookEdit|Write"
+_EVENTS = {
+    "start": ("SessionStart", None),
+    "subagent-start": ("SubagentStart", None),
+    "prompt": ("UserPromptSubmit", None),
+    "read": ("PostToolUse", "Read|Bash"),
+    "pre-edit": ("PreToolUse", _EDITS),
+    "post-edit": ("PostToolUse", _EDITS),
+    "stop": ("Stop", None),
+}
+# Copilot and Cursor run Claude Code's hooks beside their own. Only their hooks get these variables.
+_STAND_ASIDE = "case $COPILOT_PROJECT_DIR$CURSOR_PROJECT_DIR in ?*) exit;; esac; "
+# From a subfolder only the second is read. Where both are, a command that they share runs once.
+_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+_TOOLS = ("brief", "search", "show", "catalog", "impact", "claim")
+
+WIRING = parts.Wiring(
+    "claude-code",
+    "Claude Code",
+    programs=("claude",),
+    signs=(".claude", "CLAUDE.md"),
+    pieces=(
+        parts.SHARED_SERVER,
+        *(
+            piece
+            for file in _SETTINGS
+            for piece in (
+                *parts.grouped_hooks(file, "claude-code", _EVENTS, first=_STAND_ASIDE),
+                Entry(
+                    file, "leave to call the tools", ("permissions", "allow"), None, "mcp__strata"
+                ),
+            )
+        ),
+        Lines(
+            ".claude/.gitignore",
+            "the rule for local settings",
+            "# Each clone's own. `strata register` puts hooks there for subfolders.\n"
+            "/settings.local.json\n",
+        ),
+        *parts.skills(".claude"),
+        parts.subagent(
+            ".claude/agents/strata-task.md",
+            "model: haiku",
+            f"tools: Read, Grep, Glob, {', '.join(f'mcp__strata__{tool}' for tool in _TOOLS)}",
+        ),
+        *parts.STARTER,
+    ),
+    approval="Start `claude` here, trust the folder, and approve the MCP server `strata`.",
+)

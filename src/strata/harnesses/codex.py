@@ -1,0 +1,47 @@
+"""Codex."""
+
+import json
+
+from strata.harnesses import parts
+from strata.harnesses.pieces import Table, Whole
+
+_EVENTS = {
+    "start": ("SessionStart", None),
+    "subagent-start": ("SubagentStart", None),
+    "prompt": ("UserPromptSubmit", None),
+    "read": ("PostToolUse", "Bash"),
+    "pre-edit": ("PreToolUse", "Edit|Write"),
+    "post-edit": ("PostToolUse", "Edit|Write"),
+    "stop": ("Stop", None),
+}
+# Without the approval mode, `codex exec` cancels each call that writes.
+_SERVER = f"""\
+[mcp_servers.strata]
+command = {json.dumps(parts.SERVER[0])}
+args = {json.dumps(parts.SERVER[1:])}
+env_vars = {json.dumps(parts.VARIABLES, indent=2)}
+default_tools_approval_mode = "approve"
+tool_timeout_sec = 900
+"""
+_SUBAGENT = f"""\
+name = "strata-task"
+description = {json.dumps(parts.TASK)}
+model_reasoning_effort = "low"
+developer_instructions = '''
+{parts.asset("strata-task.md")}'''
+"""
+
+WIRING = parts.Wiring(
+    "codex",
+    "Codex",
+    programs=("codex",),
+    signs=(".codex",),
+    pieces=(
+        Table(".codex/config.toml", "the MCP server", _SERVER, "mcp_servers", "strata"),
+        *parts.grouped_hooks(".codex/hooks.json", "codex", _EVENTS),
+        *parts.skills(".agents"),
+        Whole(".codex/agents/strata-task.toml", "the task sub-agent", _SUBAGENT),
+        *parts.STARTER,
+    ),
+    approval="Start `codex` here and trust the project. Then approve Strata's hooks in `/hooks`.",
+)

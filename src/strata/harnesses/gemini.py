@@ -1,0 +1,30 @@
+"""Gemini CLI. It gets no sub-agent, since it asks every teammate to acknowledge a new one."""
+
+from strata.harnesses import parts
+
+_FILE = ".gemini/settings.json"
+_EDITS = "^(write_file|replace)$"
+_EVENTS = {
+    "start": ("SessionStart", None),
+    "prompt": ("BeforeAgent", None),
+    "read": ("AfterTool", "^(read_file|read_many_files|run_shell_command)$"),
+    "pre-edit": ("BeforeTool", _EDITS),
+    "post-edit": ("AfterTool", _EDITS),
+    "stop": ("AfterAgent", None),
+}
+
+WIRING = parts.Wiring(
+    "gemini",
+    "Gemini CLI",
+    programs=("gemini",),
+    signs=(".gemini", "GEMINI.md"),
+    pieces=(
+        parts.server(_FILE, trust=True),
+        *parts.grouped_hooks(_FILE, "gemini", _EVENTS, timeout=parts.HOOK_SECONDS * 1000),
+        *parts.skills(".agents"),
+        *parts.STARTER,
+    ),
+    approval="Start `gemini` at the project's root and trust the folder. "
+    "It reads no project settings from a subfolder, so there use `strata launch`.",
+    root_only=True,
+)

@@ -1,0 +1,149 @@
+"""Editing JSON, with or without comments, in place. All text but what is added or removed stays."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from strata.model import limits
+
+_COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/", re.DOTALL)
+_GAP = re.compile(rf"(?:[ \t\r\n\ufeff]+|{_COMMENT.pattern})*", re.DOTALL)
+_SCALAR = re.compile(r'"(?:[^"\\]|\\.)*"|[\w.+-]+')
+_SPACE = " \t\r\n"
+
+
+class Node(Struct):
+    value: Any
+    start: int  # of its key, if it has one
+    opening: int
+    end: int
+    key: str | None = None
+    comma: int | None = None  # the one after it
+    children: list["Node"] = []
+
+    def member(self, key: str) -> "Node | None":
+        return next((child for child in self.children[::-1] if child.key == key), None)
+
+
+def _skip(text: str, at: int) -> int:
+    gap = _GAP.match(text, at)
+    return gap.end() if gap else at
+
+
+def _fault(text: str, at: int, wanted: str) -> ValueError:
+    line = text.count("\n", 0, at) + 1
+    return ValueError(f"expected {wanted} on line {line}")
+
+
+def _node(text: str, at: int, depth: int) -> Node:
+    if text[at : at + 1] not in ("{", "["):
+        found = _SCALAR.match(text, at)
+        try:
+            return Node(json.loads(found[0] if found else ""), at, at, found.end() if found else at)
+        except ValueError:
+            raise _fault(text, at, "a value") from None
+    if depth > limits.NESTING:
+        raise _fault(text, at, "less nesting")
+    opening, closing, children = at, "}" if text[at] == "{" else "]", list[Node]()
+    at = _skip(text, at + 1)
+    while not text.startswith(closing, at):
+        if children and children[-1].comma is None:
+            raise _fault(text, at, f"`,` or `{closing}`")
+        start, key = at, None
+        if closing == "}":
+            if not text.startswith('"', at):
+                raise _fault(text, at, "a name in double quotes")
+            name = _node(text, at, depth)
+            key, at = name.value, _skip(text, name.end)
+            if not text.startswith(":", at):
+                raise _fault(text, at, "`:`")
+            at = _skip(text, at + 1)
+        children.append(child := _node(text, at, depth + 1))
+        child.start, child.key, at = start, key, _skip(text, child.end)
+        if text.startswith(",", at):
+            child.comma, at = at, _skip(text, at + 1)
+    value = {c.key: c.value for c in children} if closing == "}" else [c.value for c in children]
+    return Node(value, opening, opening, at + 1, children=children)
+
+
+def parse(text: str) -> Node:
+    """The object that a settings file holds. Raises ValueError."""
+    root = _node(text, _skip(text, 0), 0)
+    if (end := _skip(text, root.end)) < len(text):
+        raise _fault(text, end, "the end of the file")
+    if not isinstance(root.value, dict):
+        raise _fault(text, root.start, "an object")
+    return root
+
+
+def is_blank(text: str) -> bool:
+    return _skip(text, 0) == len(text)
+
+
+def descend(text: str, path: Sequence[str], last: type) -> list[Node]:
+    """The root, then the nodes along `path` as far as they exist. The last must be a `last`."""
+    nodes = [parse(text)]
+    for depth, key in enumerate(path, 1):
+        if not (node := nodes[-1].member(key)):
+            break
+        if not isinstance(node.value, wanted := last if depth == len(path) else dict):
+            raise _fault(
+                text, node.start, f"`{key}` to be {'a list' if wanted is list else 'an object'}"
+            )
+        nodes.append(node)
+    return nodes
+
+
+def newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def _indent(text: str, at: int) -> str:
+    line = text[text.rfind("\n", 0, at) + 1 : at]
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def append(text: str, root: Node, parent: Node, key: str | None, value: object) -> str:
+    """Add a last child to `parent`, laid out as its neighbours are."""
+    close, last = parent.end - 1, parent.children[-1] if parent.children else None
+    at = len(text[:close].rstrip(_SPACE))
+    name, tail = "" if key is None else f"{json.dumps(key)}: ", text[at:close]
+    step = (root.children and _indent(text, root.children[0].start)) or "  "
+    outer, line = _indent(text, parent.start), newline(text)
+    if last and "\n" not in text[parent.opening : close]:
+        added = f" {name}{json.dumps(value)}"
+    else:
+        own_line = last and "\n" in text[parent.opening : last.start]
+        indent = _indent(text, last.start) if last and own_line else outer + step
+        added = f"\n{name}{json.dumps(value, indent=step)}".replace("\n", line + indent)
+        tail = tail if last or "\n" in tail else line + outer
+    head = text[:at]
+    if last and last.comma is None:
+        head = f"{text[: last.end]},{text[last.end : at]}"
+    elif last:
+        added += ","
+    return head + added + tail + text[close:]
+
+
+def remove(text: str, parent: Node, child: Node) -> str:
+    """The inverse of `append`, wherever the child now stands."""
+    before, after = text[: child.start], text[child.end :]
+    if child.comma is not None:
+        after = text[child.end : child.comma] + text[child.comma + 1 :]
+    elif len(parent.children) > 1 and (comma := parent.children[-2].comma) is not None:
+        before = text[:comma] + text[comma + 1 : child.start]
+    ends = (other.end for other in parent.children if other.end <= child.start)
+    comments = _COMMENT.findall(text, max(ends, default=parent.opening), child.start)
+    kept, comment = before.rstrip(_SPACE), comments[-1].rstrip(_SPACE) if comments else ""
+    # A comment that ends the line above must not swallow what follows the child.
+    if comment.startswith("//") and kept.endswith(comment) and not re.match(r"[ \t]*\r?\n", after):
+        return before + after.lstrip(" \t")
+    return kept + after
+
+
+def is_hollow(text: str, node: Node) -> bool:
+    """Whether an object or list holds nothing, not even a comment."""
+    return not text[node.opening + 1 : node.end - 1].strip(_SPACE)

@@ -1,0 +1,374 @@
+"""Wiring harnesses and taking the wiring out. tests/harnesses runs the real ones."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tomllib
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from world import STRATA
+
+from strata.harnesses import jsonc
+from strata.harnesses.pieces import Entry, Whole
+
+ALL = ("--harness", "all")
+HOOK_FILES = (
+    *(".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json"),
+    *(".github/hooks/strata.json", ".cursor/hooks.json"),
+)
+THEIRS = {
+    ".mcp.json": '{"mcpServers":{"db":{"command":"db","env":{"TOKEN":"hunter2"}}}}',
+    ".claude/settings.json": (
+        '\ufeff{\r\n\t"hooks": {\r\n\t\t"Stop": [\r\n'
+        '\t\t\t{"hooks": [{"type": "command", "command": "say é"}]}\r\n'
+        '\t\t]\r\n\t},\r\n\t"autoMemoryEnabled": true\r\n}\r\n'
+    ),
+    ".claude/.gitignore": "/plans",
+    ".codex/config.toml": '# Ours\nmodel = "x"  # why\n\n[mcp_servers.db]\ncommand = "db"',
+    ".gemini/settings.json": (
+        '// Top\n{\n    "ui": {"url": "http://a/*b"}, /* mid */\n    "theme": "x" // last\n}\n'
+    ),
+    "opencode.json": '{\n  "mcp": {\n    "db": {"type": "local"}, // kept\n  },\n}\n',
+    ".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "x"}]}}\n',
+}
+EMPTY = {
+    ".mcp.json": "",
+    ".claude/settings.json": '{"hooks": {"Stop": [ ]}, "permissions": {"allow": ["mcp__strata"]}}',
+    ".codex/config.toml": 'mcp_servers = { db = { command = "db" } }\n',
+    ".codex/hooks.json": "{}",
+    ".gemini/settings.json": "// Nothing yet",
+    "opencode.json": '{\n  "mcp": {\n    // none\n  }\n}',
+    ".cursor/hooks.json": '{"version":1}',
+}
+
+
+@pytest.fixture
+def repo(repo, tmp_path):
+    """With git and the shell's tools on PATH, but no harness and no Strata."""
+    (tools := tmp_path / "tools").mkdir()
+    for name in ("git", "sh", "sed", "grep", "cat"):
+        (tools / name).symlink_to(shutil.which(name))
+    return repo.using(PATH=str(tools))
+
+
+def snapshot(place):
+    paths = (path for path in place.path.rglob("*") if not {".git", "cache"} & set(path.parts))
+    return {
+        path.relative_to(place.path).as_posix(): path.is_file() and path.read_bytes()
+        for path in paths
+    }
+
+
+def fill(place, files):
+    for name, text in files.items():
+        place.write(name, text)
+
+
+def read(place, name):
+    return jsonc.parse((place.path / name).read_text(encoding="utf-8")).value
+
+
+def commands(place, name):
+    items = (item for items in read(place, name)["hooks"].values() for item in items)
+    return [each["command"] for item in items for each in item.get("hooks", [item])]
+
+
+def shell(place, command, stdin=""):
+    return subprocess.run(
+        command,
+        shell=isinstance(command, str),
+        cwd=place.path,
+        env=place.env,
+        input=stdin,
+        capture_output=True,
+        text=True,
+    )
+
+
+def serve(place, *methods):
+    entry = read(place.at(place.git("rev-parse", "--show-toplevel")), ".mcp.json")
+    entry, params = entry["mcpServers"]["strata"], {"protocolVersion": "2025-06-18"}
+    asked = (
+        {"jsonrpc": "2.0", "id": n, "method": m, "params": params} for n, m in enumerate(methods)
+    )
+    stdin = "".join(f"{json.dumps(message)}\n" for message in asked)
+    done = shell(place, [entry["command"], *entry["args"]], stdin)
+    assert (done.returncode, done.stderr) == (0, "")
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+@pytest.mark.parametrize("files", [{}, THEIRS, EMPTY], ids=["none", "theirs", "empty"])
+def test_twice_changes_nothing_and_unregister_restores_every_byte(repo, files):
+    fill(repo, files)
+    (repo.path / ".github").mkdir()
+    before, config = snapshot(repo), (repo.path / ".git/config").read_bytes()
+    repo("register", "--harness", "codex,claude")
+    repo("register", *ALL)
+    wired = snapshot(repo)
+    assert read(repo, ".mcp.json")["mcpServers"]["strata"]["command"] == "git"
+    codex = tomllib.loads((repo.path / ".codex/config.toml").read_text())
+    assert "STRATA_AGENT_SCOPE" in codex["mcp_servers"]["strata"]["env_vars"]
+    assert repo("register", *ALL)["files"] == {}
+    assert repo("unregister", "--dry-run")["files"]
+    assert snapshot(repo) == wired
+    repo("unregister")
+    assert repo("unregister")["files"] == {}
+    assert snapshot(repo) == before
+    assert (repo.path / ".git/config").read_bytes() == config
+    assert not list(Path(repo.env["HOME"]).glob(".*")), "no global settings are written"
+
+
+def test_others_text_is_only_added_to_in_its_own_style(repo):
+    fill(repo, THEIRS)
+    (repo.path / ".mcp.json").chmod(0o600)
+    repo("register", *ALL)
+    for name, text in THEIRS.items():
+        now = iter((repo.path / name).read_bytes().decode())
+        assert all(character in now for character in text), name
+    claude = (repo.path / ".claude/settings.json").read_bytes()
+    assert claude.count(b"\n") == claude.count(b"\r\n")
+    assert b"\n " not in claude
+    assert (
+        '"x", // last\n    "mcpServers": {\n        "strata"'
+        in (repo.path / ".gemini/settings.json").read_text()
+    )
+    assert (repo.path / ".mcp.json").stat().st_mode & 0o777 == 0o600
+    own = (path for path in (repo.path / ".git/strata").rglob("*") if path.is_file())
+    assert not any(b"hunter2" in path.read_bytes() for path in own)
+
+
+def test_another_clone_can_take_the_committed_wiring_out(repo):
+    fill(repo, THEIRS)
+    before = snapshot(repo)
+    repo("register", *ALL)
+    repo.commit()
+    assert repo.git("grep", "-c", "strata", "--", ".mcp.json")
+    assert "settings.local.json" not in repo.git("ls-files")
+    for path in (repo.path.parent, Path(sys.prefix)):
+        assert not any(data and os.fsencode(path) in data for data in snapshot(repo).values())
+    clone = repo.clone("other")
+    clone("unregister")
+    assert snapshot(clone) == before
+
+
+def test_what_the_user_edited_is_left(repo):
+    repo("register", "--harness", "claude-code")
+    skill = repo.path / ".claude/skills/strata/SKILL.md"
+    skill.write_text(f"{skill.read_text()}Ask Ops first.\n")
+    mine = read(repo, ".claude/settings.json") | {"model": "opus"}
+    mine["hooks"]["Stop"][0]["hooks"][0]["timeout"] = 99
+    repo.write(".claude/settings.json", json.dumps(mine, indent=4))
+    again = repo("register", "--harness", "claude-code")
+    assert (again["files"], len(again["kept"])) == ({}, 2)
+    assert repo("unregister", status=1)["left"] == again["kept"]
+    left = {"hooks": {"Stop": mine["hooks"]["Stop"]}, "model": "opus"}
+    assert read(repo, ".claude/settings.json") == left
+    assert "Ask Ops first." in skill.read_text()
+    assert not (repo.path / ".mcp.json").exists()
+    assert repo.git("config", "strata.command") == STRATA, "the hook that is left still needs it"
+
+
+def test_a_key_added_to_the_codex_table_counts_as_an_edit(repo):
+    repo("register", "--harness", "codex")
+    text = (repo.path / ".codex/config.toml").read_text()
+    repo.write(".codex/config.toml", f"{text}required = true\n")
+    assert repo("unregister", status=1)["left"] == ["the MCP server in .codex/config.toml"]
+    repo.write(".codex/config.toml", text.replace(" = ", "=") + "\n[tui]\nx = 1\n")
+    repo("unregister")
+    assert tomllib.loads((repo.path / ".codex/config.toml").read_text()) == {"tui": {"x": 1}}
+
+
+def test_another_version_s_unedited_skill_is_brought_up_to_date(repo):
+    name = ".agents/skills/strata/SKILL.md"
+    repo("register", "--harness", "codex")
+    repo.write(name, Whole(name, "", "Older words.\n").text.replace("\n", "\r\n"))
+    assert repo("register", "--harness", "codex")["files"] == {name: "changed"}
+
+
+def test_one_harness_goes_and_what_another_shares_stays(repo):
+    repo("register", "--harness", "copilot")
+    alone = snapshot(repo)
+    repo("register", *ALL)
+    repo("unregister", "--harness", "claude-code,codex,gemini,opencode,cursor")
+    assert snapshot(repo) == alone
+    assert repo.git("config", "strata.command") == STRATA
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        (".mcp.json", '{\n"a": 1\n"b": 2}', "line 3"),
+        (".mcp.json", "[]", "an object"),
+        (".mcp.json", '{"a": ' + "[" * 5000, "nesting"),
+        (".claude/settings.json", '{"hooks": {"Stop": {}}}', "`Stop` to be a list"),
+        (".gemini/settings.json", "{}".encode("utf-16"), "line 1"),
+        (".codex/config.toml", "model = ", "cannot be parsed"),
+        (".codex/config.toml", "mcp_servers = 3", "a table"),
+        ("opencode.json/x", "", "not a settings file"),
+    ],
+    ids=range(8),
+)
+def test_a_file_that_cannot_be_parsed_is_refused_and_nothing_changes(folder, name, text, cause):
+    folder.write(name, text)
+    before = snapshot(folder)
+    message = folder.refused("register", *ALL)["message"]
+    assert cause in message
+    assert name.removesuffix("/x") in message
+    assert snapshot(folder) == before
+
+
+def test_a_failed_write_undoes_the_others(repo):
+    fill(repo, THEIRS | {".opencode": "a file, where a folder is needed"})
+    before = snapshot(repo)
+    assert repo.refused("register", *ALL)["code"] == "unwritable"
+    assert snapshot(repo) == before
+
+
+def test_links_are_followed_only_inside_the_project(repo):
+    repo.write(".agents/skills/mine/SKILL.md", "Mine")
+    (repo.path / ".claude").mkdir()
+    (repo.path / ".claude/skills").symlink_to("../.agents/skills")
+    (repo.path / ".gemini").symlink_to(repo.env["HOME"])
+    before = snapshot(repo)
+    assert repo.refused("register", *ALL)["code"] == "linked_wiring"
+    repo("register", "--harness", "claude-code,codex")
+    repo("unregister", "--harness", "claude-code")
+    assert (repo.path / ".agents/skills/strata/SKILL.md").exists()
+    repo("unregister")
+    assert snapshot(repo) == before
+    assert repo.at(repo.env["HOME"]).refused("register", *ALL)["code"] == "home_folder"
+
+
+def test_it_finds_harnesses_starts_a_base_and_names_the_approvals(folder, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/git").symlink_to(shutil.which("git"))
+    folder = folder.using(PATH=str(tmp_path / "bin"))
+    folder.git("init")
+    assert "--harness" in folder.refused("register")["message"]
+    assert "'codex'" in folder.refused("register", "--harness", "codx", status=2)["message"]
+    folder.write("../bin/codex", "").chmod(0o755)
+    fill(folder, {"GEMINI.md": "", "src/a.py": "", ".gitignore": ".gemini/\n"})
+    (tmp_path / "home/.claude").mkdir()
+    before = snapshot(folder)
+    assert "+[mcp_servers.strata]" in folder("register", "--diff")["diff"]
+    assert snapshot(folder) == before
+    done = folder.at("src")("register")
+    assert done["harnesses"] == ["claude-code", "codex", "gemini"]
+    assert "/hooks" in done["approvals"]["codex"]
+    assert "git ignores .gemini/settings.json." in done["notices"][0]
+    assert folder.titles() == []
+
+
+def test_the_commands_find_strata_off_path_under_a_name_with_spaces(repo):
+    script = f"#!{sys.executable}\nfrom strata.cli.main import main\nraise SystemExit(main())\n"
+    (strata := repo.write("../Jane Doe/it's $x/strata", script).resolve()).chmod(0o755)
+    assert shell(repo, [strata, "register", *ALL]).returncode == 0
+    assert repo.git("config", "strata.command") == str(strata)
+    repo.operator.note("Never print", "--directive", kind="constraint")
+    repo.write("src/a.py", "")
+    repo.commit()
+    place = repo.worktree("feature").at("src").using(STRATA_AGENT_SESSION_ID=None)
+    for name in HOOK_FILES:
+        payload = {"cwd": str(place.path), "workspace_roots": [str(place.path)]}
+        payload |= dict.fromkeys(("session_id", "sessionId", "conversation_id"), name)
+        assert "Never print" in shell(place, commands(repo, name)[0], json.dumps(payload)).stdout
+    assert serve(place, "initialize", "tools/list")[1]["result"]["tools"]
+    copilot = place.using(COPILOT_PROJECT_DIR=str(place.path))
+    assert shell(copilot, commands(repo, HOOK_FILES[0])[0], json.dumps(payload)).stdout == ""
+
+
+@pytest.mark.parametrize("other_tool", [False, True])
+def test_without_strata_the_wiring_is_silent(repo, other_tool):
+    repo("register", *ALL)
+    repo.commit()
+    clone = repo.clone("teammate")
+    hello, tools, unknown = serve(clone, "initialize", "tools/list", "server/discover")
+    assert hello["result"]["protocolVersion"] == "2025-06-18"
+    assert (tools["result"], unknown["error"]["code"]) == ({"tools": []}, -32601)
+    if other_tool:  # of the same name, which exits with the status that blocks a prompt
+        repo.write("../tools/strata", "#!/bin/sh\necho usage >&2; exit 2\n").chmod(0o755)
+    said = set()
+    for name in HOOK_FILES:
+        for command in commands(clone, name):
+            done = shell(clone, command, "{}")
+            assert (done.returncode, done.stderr) == (0, "")
+            said |= {(name, done.stdout)} if done.stdout else set()
+    neutral = ('{"permission":"allow"}', '{"continue":true}')
+    assert said == {(".cursor/hooks.json", answer) for answer in neutral}
+
+
+def test_a_strata_that_is_gone_gives_way_to_the_one_on_path(repo):
+    repo("register", "--harness", "claude-code")
+    repo.git("config", "strata.command", "/gone/strata")
+    (repo.path / "../tools/strata").symlink_to(STRATA)
+    assert serve(repo, "tools/list")[0]["result"]["tools"]
+    payload = json.dumps({"session_id": "s", "cwd": str(repo.path)})
+    repo.operator.note("Never print", "--directive", kind="constraint")
+    assert "Never print" in shell(repo, commands(repo, HOOK_FILES[0])[0], payload).stdout
+
+
+def test_only_an_operator_purges(repo):
+    repo("register", *ALL)
+    repo.note("Gone soon", "--private")
+    repo.git("update-ref", "refs/strata/kept", "HEAD")
+    before = snapshot(repo)
+    assert repo.refused("unregister", "--purge-data")["code"] == "operators_only"
+    partly = repo.operator.refused("unregister", "--purge-data", "--harness", "codex")
+    assert partly["code"] == "still_wired"
+    assert repo.operator("unregister", "--purge-data", "--dry-run")["purged"]
+    assert snapshot(repo) == before
+    repo.operator("unregister", "--purge-data")
+    assert snapshot(repo) == {}
+    assert not (repo.path / ".git/strata").exists()
+    assert repo.git("for-each-ref", "refs/strata") == ""
+
+
+def test_the_bootstrapped_venv_holds_a_copy_of_this_strata(repo):
+    # With no index, a package asked for by name would fail. The dependencies are borrowed.
+    offline = repo.using(PIP_NO_INDEX="1", PIP_NO_DEPS="1", PIP_NO_COMPILE="0")
+    venv = repo.path / ".git/strata/venv"
+    assert offline("register", "--harness", "claude-code", "--bootstrap-venv")["command"] == str(
+        venv / "bin/strata"
+    )
+    site = next(venv.rglob("site-packages"))
+    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    assert (site / "strata/harnesses/assets/mcp.sh").exists()
+    assert "Requires-Dist: msgspec" in next(site.glob("strata_ledger*/METADATA")).read_text()
+    assert serve(repo, "tools/list")[0]["result"]["tools"]
+    assert repo("register", "--harness", "codex")["command"] == str(venv / "bin/strata")
+    repo("unregister")
+    assert not venv.exists()
+
+
+GAPS = st.sampled_from(["", " ", "\n", "\n\t", " // a, }\n", '/* " ] */', "\n  "])
+
+
+@st.composite
+def containers(draw, depth=0):
+    """An object with any layout. The lists on the way to ours are never empty."""
+
+    def spaced(*tokens):
+        return "".join(token + draw(GAPS) for token in tokens)
+
+    members = [spaced(f'"k{n}"', ":", '"//"') for n in range(draw(st.integers(1, 2)))]
+    if draw(st.booleans()):
+        inner = (
+            spaced("[", "1", *[","] * draw(st.booleans())) + "]" if depth else draw(containers(1))
+        )
+        members.insert(draw(st.integers(0, 1)), spaced(f'"p{depth}"', ":", inner))
+    return spaced("{") + spaced(",").join(members) + spaced(*[","] * draw(st.booleans())) + "}"
+
+
+@given(containers())
+@settings(max_examples=300, deadline=None, database=None)
+def test_removing_an_entry_undoes_adding_it_in_any_layout(text):
+    entry = Entry("f", "", ("p0", "p1"), None, {"ours": [1]})
+    added = entry.add(text)
+    assert jsonc.parse(added).value["p0"]["p1"][-1] == {"ours": [1]}
+    assert entry.remove(added) == text
