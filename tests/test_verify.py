@@ -324,7 +324,9 @@ def test_a_command_with_effects_or_a_secret_is_never_run_again(project):
     assert project.codex("verify", key, "--note", "Saw it live")["verdict"] == "reviewed"
     assert not marker.exists()
     assert here("run", "--", "true", "--password", "hunter2abc9")["rerun"] is False
-    assert files_holding("hunter2abc9", here.path.parent) == []
+    here("run", "--", "env", "DB_PASSWORD=correcthorse", "true")
+    for secret in ("hunter2abc9", "correcthorse"):
+        assert files_holding(secret, here.path.parent) == []
 
 
 def test_a_redacted_receipt_proves_nothing_and_leaves_no_text(project):

@@ -1,10 +1,11 @@
 """What belongs in a brief, section by section and best first, before any budget."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from strata.briefs.leaning import yielding
 from strata.briefs.nearby import Nearby
 from strata.model import globs, words
 from strata.model.fleet import Fleet
@@ -60,6 +61,7 @@ class Choice(Struct):
     # Relevant, but past the few that a brief should hold: those we loaded, and a count of others.
     surplus: list[Record] = []
     unloaded: int = 0
+    yielding: dict[str, str] = {}  # a rule's id, and that of the broader one on its subject
     round: int = 1
     lenses: list[str] = []
 
@@ -68,8 +70,14 @@ def choose(reading: Reading, fleet: Fleet, ask: Ask, vectors: "Vectors | None") 
     return _Chooser(reading, ask).choose(fleet, vectors)
 
 
-def corrections(reading: Reading, told: Iterable[str]) -> list[Record]:
-    return [record for record in reading.records(among("id", sorted(told))) if record.withdrawn]
+def corrections(
+    everything: Reading, told: Iterable[str], referenced: Sequence[str]
+) -> list[Record]:
+    return [
+        record
+        for record in everything.records(among("id", sorted(told)))
+        if record.withdrawn or (record.scope in referenced and not record.carried)
+    ]
 
 
 def _is_warning(record: Record) -> bool:
@@ -131,6 +139,7 @@ class _Chooser:
         if not (ask.task or ask.files):
             found += self.newest(QUESTIONS & equal("scope", ask.home))
             found += self.newest(equal("scope", ask.home) & ~PASSAGES & ~QUESTIONS)
+            found += self.newest(reading.publications) if reading.reader.referenced else []
         for record in found:
             if _is_warning(record):
                 choice.failures.append(record)
@@ -166,6 +175,7 @@ class _Chooser:
 
         rules = self.fresh(self.reading.records(RULES & self.reading.in_play))
         rules.sort(key=lambda record: (fleet.breadth(record.scope), not in_question(record)))
+        self.choice.yielding = yielding(fleet, rules)
         self.choice.directives = [rule for rule in rules if rule.authority == "directive"]
         self.choice.proposals = [rule for rule in rules if rule.authority == "pending"]
 

@@ -115,6 +115,8 @@ def _correction(record: Record) -> str:
         change = "was redacted"
     elif record.authority == "declined":
         change = "was declined"
+    elif not record.withdrawn:
+        change = "is no longer published"
     elif record.live and record.refutation:
         change = f"was refuted: {lines.quoted(record.refutation.reason or '', 200)}"
     elif record.live:
@@ -156,7 +158,9 @@ class _Page:
             return _correction(record)
         if record.withdrawn:
             self.withdrawn.add(record.id)
-        return lines.line(self.view(record), self.home)
+        view = self.view(record)
+        view.yields_to = self.choice.yielding.get(record.id)
+        return lines.line(view, self.home)
 
     def add(self, name: str, record_id: str | None, text: str, keep: int = 0) -> bool:
         cost = size(text) + (0 if self.sections[name] else size(self.heading(name)))

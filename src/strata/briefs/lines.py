@@ -84,12 +84,18 @@ def labels(view: View, home: str | None) -> list[str]:
     found = ["from a document" if view.origin == "ingest" else f"by {who(view.author)}"]
     if view.scope != home:
         found.append(f"scope {word(view.scope)}")
+    if view.published:
+        found.append("published")
     if view.base == "private":
         found.append("private")
     if view.pinned_scope:
         found.append(f"pinned from scope {word(view.pinned_scope)}")
     if view.authority != "context":
         found.append(f"pending {view.awaiting}" if view.awaiting else view.authority)
+    if view.conflicts:
+        found.append(f"conflicts with {' and '.join(map(short, view.conflicts))}")
+    if view.yields_to:
+        found.append(f"the broader {short(view.yields_to)} wins where they differ")
     if view.superseded_by:
         found.append(f"superseded by {' and '.join(map(short, view.superseded_by))}")
     elif view.standing != "current":

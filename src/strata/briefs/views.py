@@ -5,7 +5,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from strata.anchors.trees import Trees
-from strata.model import digests
+from strata.briefs.leaning import Leaning
+from strata.model import condensations, digests
 from strata.model.anchors import FLAGGING_STATES, Placement
 from strata.model.events import Author
 from strata.model.links import Link
@@ -52,6 +53,8 @@ class View(Struct, kw_only=True):
     retraction: str | None  # why it was retracted
     acceptance: list[str]
     assignee: str | None
+    conflicts: list[str]
+    published: bool
     reported: Reported | None
     assurance: str | None
     proofs: list[Proof]
@@ -59,6 +62,7 @@ class View(Struct, kw_only=True):
     refutation: Verification | None
     hop: tuple[str, str, str] | None  # the edge of the code graph that brought it in
     track: str | None = None  # in a brief, how claims like it have fared
+    yields_to: str | None = None  # in a brief, a broader directive on the same subject
 
 
 def clipped(text: str, most: int) -> str:
@@ -71,6 +75,8 @@ def _excerpt(record: Record, topic: str | None) -> str | None:
     content = record.content
     if digests.is_digest(record):
         return digests.excerpt(record, topic)
+    if condensations.is_condensation(record):
+        return clipped(content.why or "", RULE_CHARS) or None
     if record.authority in ("directive", "pending") and content.passage:
         return clipped(content.sections.get("Decision") or content.passage, RULE_CHARS)
     text = content.why or next(iter(content.details), None)
@@ -78,7 +84,8 @@ def _excerpt(record: Record, topic: str | None) -> str | None:
 
 
 class Viewer:
-    def __init__(self, root: Path, tree: Trees, today: str, index: Index) -> None:
+    def __init__(self, root: Path, tree: Trees, today: str, index: Index, leaning: Leaning) -> None:
+        self._leaning = leaning
         self._root, self._tree, self._today, self._index = root, tree, today, index
         self._hashes: dict[tuple[Path, str], str | None] = {}
 
@@ -110,6 +117,8 @@ class Viewer:
             flags.add("expired")
         if (content.env or content.file_hashes) and self.stale(record, evidence=True):
             flags.add("stale")
+        if self._leaning.changed(record):
+            flags.add("basis-changed")
         return View(
             id=record.id,
             name=record.name,
@@ -143,6 +152,8 @@ class Viewer:
             retraction=record.reason if record.standing == "retracted" else None,
             acceptance=list(content.acceptance),
             assignee=content.assignee,
+            conflicts=self._leaning.conflicts(record),
+            published=record.carried,
             reported=content.reported,
             assurance=record.assurance,
             proofs=record.proofs,

@@ -30,7 +30,7 @@ def _hashes(repository: Repository, folder: str, names: Iterable[str]) -> set[st
     """Of the files that the tests' names point at, or else of all that look like tests."""
     listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     files = sorted({file for file in repository.paths(*listing) if _TEST_FILE.search(file)})
-    named = {Path(name.partition("::")[0]).name for name in names if "::" in name}
+    named = {Path(name.partition("::")[0].strip()).name for name in names if "::" in name}
     chosen = [file for file in files if file.rpartition("/")[2] in named]
     chosen = chosen or [file for file in files if file.startswith(f"{folder}/")] or files
     found = set()

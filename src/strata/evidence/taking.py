@@ -74,12 +74,12 @@ def anywhere(text: str, root: Path) -> str:
 
 def _masked(command: Sequence[str]) -> tuple[str, ...]:
     """A secret may be the word after its option, so each word is read with the one before."""
-    found = []
+    found, mask = [], secrets.Masker({})
     for option, word in zip(("", *command), command, strict=False):
         pair = f"{option}={word}"
-        is_value = option.startswith("-") and "=" not in option and secrets.mask(word) == word
-        hidden = is_value and secrets.mask(pair) != pair
-        found.append(secrets.MASK if hidden else secrets.mask(word))
+        is_value = option.startswith("-") and "=" not in option and not word.startswith("-")
+        hidden = is_value and mask(word) == word and mask(pair) != pair
+        found.append(secrets.MASK if hidden else mask(word))
     return tuple(found)
 
 

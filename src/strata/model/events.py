@@ -60,6 +60,8 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     # A verdict's result, and the tree that it was reached on.
     result: str | None = None
     on: str | None = None
+    # A signature's own, here so that redaction leaves it. Its key's id is in `key`.
+    signature: str | None = None
 
 
 class Event(Struct, frozen=True):

@@ -14,6 +14,7 @@ from strata.model.events import FORMAT_VERSION, Event, short
 from strata.model.history import History
 from strata.model.links import RELATIONS, Link
 from strata.model.moorings import settle_anchors
+from strata.model.publishing import PUBLISHING, settle_publication
 from strata.model.receipts import files_receipt
 from strata.model.records import (
     GLOBAL,
@@ -41,6 +42,7 @@ _TYPES = {
     "verdict",
     "contract",
     "signature",
+    *PUBLISHING,
     *STANDING_AFTER,
 }
 # What applies as soon as it is fetched, before any checkout holds it.
@@ -86,6 +88,7 @@ def fold(family: Iterable[Held]) -> dict[str, Record]:
     for key, record in records.items():
         settle_standing(record, seen[key], histories[key], records)
         settle_anchors(record, seen[key], histories[key])
+        settle_publication(record, seen[key], histories[key])
         settle_proofs(record, receipts)
         settle_verdicts(record, seen[key], histories[key])
         record.trust = trust_of(record)

@@ -54,7 +54,7 @@ class Content(Struct, frozen=True, omit_defaults=True):
     # An ingested record keeps its passage's text to search by, and which part of the file it is.
     passage: str | None = None
     part: str | None = None
-    # A contract's checks, each a command, and who is to do the work.
+    # A contract's checks, as `model.contracts` reads them, and who is to do the work.
     acceptance: tuple[str, ...] = ()
     assignee: str | None = None
     # How far the tool that it was imported from trusted it. It never becomes our own trust.
@@ -138,6 +138,10 @@ class Record(Struct, omit_defaults=True):
     tainted_by: list[str] = []
     pinned_scope: str | None = None  # its scope in its own project
     rival_anchors: bool = False
+    changed_at: str | None = None  # when its standing last changed
+    published: bool = False  # by its scope's word; see `carried`
+    basis_ended: bool = False
+    conflicts: list[str] = []  # the records that its judge found it to contradict
     evidence: list[str] = []  # the receipts that it cites
     proofs: list[Proof] = []  # those of them that are here, and support it
     verdicts: list[str] = []  # the heads
@@ -163,6 +167,21 @@ class Record(Struct, omit_defaults=True):
     def withdrawn(self) -> bool:
         """Whether someone who was told this should be told to drop it."""
         return not self.live or self.trust in ("refuted", "tainted")
+
+    @property
+    def is_rule(self) -> bool:
+        """Whether it binds, or is put forward to. Context that waits for its judge is neither."""
+        waits_as_context = self.proposed == "context" and self.awaiting == "judge"
+        return self.authority in ("directive", "pending") and not waits_as_context
+
+    @property
+    def publishable(self) -> bool:
+        return self.authority != "pending" and not (self.withdrawn or self.basis_ended)
+
+    @property
+    def carried(self) -> bool:
+        """Whether reference edges carry it. A publication falls with its source."""
+        return self.published and self.publishable
 
     def flag(self, word: str, on: bool = True) -> None:
         self.flags = sorted({*self.flags, word} if on else set(self.flags) - {word})

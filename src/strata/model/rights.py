@@ -57,6 +57,15 @@ def to_answer(author: Author, branch: str | None, record: Record) -> str | None:
     return None if asked else to_change(author, branch, record)
 
 
+def to_publish(author: Author, branch: str | None, record: Record) -> str | None:
+    """The right to publish a record, or to withdraw it."""
+    if record.scope in (TASK, GLOBAL) or record.base != "project":
+        return f"{record.name} is not shared in a scope of the fleet. See `strata promote`."
+    if author.is_operator or is_member(author, branch, record):
+        return None
+    return f"Only scope {record.scope!r} or an operator may publish or withdraw {record.name}."
+
+
 def to_cite(record: Record, base: str) -> str | None:
     if BASES.index(record.base) <= BASES.index(base):
         return None

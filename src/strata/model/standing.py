@@ -82,7 +82,7 @@ def _is_firm(event: Event) -> bool:
 
 def _apply(record: Record, heads: list[Event], history: History) -> None:
     last = max(heads, key=lambda event: (STANDINGS.index(_after(event)), event.id))
-    record.standing = _after(last)
+    record.standing, record.changed_at = _after(last), last.at
     record.heads += [head.id for head in heads]
     if last.type == "answer":
         record.answer = last.reason

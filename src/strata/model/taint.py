@@ -4,7 +4,7 @@ A link names its target by content hash, so links cannot form a circle. Applying
 nothing changes therefore ends, and ends in the same state from any start.
 """
 
-from strata.model import digests
+from strata.model import condensations, digests
 from strata.model.links import BASIS
 from strata.model.records import Record
 
@@ -18,24 +18,29 @@ def _doubted(record: Record) -> bool:
 
 
 def _changed(record: Record) -> bool:
-    return record.standing == "superseded" or "basis-changed" in record.flags
+    ended_rule = record.authority == "directive" and record.standing in ("retired", "rejected")
+    return record.standing == "superseded" or ended_rule or "basis-changed" in record.flags
 
 
 def passes_on(record: Record | None) -> tuple[object, ...]:
     """All that a record's dependents can notice of it. A digest shows its sources' labels."""
     if record is None:
-        return False, False, [], None
+        return False, False, [], None, None
     labels = (record.trust, record.flags, record.authority) if record.superseded_by else None
-    return _doubted(record), _changed(record), record.superseded_by, labels
+    ended = None if record.live else (record.standing, record.redacted)
+    return _doubted(record), _changed(record), record.superseded_by, labels, ended
 
 
 def inherit(record: Record, basis: list[Record]) -> None:
     record.tainted_by = sorted({other.id for other in basis if _doubted(other)})
     # A replacement may well cite what it replaces.
-    changed = (other for other in basis if record.id not in other.superseded_by)
-    record.flag("basis-changed", any(_changed(other) for other in changed))
+    others = [other for other in basis if record.id not in other.superseded_by]
+    record.flag("basis-changed", any(map(_changed, others)))
+    record.basis_ended = not all(other.live for other in others)
     if digests.is_digest(record):
         digests.fill(record, basis)
+    elif condensations.is_condensation(record):
+        condensations.follow(record, basis)
     record.trust = trust_of(record)
 
 

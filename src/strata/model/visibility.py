@@ -25,6 +25,7 @@ class Reader(Struct, frozen=True):
     scopes: tuple[str, ...] | None
     branch: str | None
     role: str = "worker"
+    referenced: tuple[str, ...] = ()  # other scopes, of which it reads what they have published
 
 
 def role_named(name: str) -> str:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from strata.briefs import lines
 from strata.evidence import commands
 from strata.evidence.consent import ALLOW, Consent, Grant
+from strata.model import contracts
 from strata.model.errors import StrataError, UsageError
 from strata.model.input import about
 from strata.ops.citing import find_receipt
@@ -89,9 +90,10 @@ def _wanted(context: Context, request: Allow) -> list[tuple[tuple[str, ...], str
         reading = context.reading()
         record = reading.find(request.record)
         receipts = [find_receipt(reading, p.id).receipt for p in record.proofs if p.rerun]
-        named = [*filter(None, [record.content.check]), *record.content.acceptance]
+        named = [commands.split(text) for text in filter(None, [record.content.check])]
+        named += map(list, contracts.commands_of(record))
         found += [(receipt.command, receipt.folder) for receipt in receipts]
-        found += [(tuple(commands.split(text)), ".") for text in named]
+        found += [(tuple(words), ".") for words in named]
         if not (receipts or named):
             raise StrataError("not_found", f"{record.name} has no command to run. Name another.")
     return list(dict.fromkeys(found))

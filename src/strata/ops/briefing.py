@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from strata.briefs import reviewing
 from strata.briefs.choosing import Ask, Choice, choose, corrections
 from strata.briefs.compiler import Compiled, compile_brief
@@ -37,8 +39,17 @@ class Briefing:
             raise context.needs_scope()
         self.home = home
         bound = context.binding.scope if home in (GLOBAL, TASK) or not scope else home
-        scopes = (GLOBAL,) if home == GLOBAL else context.scopes_around(bound, self.files)
-        self.reading = Reading(context.store, Reader(scopes, own.reader.branch, own.reader.role))
+        self.reading = context.reading_in(bound, own.reader.role, self.files)
+        if home == GLOBAL:
+            self.reading = Reading(
+                context.store, Reader((GLOBAL,), own.reader.branch, own.reader.role)
+            )
+        elif not context.binding.is_operator:  # another scope's view holds no more than one's own
+            allowed = (*(own.reader.scopes or ()), *own.reader.referenced)
+            referenced = tuple(n for n in self.reading.reader.referenced if n in allowed)
+            self.reading = Reading(
+                context.store, replace(self.reading.reader, referenced=referenced)
+            )
         # Briefs are kept, so a secret in the task must not reach one.
         self.task = secrets.mask(words.query(task or "")) or None
         self._track = Track(self.reading, context.today)
@@ -53,7 +64,7 @@ class Briefing:
         """What the session was told and should drop, whether or not it has heard so yet."""
         told = {key for past in self.earlier for key in past.included if key not in past.warned}
         # It may have been told under another role, or about another scope's files.
-        return corrections(self.context.unfiltered(), told)
+        return corrections(self.context.unfiltered(), told, self.reading.reader.referenced)
 
     def choose(
         self, contract: str | None = None, round_: int | None = None, lenses: Sequence[str] = ()

@@ -13,7 +13,7 @@ from strata.model.records import AUTHORITIES
 from strata.ops.context import Context
 from strata.ops.filters import Filters, narrowed
 from strata.ops.registry import operation
-from strata.store.where import LIVE, WAITING, equal
+from strata.store.where import CARRIED, LIVE, WAITING, equal
 
 # An agent's context is too dear for a whole ledger.
 _MOST_FOR_AGENTS = 100
@@ -24,6 +24,7 @@ class Catalog(Filters, kw_only=True):
     pending: Annotated[bool, about("Only what waits for approval or is disputed", mcp=False)] = (
         False
     )
+    published: Annotated[bool, about("Only what is published", mcp=False)] = False
     limit: Annotated[Count | None, about("The most to list", "-n", "--limit")] = None
 
 
@@ -58,6 +59,8 @@ def catalog(context: Context, request: Catalog) -> Catalogued:
         where &= equal("session", request.session)
     if request.pending:
         where &= (LIVE & equal("authority", "pending")) | WAITING
+    if request.published:
+        where &= CARRIED
     limit = request.limit or (-1 if context.caller.client is None else _MOST_FOR_AGENTS)
     views = [context.viewer.view(record) for record in reading.records(where, limit=limit)]
     return Catalogued(views, reading.count(where), context.home)

@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from strata.anchors.trees import Trees
+from strata.briefs.leaning import Leaning
 from strata.briefs.views import Viewer
 from strata.harnesses.identity import identify, variable
 from strata.model.errors import StrataError
@@ -102,9 +103,16 @@ class Context:
                 f"This is memory as of {at[:10]} {at[11:19]} UTC, checked against today's files."
             )
 
-    @property
+    @cached_property
     def fleet(self) -> Fleet:
-        return self.store.fleet
+        """A server or a hook goes on with the last good one while the file is broken."""
+        try:
+            return self.store.fleet
+        except StrataError as error:
+            if self.caller.client is None or not (kept := self.store.last_good_fleet()):
+                raise
+            self.notices.append(f"The last good fleet is in use. {error.message}")
+            return kept
 
     @cached_property
     def tree(self) -> Trees:
@@ -112,7 +120,8 @@ class Context:
 
     @cached_property
     def viewer(self) -> Viewer:
-        return Viewer(self.checkout.root, self.tree, self.today, self.store.index)
+        leaning = Leaning(self.unfiltered(), lambda: self.fleet)
+        return Viewer(self.checkout.root, self.tree, self.today, self.store.index, leaning)
 
     def path(self, given: str) -> str:
         return self.checkout.relative(given, self.caller.cwd.resolve())
@@ -211,8 +220,18 @@ class Context:
         binding = self.binding
         if not binding.is_operator and self.home is None:
             raise self.needs_scope()
-        scopes = None if binding.is_operator else self.scopes_around(binding.scope, files)
-        return Reading(self.store, Reader(scopes, self.checkout.branch, self.role(role)))
+        if binding.is_operator:
+            return Reading(self.store, Reader(None, self.checkout.branch, self.role(role)))
+        return self.reading_in(binding.scope, self.role(role), files)
+
+    def reading_in(self, scope: str | None, role: str, files: Sequence[str] = ()) -> Reading:
+        """What an agent of this scope may read."""
+        fleet, scopes = self.fleet, self.scopes_around(scope, files)
+        active = [other.id for other in fleet.active if other.id not in scopes]
+        referenced = tuple(
+            n for n in (fleet.scopes[scope].references if scope else ()) if n in active
+        )
+        return Reading(self.store, Reader(scopes, self.checkout.branch, role, referenced))
 
     def unfiltered(self) -> Reading:
         """For checks, and for showing a writer their own write. Never for listing."""

@@ -19,7 +19,6 @@ _AWAITED = {
     "merge": "it reaches the default branch, or an operator ratifies it",
     "operator": "an operator ratifies it",
     "ratification": "its scope or an operator ratifies it",
-    "judge": "it is judged",
     "replacement": "its replacement is admitted with at least the same authority",
 }
 
@@ -76,7 +75,9 @@ class Detail(View, kw_only=True):
         return "\n".join((lines.line(self, self.scope), *dict.fromkeys(self.pending())))
 
     def pending(self) -> Iterator[str]:
-        if self.awaiting:
+        if self.awaiting == "judge":
+            yield "It waits for its judge. `strata rejudge` asks again, or an operator may rule."
+        elif self.awaiting:
             yield f"It does not bind until {_AWAITED[self.awaiting]}."
         for act in self.waiting:
             yield f"Its change to {act.standing} waits until {_AWAITED[act.awaiting]}."

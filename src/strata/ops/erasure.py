@@ -1,12 +1,12 @@
 """Carrying a redaction through to everything that this clone keeps."""
 
-from strata.model import digests
+from strata.model import condensations, digests
 from strata.model.visibility import Reader
 from strata.search import vector_file
 from strata.store import deliveries, drafts, ledger
 from strata.store.reading import Reading
 from strata.store.store import Store
-from strata.store.where import equal, labelled
+from strata.store.where import among, labelled
 
 
 def erase_files(store: Store, event_ids: list[str], *, working_tree: bool) -> list[str]:
@@ -27,10 +27,12 @@ def finish(store: Store) -> None:
     """Honour redactions that the index has just met. A read does this, so git's files are left."""
     if event_ids := store.index.unerased():
         erase_files(store, event_ids, working_tree=False)
-        # A digest's vectors were made from its sources' text.
-        citing = equal("origin", digests.ORIGIN) & labelled(["depends_on"], event_ids)
+        # Digests and condensations are made from their sources' text.
+        citing = among("origin", (digests.ORIGIN, condensations.ORIGIN)) & labelled(
+            ["depends_on"], event_ids
+        )
         made = [row[0] for row in Reading(store, Reader(None, None)).values("id", citing)]
         vector_file.erase(store.checkout, [*event_ids, *made])
-        deliveries.erase(store.checkout, event_ids)
+        deliveries.erase(store.checkout, [*event_ids, *made])
         drafts.erase(store.checkout)
         store.index.mark_erased(event_ids)

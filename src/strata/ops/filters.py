@@ -58,8 +58,9 @@ def narrowed(
     if filters.kind:
         where &= among("kind", [kind_named(name).name for name in _listed(filters.kind)])
     if filters.scope:
+        names, referenced = _listed(filters.scope), reading.reader.referenced
         where &= among(
-            "scope", [context.readable_scope(n, reading) for n in _listed(filters.scope)]
+            "scope", [n if n in referenced else context.readable_scope(n, reading) for n in names]
         )
     for tag in filters.tags:
         tagged = labelled(["tag"], [" ".join(tag.lower().split())])

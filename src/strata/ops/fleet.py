@@ -6,10 +6,12 @@ from msgspec import Struct
 
 from strata.briefs import lines
 from strata.model import rights
-from strata.model.errors import StrataError, plural
+from strata.model.drafts import Draft
+from strata.model.errors import StrataError, UsageError, plural
 from strata.model.fleet import Scope, Stratum
 from strata.model.input import Id, about
 from strata.model.records import GLOBAL, TASK, Act, Record
+from strata.model.verdicts import is_filer
 from strata.ops.batch import Batch, writing
 from strata.ops.context import Context
 from strata.ops.detail import Detail, after_write
@@ -46,6 +48,8 @@ class Scopes(Struct):
             facts.append(
                 plural(count, authority) if authority == "directive" else f"{count:,} {authority}"
             )
+        if judge := getattr(row, "judge", None):
+            facts.append(f"judge {judge}")
         if row.paths:
             facts.append(f"paths {' '.join(map(lines.word, row.paths))}")
         if row.references:
@@ -84,6 +88,13 @@ class Ruling(Request, kw_only=True):
     reason: Annotated[str | None, about("Why", positional=True)] = None
 
 
+class Ratify(Ruling, kw_only=True):
+    text: Annotated[
+        str | None, about("Make this directive of it, if it is context", "--as", metavar="TEXT")
+    ] = None
+    cite: Annotated[list[str], about("More context that the directive rests on", metavar="ID")] = []
+
+
 def _removals(record: Record) -> list[Act]:
     return [act for act in record.waiting if act.awaiting != "replacement"]
 
@@ -100,7 +111,7 @@ def _nothing_pending(record: Record) -> StrataError:
     return StrataError(
         "not_pending",
         f"Nothing about {record.name} is pending ({state}). "
-        "`strata catalog --pending` lists what is.",
+        "`strata catalog --pending` lists what is. To make a directive of context, add --as TEXT.",
     )
 
 
@@ -112,13 +123,18 @@ def _approve(batch: Batch, record: Record, act: Act, reason: str | None) -> None
 
 
 @operation(example="ratify constraint.no-raw-sql")
-def ratify(context: Context, request: Ruling) -> Detail:
-    """Make a pending directive bind, or approve the removal of one."""
+def ratify(context: Context, request: Ratify) -> Detail:
+    """Make a pending directive bind, or approve the removal of one.
+
+    With --as, turn context that has gathered into a new directive that cites it.
+    """
+    if request.text is not None or request.cite:
+        return _from_context(context, request)
     with writing(context) as batch:
         reading = context.reading()
         record = reading.find(request.id)
         proposal = record.live and record.authority == "pending"
-        if proposal or (record.authority == "declined" and record.proposed == "directive"):
+        if proposal or record.authority == "declined":
             _require_standing_to_rule(context, record)
             batch.change(record, "ratify", request.reason)
             replaced = reading.records(replaced_by(record.id)) if context.author.is_operator else []
@@ -132,6 +148,33 @@ def ratify(context: Context, request: Ruling) -> Detail:
         else:
             raise _nothing_pending(record)
     return after_write(context, record, Detail)
+
+
+def _from_context(context: Context, request: Ratify) -> Detail:
+    """It is filed like any directive, so its scope's approval applies."""
+    from strata.ops.claim import claim
+
+    if request.text is None:
+        raise UsageError("Give the directive's words with --as.")
+    reading, author = context.reading(), context.author
+    sources = [reading.find(name) for name in (request.id, *request.cite)]
+    for source in sources:
+        if source.withdrawn or source.authority != "context":
+            raise StrataError(
+                "not_context", f"{source.name} is not sound, live context. Cite another record."
+            )
+        if not author.is_operator and is_filer(author, source.author):
+            raise StrataError(
+                "not_permitted",
+                f"This session filed {source.name}, and nobody ratifies their own record. "
+                "Propose it with `claim --directive`.",
+            )
+    shared = [s.scope for s in sources if s.scope != TASK] or [context.home or TASK]
+    draft = Draft(kind="constraint", title=request.text, why=request.reason, directive=True)
+    draft.scope = min(shared, key=context.fleet.breadth) if author.is_operator else context.home
+    draft.subject = next((s.content.subject for s in sources if s.content.subject), None)
+    draft.links = [f"depends_on:{source.id}" for source in sources]
+    return claim(context, draft)
 
 
 @operation(example='decline constraint.no-raw-sql "Reports need it"')

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from strata.model import condensations
 from strata.model.errors import StrataError, plural
 from strata.model.events import Terms, load, short
 from strata.model.fold import redacted, redacts
@@ -56,7 +57,9 @@ def redact(context: Context, request: Redact) -> Redacted:
     deliveries.erase(context.checkout, erasing.quoting)
     files = erasure.erase_files(context.store, erases, working_tree=True)
     erasure.finish(context.store)
-    lines = [line for key in erasing.shared for line in index.lines_of(key) if redacts(load(line))]
+    held = {line: load(line) for key in erasing.shared for line in index.lines_of(key)}
+    made = {event.id for event in held.values() if redacts(event)}
+    lines = [line for line, e in held.items() if made & {e.id, *e.refs.get("signs", ())}]
     for sibling in context.checkout.siblings:
         try:
             with closing(Store(sibling, [])) as store:
@@ -85,10 +88,11 @@ def _record(batch: Batch, record: Record, reason: str | None) -> _Erasing:
     same = context.unfiltered().records(equal("sameness", sameness_of(record)) & ~REDACTED)
     # No listing shows a declined duplicate, so nobody would think to redact it.
     hidden = [other for other in same if other.authority == "declined"]
-    targets = {target.id: target for target in (record, *hidden)}
+    retold = equal("origin", condensations.ORIGIN) & labelled(["depends_on"], [record.id])
+    targets = {t.id: t for t in (record, *hidden, *context.unfiltered().records(retold))}
     for target in targets.values():
         events = [load(line) for line in context.store.index.lines_of(target.id)]
-        ids = [event.id for event in events if event.type != "redact" or event.reason]
+        ids = [e.id for e in events if e.type not in ("redact", "signature") or e.reason]
         if not redacted(events).issuperset(ids):
             batch.change(target, "redact", reason, refs={"erases": ids})
         erasing.events += ids

@@ -11,6 +11,7 @@ from strata.model.events import short
 from strata.ops.context import Context
 from strata.ops.delivering import note_reading
 from strata.ops.detail import Detail, detail
+from strata.ops.keys import Signed, signed_by
 from strata.ops.registry import operation
 from strata.ops.run import Receipted
 from strata.ops.start import Start, start
@@ -20,6 +21,9 @@ from strata.store.where import labelled
 
 
 class Shown(Detail, kw_only=True):
+    signed: list[Signed]
+    progress: list[str]  # a contract's
+
     def render(self) -> str:
         prose = {"Why": None if self.passage else self.why, **self.sections}
         if self.passage:
@@ -27,7 +31,8 @@ class Shown(Detail, kw_only=True):
         prose |= {"Answer": self.answer, "Reason": self.reason}
         found = [f"{lines.word(self.name)} [{short(self.id)}]", lines.block(self.title), ""]
         found += [f"{name}: {value}" for name, value in self._facts() if value]
-        found += dict.fromkeys(self.pending())
+        found += [f"Signed: {signed.render()}" for signed in self.signed]
+        found += [*self.progress, *dict.fromkeys(self.pending())]
         for name, text in prose.items():
             if text:
                 found += [
@@ -82,6 +87,7 @@ class Shown(Detail, kw_only=True):
 
 class ShownReceipt(Receipted, kw_only=True):
     cited_by: list[str]
+    signed: list[Signed]
 
     def render(self) -> str:
         commit = f"commit {lines.word(short(self.commit))}" if self.commit else "no commit"
@@ -93,6 +99,7 @@ class ShownReceipt(Receipted, kw_only=True):
             f"Took: {self.milliseconds / 1000:,.1f} s",
             f"Cited by: {' '.join(map(short, self.cited_by)) or 'nothing'}",
         ]
+        found += [f"Signed: {signed.render()}" for signed in self.signed]
         return "\n".join((*found, *self.output()))
 
 
@@ -110,7 +117,14 @@ def show(context: Context, request: Start) -> Shown | ShownReceipt | ShownDelive
         if error.code == "not_found" and (other := _other(context, request.id)):
             return other
         raise
-    shown = detail(context, reading, record, Shown)
+    progress = []
+    if record.kind == "contract":
+        from strata.ops.contract_state import standing_of
+
+        standing = standing_of(context, record)
+        progress = [f"Contract: {standing.state}", *standing.details()]
+    signed = signed_by(context, record.id)
+    shown = detail(context, reading, record, Shown, signed=signed, progress=progress)
     note_reading(context, "show", shown.render(), [record])
     return shown
 
@@ -122,7 +136,13 @@ def _other(context: Context, name: str) -> ShownReceipt | ShownDelivery | None:
     if reading.receipts(name):
         cited = find_receipt(reading, name)
         citing = [record.id for record in reading.records(labelled(["evidence"], [cited.id]))]
-        return ShownReceipt.of(cited.held.event, cited.held.base, cited.receipt, cited_by=citing)
+        return ShownReceipt.of(
+            cited.held.event,
+            cited.held.base,
+            cited.receipt,
+            cited_by=citing,
+            signed=signed_by(context, cited.id),
+        )
     wanted = name.strip().lower()
     is_id = re.fullmatch(r"[0-9a-f]{4,64}", wanted)
     if not (found := deliveries.everything(context.checkout, wanted) if is_id else []):

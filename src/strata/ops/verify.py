@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Struct
 
 from strata.briefs import lines
-from strata.model import digests, limits
+from strata.model import condensations, digests, limits
 from strata.model.errors import StrataError, UsageError
 from strata.model.events import short
 from strata.model.input import Count, Id, about
@@ -77,9 +77,10 @@ def verify(context: Context, request: Verify) -> Verified:
     record = context.reading().find(request.id)
     require_unpinned(record)
     require_live(record)
-    if digests.is_digest(record):
+    if digests.is_digest(record) or condensations.is_condensation(record):
         raise StrataError(
-            "not_verifiable", "A digest is many claims. Verify one, after `strata compact --undo`."
+            "not_verifiable",
+            f"{record.name} stands for many claims. Verify a source, after any `compact --undo`.",
         )
     if request.lift:
         return _lift(context, record, note)

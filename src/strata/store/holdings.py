@@ -117,6 +117,9 @@ class Holdings:
                 db.execute("DELETE FROM events WHERE n = ?", (number,))
             elif was_whole and not whole:
                 self._erase(number)
+                if number in targets:  # the redaction came with the file that it had erased
+                    query = "INSERT OR IGNORE INTO erasures SELECT id FROM events WHERE n = ?"
+                    db.execute(query, (number,))
             if held != was_held:
                 db.execute("UPDATE events SET held = ? WHERE n = ?", (held, number))
                 self._dirty.update(filter(None, (record, replacement)))

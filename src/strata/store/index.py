@@ -10,8 +10,6 @@ from typing import Any
 
 import msgspec
 
-from strata.model import events
-from strata.model.events import Event
 from strata.store import files
 from strata.store.checkout import Checkout
 from strata.store.holdings import Holdings, RedactionGone
@@ -189,11 +187,6 @@ class Index:
 
     def lines_of(self, record_id: str) -> list[bytes]:
         return column(self.db, "SELECT line FROM events WHERE record = ? ORDER BY at", record_id)
-
-    def events_held(self) -> Iterator[Event]:
-        """Every event in a file on disk."""
-        query = f"SELECT line FROM events WHERE held & ~{MERGED | PINNED} ORDER BY at, id"
-        return (events.load(row[0]) for row in self.db.execute(query))
 
     def bodiless(self) -> set[str]:
         """The events that some file of this checkout holds without their bodies."""

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
+from msgspec.structs import replace
+
 from strata.model import globs
 from strata.model.errors import StrataError, suggest
 from strata.model.events import short
@@ -19,6 +21,7 @@ from strata.store.store import Store
 from strata.store.where import (
     ALL,
     ASTRAY,
+    CARRIED,
     LIVE,
     NEWEST,
     OLDEST,
@@ -59,6 +62,26 @@ class Reading:
         gone = [name for name in branches if not (git and git.has_branch(name))]
         return where & Where("r.branch IS NOT NULL") & among("branch", gone)
 
+    @property
+    def publications(self) -> Where:
+        """What comes over reference edges."""
+        return CARRIED & among("scope", self.reader.referenced)
+
+    @cached_property
+    def _foreign_rules(self) -> list[int]:
+        """Directives that come over a reference edge. To this reader they are context."""
+        if not self.reader.referenced:
+            return []
+        where = self.publications & equal("authority", "directive")
+        return column(self._db, f"SELECT n FROM records r WHERE {where.sql}", *where.parameters)
+
+    def _load(self, state: bytes) -> Record:
+        record = load_record(state)
+        if record.scope in self.reader.referenced:
+            record.authority = "context"
+            record.content = replace(record.content, forbid=None, check=None)
+        return record
+
     @cached_property
     def _visible(self) -> Where:
         reader, role = self.reader, ROLES[self.reader.role]
@@ -68,6 +91,8 @@ class Reading:
             # The plus keeps SQLite from starting with these, which match nearly every record.
             scopes = Where(f"+r.scope IN {EACH}", (each(reader.scopes),))
             where = scopes | (TASKS & reached) | self._on_gone_branch(TASKS, self._branches(TASKS))
+            if reader.referenced:
+                where |= self.publications
         binds = Where("+r.authority = 'directive'")
         if role.only:
             where &= binds | among("kind", role.only)
@@ -101,12 +126,15 @@ class Reading:
     def _rows(self, columns: str, source: str, where: Where, tail: str = "") -> sqlite3.Cursor:
         where &= self._visible
         query = f"SELECT {columns} FROM {source} WHERE {where.sql} {tail}"
+        if numbers := ", ".join(map(str, self._foreign_rules)):
+            as_read = f"(CASE WHEN r.n IN ({numbers}) THEN 'context' ELSE r.authority END)"
+            query = query.replace("r.authority", as_read)
         return self._db.execute(query, where.parameters)
 
     def records(self, where: Where = ALL, order: str = NEWEST, limit: int = -1) -> list[Record]:
         state = "(SELECT state FROM states WHERE n = r.n)"
         rows = self._rows(state, "records r", where, f"ORDER BY {order} LIMIT {int(limit)}")
-        return [load_record(row[0]) for row in rows]
+        return [self._load(row[0]) for row in rows]
 
     def values(self, columns: str, where: Where = ALL, order: str | None = None) -> list[Any]:
         return self._rows(

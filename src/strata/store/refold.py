@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from strata.model import events, taint
+from strata.model import digests, events, taint
 from strata.model.fold import fold
 from strata.model.links import BASIS
 from strata.model.records import Held, Record, sameness_of
@@ -80,7 +80,7 @@ def _labels(record: Record) -> set[tuple[str, str]]:
 
 
 def _words(record: Record) -> tuple[str, str]:
-    content = record.content
+    content = digests.searchable(record) if digests.is_digest(record) else record.content
     head = (content.title, content.slug, content.subject, *content.tags)
     places = (part for anchor in content.anchors for part in (anchor.file, anchor.symbol))
     rest = (*content.details, record.answer, *content.sources, *content.paths, *places)
@@ -133,7 +133,7 @@ class _Rows:
             *(number, r.id, r.name, r.kind, r.base, r.scope, r.branch, r.at, r.author.session),
             *(r.authority, r.standing, r.live, r.redacted, unsettled, r.here, r.merged),
             *(sameness_of(r), r.origin, r.key, False, r.author.is_operator),
-            *(r.trust, r.author.lineage, r.author.model, r.assurance),
+            *(r.trust, r.author.lineage, r.author.model, r.assurance, r.carried, r.is_rule),
         )
         marks = ", ".join("?" * len(row))
         number = db.execute(f"INSERT OR REPLACE INTO records VALUES ({marks})", row).lastrowid

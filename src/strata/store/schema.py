@@ -46,7 +46,7 @@ CREATE TABLE records (
     scope TEXT, branch TEXT, at TEXT, session TEXT, authority TEXT, standing TEXT, live INTEGER,
     redacted INTEGER, waiting INTEGER, here INTEGER, merged INTEGER,
     sameness TEXT, origin TEXT, key TEXT, spare INTEGER, human INTEGER,
-    trust TEXT, lineage TEXT, model TEXT, assurance TEXT);
+    trust TEXT, lineage TEXT, model TEXT, assurance TEXT, carried INTEGER, rule INTEGER);
 CREATE INDEX records_by_name ON records (name);
 CREATE INDEX records_by_time ON records (at DESC, id);
 CREATE INDEX records_by_sameness ON records (sameness);
@@ -58,6 +58,7 @@ CREATE INDEX records_of_tasks ON records (branch) WHERE scope = 'task';
 CREATE INDEX records_asking ON records (at DESC, id) WHERE kind = 'open-question';
 CREATE INDEX records_judged ON records (kind, lineage, model, assurance, trust)
     WHERE trust != 'asserted' AND trust != 'evidenced';
+CREATE INDEX records_carried ON records (scope) WHERE carried;
 CREATE TABLE states (n INTEGER PRIMARY KEY, state BLOB);
 -- What records are looked up by: tags, subjects, sources, files, symbols, paths and links' targets.
 CREATE TABLE labels (

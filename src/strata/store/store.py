@@ -18,6 +18,7 @@ from strata.store.index import CORRUPTION, Index
 from strata.store.pins import Pins
 
 _DAMAGE_SHOWN = 5
+_DIGEST_CHARS = 64
 
 
 class Store:
@@ -67,7 +68,7 @@ class Store:
         data = text.read_bytes(path, limits.SETTINGS_BYTES, name)
         digest = hashlib.sha256(data).hexdigest().encode()
         if (kept := self.index.get("fleet")) and kept.startswith(digest):
-            fleet = msgspec.json.decode(kept[len(digest) :], type=Fleet)
+            fleet = msgspec.json.decode(kept[_DIGEST_CHARS:], type=Fleet)
         else:
             from strata.store import fleet_file
 
@@ -76,6 +77,10 @@ class Store:
         with suppress(OSError):
             self._share_settings()
         return fleet
+
+    def last_good_fleet(self) -> Fleet | None:
+        kept = self.index.get("fleet")
+        return msgspec.json.decode(kept[_DIGEST_CHARS:], type=Fleet) if kept else None
 
     def _share_settings(self) -> None:
         """Keep a copy in the clone, for worktrees whose branch has no base yet."""

@@ -77,10 +77,11 @@ PASSAGES = equal("origin", "ingest") & ~equal("kind", "decision")
 SPARE = Where("r.spare")
 WAITING = Where("r.waiting")
 REDACTED = Where("r.redacted")
-# The next five are spelt as the partial indexes are, so that SQLite uses those.
-RULES = Where("r.authority != 'context' AND r.authority != 'declined'")
+# The next six are spelt as the partial indexes are, so that SQLite uses those.
+RULES = Where("r.authority != 'context' AND r.rule")
 TASKS = Where("r.scope = 'task'")
 QUESTIONS = Where("r.kind = 'open-question'")
 ASTRAY = Where("NOT r.here AND NOT r.merged")
 JUDGED = Where("r.trust != 'asserted' AND r.trust != 'evidenced'")
+CARRIED = Where("r.carried")
 NEWEST, OLDEST = "r.at DESC, r.id", "r.at, r.id"

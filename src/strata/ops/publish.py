@@ -1,0 +1,95 @@
+"""Offering a scope's records to the scopes that refer to it."""
+
+from typing import Annotated
+
+from strata.model import rights
+from strata.model.drafts import Draft
+from strata.model.errors import StrataError
+from strata.model.input import Id, about
+from strata.model.records import Record
+from strata.ops.batch import require_live, require_unpinned, writing
+from strata.ops.context import Context
+from strata.ops.detail import Detail, after_write
+from strata.ops.filing import Filing
+from strata.ops.registry import Request, operation
+
+
+class Publish(Request, kw_only=True):
+    id: Id
+    text: Annotated[
+        str | None, about("Publish these words instead, as a record that rests on it", "--as")
+    ] = None
+
+
+class Publication(Detail, kw_only=True):
+    readers: list[str]  # the scopes that refer to its own
+
+    def render(self) -> str:
+        scopes = ", ".join(self.readers)
+        said = (
+            f"Published to {scopes}." if self.readers else "Published. No scope refers to it yet."
+        )
+        return f"{said if self.published else 'Not published.'}\n{Detail.render(self)}"
+
+
+def _own(context: Context, name: str) -> Record:
+    record = context.reading().find(name)
+    require_unpinned(record)
+    if refusal := rights.to_publish(context.author, context.checkout.branch, record):
+        raise StrataError("not_permitted", refusal)
+    return record
+
+
+def _publication(context: Context, record: Record) -> Publication:
+    readers = [scope.id for scope in context.fleet.active if record.scope in scope.references]
+    return after_write(context, record, Publication, readers=readers)
+
+
+@operation(example="publish interface.orders-v2")
+def publish(context: Context, request: Publish) -> Publication:
+    """Let the scopes that refer to yours read one of its records.
+
+    It never binds them, goes no further, and falls when it or what it rests on ends.
+    """
+    with writing(context) as batch:
+        record = _own(context, request.id)
+        require_live(record)
+        context.fleet.open_scope(record.scope)
+        if not record.publishable:
+            raise StrataError(
+                "not_publishable",
+                f"{record.name} is pending or in doubt, or rests on what has ended. "
+                "See `strata show`, and publish a sound record.",
+            )
+        if request.text is not None:
+            kind = "note" if record.kind in ("decision", "outcome", "contract") else record.kind
+            draft = Draft(kind=kind, title=request.text, scope=record.scope)
+            draft.subject, draft.links = record.content.subject, [f"depends_on:{record.id}"]
+            filing = Filing(batch)
+            new = filing.prepare(draft)
+            record = filing.duplicate(new) or filing.file(new)
+        if not record.published:
+            batch.change(record, "publish")
+    result = _publication(context, record)
+    if not result.published and result.authority != "pending":
+        context.notices.append("An operator withdrew it, so only an operator may publish it.")
+    return result
+
+
+class Withdraw(Request, kw_only=True):
+    id: Id
+    reason: Annotated[str | None, about("Why", positional=True)] = None
+
+
+@operation(example='withdraw interface.orders-v2 "Not stable yet"')
+def withdraw(context: Context, request: Withdraw) -> Publication:
+    """Stop publishing a record. It stays in its own scope."""
+    with writing(context) as batch:
+        record = _own(context, request.id)
+        if not record.published:
+            raise StrataError(
+                "not_published",
+                f"{record.name} is not published. See `strata catalog --published`.",
+            )
+        batch.change(record, "withdraw", request.reason)
+    return _publication(context, record)
