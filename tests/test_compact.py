@@ -103,6 +103,7 @@ def test_what_still_earns_its_place_is_left_with_the_reason(repo):
         claim(repo, "Proved", evidence=receipt(repo), depends_on=basis): (
             "its proof can be run again"
         ),
+        repo("publish", repo.note("Offered"))["id"]: "published",
         basis: "another record links to it",
         contract: "a contract",
         claim(repo, "For the work", kind="note", related_to=contract): "a contract needs it",

@@ -72,6 +72,8 @@ class Keeper:
         content = record.content
         if content.failed:
             return "a failure, not to be retried"
+        if record.published:
+            return "published"
         if content.anchors or content.paths or content.env:
             return "tied to files"
         if record.evidence:
