@@ -5,8 +5,10 @@ import shlex
 import subprocess
 import sys
 import venv
+from pathlib import Path
 
 import pytest
+import yaml
 from forging import agent, events_in, files_holding, forge
 from proving import BROKEN, CODE, PYTEST, TESTS, UNITTEST, claude, codex
 
@@ -386,3 +388,18 @@ def test_recheck_selects_runs_each_command_once_and_files_under_its_own_lineage(
     assert job("recheck", "--select", "unverified")["records"] == []
     assert len(job("recheck", "--select", "all", "--dry-run", "-n", "1")["records"]) == 1
     assert project.claude("recheck", keys[0])["counts"] == {"skipped": 1}
+
+
+def test_the_example_job_rechecks_and_commits_its_verdicts(project):
+    workflow = yaml.safe_load((Path(__file__).parents[1] / "examples/recheck.yml").read_text())
+    job = workflow["jobs"]["recheck"]
+    scripts = {step.get("name"): step.get("run") for step in job["steps"]}
+    here = project.claude.using(PATH=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    here.write(".gitignore", "__pycache__/\n.pytest_cache/\n")
+    key = project.outcome(place=here, command=("pytest", "-q"))
+    here.commit()
+    runner = here.clone("runner").using(**job["env"])
+    for name in ("Recheck", "Commit the verdicts"):
+        subprocess.run(["sh", "-ec", scripts[name]], cwd=runner.path, env=runner.env, check=True)
+    here.git("pull", runner.path, "main")
+    assert here("show", key)["verification"]["author"]["lineage"] == "ci"

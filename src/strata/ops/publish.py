@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from strata.model import rights
+from strata.model import digests, rights
 from strata.model.drafts import Draft
 from strata.model.errors import StrataError
 from strata.model.input import Id, about
@@ -55,6 +55,10 @@ def publish(context: Context, request: Publish) -> Publication:
         record = _own(context, request.id)
         require_live(record)
         context.fleet.open_scope(record.scope)
+        if digests.is_digest(record):
+            raise StrataError(
+                "not_publishable", "A digest holds many records. Undo it, and publish one of them."
+            )
         if not record.publishable:
             raise StrataError(
                 "not_publishable",
