@@ -1,20 +1,25 @@
-"""The events of one write. Every event is made here, so every one is scanned for secrets."""
+"""The events of one write. Every event is made here, so here they are scanned and signed."""
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from strata.model import events, limits, rights
 from strata.model.errors import StrataError
-from strata.model.events import Event, Terms, short
+from strata.model.events import Author, Event, Terms, short
 from strata.model.records import BASES, Record
+from strata.ops import signer
 from strata.ops.context import Context
-from strata.store import secrets
+from strata.store import families, secrets
 from strata.store.where import twins_of
+
+if TYPE_CHECKING:
+    from strata.evidence.signing import Signer
 
 
 class Batch:
@@ -23,6 +28,7 @@ class Batch:
         self._lines: dict[str, list[bytes]] = defaultdict(list)
         self._added = 0
         self._labels: dict[str, str] = {}
+        self._carried: set[bytes] = set()  # lines that are not ours to sign
         self._who = {
             "author": msgspec.to_builtins(context.author),
             "branch": context.checkout.branch,
@@ -39,12 +45,18 @@ class Batch:
         refs: Mapping[str, Sequence[str]],
         *,
         must_understand: bool = False,
+        author: Author | None = None,
+        at: str | None = None,
     ) -> Event:
+        """`author` and `at` are an imported act's. It is another's, so it is never signed."""
         secrets.refuse(body)
+        other = {"author": msgspec.to_builtins(author)} if author else {}
+        secrets.refuse(other)
         envelope = {
             "type": type_,
             **self._who,
-            "at": self.context.time(later=self._added),
+            **other,
+            "at": at or self.context.time(later=self._added),
             "scope": scope,
             "refs": {name: sorted(set(ids)) for name, ids in refs.items() if ids},
             "terms": terms,
@@ -59,12 +71,38 @@ class Batch:
         self._added += 1
         self._lines[base].append(line)
         self._labels.setdefault(base, terms.kind or type_)
+        if author:
+            self._carried.add(line)
         return events.load(line)
 
+    def restore(self, base: str, line: bytes) -> None:
+        """Hold an event from an export, exactly as it was."""
+        self._lines[base].append(line)
+        self._carried.add(line)
+        self._labels.setdefault(base, "restore")
+
     def carry(self, base: str, line: bytes) -> None:
-        """Hold a copy of an event that only another checkout has."""
-        if line not in self._lines[base]:
-            self._lines[base].append(line)
+        """Hold a copy of an event that only another checkout has, and of its signatures."""
+        event = events.load(line)
+        family = families.of(self.context.store.index, event.record)
+        signatures = (kept for kept, held in family if event.id in held.event.refs.get("signs", ()))
+        for copy in (line, *signatures):
+            if copy not in self._lines[base]:
+                self._lines[base].append(copy)
+                self._carried.add(copy)
+
+    def sign(self, key: "Signer", base: str, signed: Iterable[Event]) -> None:
+        """One signature for each record or receipt, so that it is found with them."""
+        groups: dict[str, list[Event]] = defaultdict(list)
+        for event in signed:
+            if event.type != "signature":
+                groups[event.record].append(event)
+        for target, group in groups.items():
+            for start in range(0, len(group), limits.LIST_ITEMS):
+                ids = [event.id for event in group[start : start + limits.LIST_ITEMS]]
+                terms = Terms(key=key.id, signature=key.sign(ids))
+                refs = {"target": [target], "signs": ids}
+                self.add(base, "signature", group[0].scope, terms, {}, refs)
 
     def approval(self, base: str, scope: str) -> str | None:
         if self.context.author.is_operator:
@@ -124,8 +162,11 @@ class Batch:
         for base, lines in self._lines.items():
             del lines[(mark or {}).get(base, 0) :]
 
-    def write(self) -> None:
+    def write(self, key: "Signer | None" = None) -> None:
         store, written = self.context.store, list[Path]()
+        if key:
+            for base, made in self._lines.items():
+                self.sign(key, base, [events.load(x) for x in made if x not in self._carried])
         try:
             for base in reversed(BASES):
                 if lines := self._lines.pop(base, None):
@@ -139,10 +180,10 @@ class Batch:
 @contextmanager
 def writing(context: Context, origin: str | None = None) -> Iterator[Batch]:
     """All the events added in here are written together, or none if it raises."""
-    batch = Batch(context, origin)
+    batch, key = Batch(context, origin), signer.for_write(context)
     with context.store.writing():
         yield batch
-        batch.write()
+        batch.write(key)
 
 
 def require_unpinned(record: Record) -> None:

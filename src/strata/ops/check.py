@@ -50,9 +50,9 @@ def check(context: Context, request: Check) -> Checked:
     """Check a change against the target branch's guards and ledger, and list the memory in it.
 
     The change is all that the working tree has done since it left the target, committed or not.
-    A broken guard or an altered ledger gives exit status 1. Drift is a warning.
+    A broken guard, an altered ledger or a missing signature gives exit status 1. Drift only warns.
     """
-    from strata.review import integrity, memory, moorings, pinned, settings, snapshots
+    from strata.review import integrity, memory, moorings, pinned, settings, signatures, snapshots
     from strata.review.comparison import Comparison
 
     if request.format not in _FORMATS:
@@ -86,8 +86,11 @@ def check(context: Context, request: Check) -> Checked:
         context.notices.append(
             f"Not yet tracked by git: {plural(waiting, 'ledger file')}. Run `git add .strata`."
         )
+    signed, unsigned = signatures.review(change)
     findings = [
         *integrity.ledger_faults(change),
+        *integrity.leaks(change),
+        *unsigned,
         *untracked,
         *integrity.settings_faults(change),
         *integrity.loose_terms(change),
@@ -120,10 +123,15 @@ def check(context: Context, request: Check) -> Checked:
         errors=[_encodable(found) for found in errors],
         warnings=[_encodable(found) for found in warnings],
         commands_passed=passed,
-        acts=memory.acts(change),
+        acts=memory.acts(change, signed),
+        receipts=memory.receipts(change),
         will_bind=pins_bind + will_bind,
         will_stop_binding=pins_stop + will_stop,
-        settings=settings.changes(change.base_settings, change.own_settings) + pins,
+        settings=[
+            *settings.changes(change.base_settings, change.own_settings),
+            *signatures.key_changes(change),
+            *pins,
+        ],
         format=request.format,
     )
     summary = context.caller.environment.get("GITHUB_STEP_SUMMARY")

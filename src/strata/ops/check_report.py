@@ -30,6 +30,7 @@ class Checked(Struct, kw_only=True):
     warnings: list[Finding]
     commands_passed: list[str]
     acts: list[Act]
+    receipts: int
     will_bind: list[Cited]
     will_stop_binding: list[Cited]
     settings: list[str]
@@ -113,6 +114,7 @@ class _Writer:
             "Will stop binding once merged": self.rules(result.will_stop_binding),
             "Fleet and settings": _some(result.settings, lambda text: [self.quote(text)]),
             "Done by agents": self.acts(agents),
+            "Receipts": [[f"adds {plural(result.receipts, 'receipt')}"]] * bool(result.receipts),
             "Commands that passed": _some(result.commands_passed, lambda c: [self.quote(c)]),
         }
         return [(heading, items) for heading, items in found.items() if items]
@@ -161,7 +163,8 @@ class _Writer:
         return [*_some([rule for rule in rules if rule.id not in ids], self.rule), [total]]
 
     def act(self, act: Act) -> list[str]:
-        caveat = f" ({act.caveat})" if act.caveat else ""
+        notes = "; ".join(filter(None, (act.caveat, "signed" * act.signed)))
+        caveat = f" ({notes})" if notes else ""
         found = [f"{self.who(act)} {act.action} {self.record(act.record)}{caveat}"]
         if act.replacement:
             found.append(f"with {self.record(act.replacement)}")
@@ -175,6 +178,8 @@ class _Writer:
 
     def acts(self, acts: list[Act]) -> list[list[str]]:
         """An ingest or an import is one line, unless it is small."""
+        from strata.review.memory import ROUTINE
+
         groups: dict[tuple[str, str], list[Act]] = defaultdict(list)
         for act in acts:
             if act.origin in ("ingest", "import"):
@@ -182,7 +187,7 @@ class _Writer:
         bulk = {key: group for key, group in groups.items() if len(group) > _BULK}
         single = [act for act in acts if (self.who(act), act.origin) not in bulk]
         # What ends or alters memory comes first, so that it is never the part that is cut.
-        items = _some(sorted(single, key=lambda act: act.action == "adds"), self.act)
+        items = _some(sorted(single, key=lambda act: act.action in ROUTINE), self.act)
         for (who, origin), group in bulk.items():
             counts = Counter(act.action for act in group).items()
             done = ", ".join(f"{action} {plural(count, 'record')}" for action, count in counts)

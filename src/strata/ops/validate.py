@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from strata.briefs import lines
-from strata.model import fold, rights
+from strata.evidence import signing
+from strata.model import contracts, fold, rights
 from strata.model.errors import StrataError, plural
 from strata.model.events import Event, short
-from strata.model.records import GLOBAL, TASK, Record
+from strata.model.records import GLOBAL, TASK, Held, Record
+from strata.model.verdicts import is_filer
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
-from strata.store import scaffold, secrets
+from strata.store import families, keys, scaffold, secrets
 
 
 class Finding(Struct, frozen=True):
@@ -43,12 +45,13 @@ _WARNINGS = (
     "unknown_scope",
     "not_permitted",
     "no_default_branch",
+    "unknown_key",
 )
 
 
 @operation(read_only=True)
 def validate(context: Context, request: Request) -> Validated:
-    """Check the fleet and every ledger file, and rebuild the index.
+    """Check the fleet, every ledger file and every signature, and rebuild the index.
 
     Errors give exit status 1. Warnings do not.
     """
@@ -84,7 +87,9 @@ def validate(context: Context, request: Request) -> Validated:
         findings.append(Finding("no_default_branch", message))
     if rule := scaffold.ignored_by_git(context.checkout):
         findings.append(Finding("ignored", f"{rule} keeps the ledger out of git. Remove it."))
-    events = {event.id: event for event in store.index.events_held()}
+    held = list(families.everything(store.index))
+    events = {one.event.id: one.event for one in held}
+    findings += _signatures(context, held, events)
     redacted = fold.redacted(events.values())
     findings += [
         Finding(
@@ -103,6 +108,31 @@ def validate(context: Context, request: Request) -> Validated:
     errors = [finding for finding in findings if finding.code not in _WARNINGS]
     warnings = [finding for finding in findings if finding.code in _WARNINGS]
     return Validated(not errors, len(events), len(records), errors, warnings)
+
+
+def _signatures(context: Context, held: list[Held], events: dict[str, Event]) -> Iterator[Finding]:
+    ring = keys.on_disk(context.checkout.root)
+    for file, fault in ring.faults.items():
+        yield Finding("bad_key", f"{file} gives no key. {fault}")
+    # Another branch or project has keys of its own.
+    ours = {one.event.id: one.event for one in held if one.here and one.base == "project"}
+    checks = signing.check_all(events, ring.keys)
+    vouched = signing.vouched(checks)
+    for checked in checks:
+        event, status = checked.signature, checked.status
+        what = f"Signature {short(event.id)} on {short(event.record)} {signing.FAULTS.get(status)}"
+        if status in (signing.BAD, signing.WRONG_KEY):
+            yield Finding("bad_signature", f"{what}. Find who filed it, and delete its line.")
+        elif status != signing.GOOD and event.id in ours and not vouched.issuperset(checked.signs):
+            yield Finding("unknown_key", f"{what}. Its signer's `strata keygen` adds the key.")
+    for event in ours.values() if context.store.config.require_signed_operators else ():
+        if signing.needs_signature(event) and event.id not in vouched:
+            yield Finding(
+                "unsigned",
+                f"Event {short(event.id)} ({lines.word(event.type)}) is not signed by "
+                f"{lines.who(event.author)}. If they did it, they run "
+                f"`strata sign {short(event.record)}`.",
+            )
 
 
 def _check(
@@ -128,21 +158,29 @@ def _check(
         yield Finding(
             "secret", f"{name} holds a secret ({found[1]}). Run `strata redact {target}`."
         )
-    if (record := records.get(event.record)) and (refusal := _refusal(event, record)):
+    if refusal := _refusal(event, records.get(event.record)):
         yield Finding("not_permitted", f"{name} has no effect. {refusal}")
 
 
-def _refusal(event: Event, record: Record) -> str | None:
+def _refusal(event: Event, record: Record | None) -> str | None:
+    lifts = event.type == "verdict" and event.terms.result == "lift"
+    if event.type in ("redact", "reinstate") or lifts:
+        return None if event.author.is_operator else "Only an operator may do that."
+    if record is None:  # a receipt, or a change that waits for its record
+        return None
     if event.type == "record":
         return rights.to_file(event.author, event.scope, event.terms.above)
     if event.type in ("ratify", "decline"):
         return rights.to_ratify(event.author, event.branch, record)
     if event.type == "answer":
         return rights.to_answer(event.author, event.branch, record)
-    if event.type in ("promote", "verdict", "signature"):
+    if event.type == "contract":
+        return contracts.to_step(event.author, event.terms.above, event.terms.kind, record)
+    if event.type == "verdict":
+        own = event.terms.result != "refused" and is_filer(event.author, record.author)
+        return "A session cannot verify its own record." if own else None
+    if event.type in ("promote", "signature"):
         return None
-    if event.type in ("redact", "reinstate"):
-        return None if event.author.is_operator else "Only an operator may do that."
     if event.type == "admission" and event.author == record.author:
         return None
     return rights.to_change(event.author, event.branch, record, event.terms.origin)

@@ -5,7 +5,7 @@ from os.path import exists
 from strata.anchors.drift import merge_base
 from strata.model.errors import StrataError
 from strata.review import settings, snapshots
-from strata.store import ledger
+from strata.store import keys, ledger
 from strata.store.checkout import FOLDER
 from strata.store.git import Repository
 
@@ -29,9 +29,12 @@ class Comparison:
         if fault and fault.code == "unknown_version":
             raise StrataError(fault.code, f"On {self.ref}, {fault.message}")
 
+        self.own_keys = keys.on_disk(git.root, indexed)
+        self.keys, self.base_keys = keys.at(git, self.tip), keys.at(git, self.base)
+
         reader = snapshots.Snapshots()
         self.own = reader.on_disk(git.root)
-        for file in sorted(filter(snapshots.is_read, indexed)):
+        for file in sorted(filter(ledger.is_read, indexed)):
             self.own.take(file, list(ledger.lines(indexed[file])))
         self.start, self.target = reader.at(git, self.base), reader.at(git, self.tip)
         if not (self.own_settings.files or self.settings.files or self.target.events):

@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
-from strata.model.events import Author
-from strata.model.records import Record
+from strata.model.events import Author, Event, short
+from strata.model.receipts import Proof, receipt_of
+from strata.model.records import REDACTED, Record
 
 
 class Cited(Struct, frozen=True):
@@ -27,6 +28,13 @@ class Cited(Struct, frozen=True):
         source = content.anchors[0].file if record.origin == "ingest" and content.anchors else None
         said = (record.name, record.kind, content.title, content.why, record.scope)
         return cls(record.id, *said, content.paths, content.forbid, content.check, source)
+
+    @classmethod
+    def of_receipt(cls, event: Event, *, erased: bool) -> "Cited":
+        receipt = None if erased else receipt_of(event)
+        title = Proof.of(event.id, receipt).command if receipt else REDACTED.title
+        said = (f"receipt.{short(event.id)}", "receipt", title, None, event.scope)
+        return cls(event.id, *said, (), None, None, None)
 
 
 class Finding(Struct, frozen=True):
@@ -56,3 +64,4 @@ class Act(Struct, frozen=True):
     line: int
     was: list[str] = []  # the anchors and `--env` files before an act on them, and after it
     now: list[str] = []
+    signed: bool = False  # by its author's key, as the target lists it

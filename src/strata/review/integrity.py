@@ -10,6 +10,7 @@ from strata.model.fleet import Fleet
 from strata.model.records import GLOBAL, TASK, Record
 from strata.review.comparison import Comparison
 from strata.review.findings import Cited, Finding
+from strata.store import secrets
 from strata.store.checkout import LEDGER
 
 _ID = re.compile(rb'"id"\s*:\s*"([0-9a-f]{64})"')
@@ -54,6 +55,19 @@ def ledger_faults(change: Comparison) -> Iterator[Finding]:
         if not (event.type == "admission" and event.record in removed):
             file, detail = start.places[key][0], f"{event.type} {short(key)}"
             yield Finding("removed", _REMOVED, file, None, _cited(change, event), detail)
+
+
+def leaks(change: Comparison) -> Iterator[Finding]:
+    """Writers refuse or mask secrets, but an event may come from one that knew fewer kinds."""
+    erased = fold.redacted(change.merged.values())
+    for key, event in change.added.items():
+        if key not in erased and (found := secrets.first_in(event.body)):
+            what = "A receipt" if event.type == "receipt" else "An event"
+            message = (
+                f"{what} holds a secret ({found[1]}). Run `strata redact {short(event.record)}`, "
+                "and rotate it if it was pushed."
+            )
+            yield Finding("secret", message, *change.own.places[key])
 
 
 def untracked(change: Comparison) -> tuple[list[Finding], int]:

@@ -57,7 +57,7 @@ def _today(change: Comparison, folder: str) -> snapshots.Snapshot:
     """Only what a commit could hold: nothing that is ignored, or in a submodule."""
     git, snapshot = change.git, snapshots.Snapshot()
     listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", folder)
-    files = [f for f in git.paths("--literal-pathspecs", *listing) if snapshots.is_read(f, folder)]
+    files = [f for f in git.paths("--literal-pathspecs", *listing) if ledger.is_read(f, folder)]
     indexed = dict(git.blobs(f":{file}" for file in files if file in change.left_out))
     for file in files:
         with suppress(Damaged):

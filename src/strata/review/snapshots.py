@@ -63,7 +63,7 @@ class Snapshots:
 
     def at(self, git: Repository, commit: str, folder: str = LEDGER) -> Snapshot:
         listed = git.files(commit, folder)
-        files = {file: blob for file, blob in (listed or {}).items() if is_read(file, folder)}
+        files = {f: blob for f, blob in (listed or {}).items() if ledger.is_read(f, folder)}
         for blob, data in git.blobs(set(files.values()) - self._parsed.keys()):
             self._parsed[blob] = list(ledger.lines(data))
         if listed is None or not self._parsed.keys() >= set(files.values()):
@@ -74,12 +74,6 @@ class Snapshots:
         for file, blob in files.items():
             snapshot.take(file, self._parsed[blob])
         return snapshot
-
-
-def is_read(file: str, folder: str = LEDGER) -> bool:
-    """Readers look no deeper than a day's folder."""
-    below = file.removeprefix(f"{folder}/")
-    return below != file and below.endswith(ledger.SUFFIX) and below.count("/") <= 1
 
 
 def records(

@@ -1,0 +1,172 @@
+"""A contract's checks, who may take its steps, and the state that follows from them.
+
+Nothing stores that a contract is verified. It is worked out on each read, from the steps and from
+the trust of the outcomes that satisfy it, so it falls back as soon as one of them does.
+"""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+from strata.model import fold, rights
+from strata.model.errors import plural
+from strata.model.events import Author, Event, short
+from strata.model.history import History
+from strata.model.receipts import Receipt
+from strata.model.records import Record
+from strata.model.verdicts import FAIL, PASS, is_filer
+
+COMMAND, FILE, COMMIT, HUMAN = "command", "file", "commit", "human"
+# The steps, which are a `contract` event's kind. Closing is a `retire` of the kind `close`.
+SUBMIT, ACCEPT, CONFIRM, CLOSE = "submit", "accept", "confirm", "close"
+_PREFIX = re.compile(f"({COMMAND}|{FILE}|{COMMIT}|{HUMAN}):")
+
+
+class Check(Struct, frozen=True):
+    kind: str
+    text: str
+
+    @classmethod
+    def read(cls, stored: str) -> "Check":
+        found = _PREFIX.match(stored)
+        return cls(found[1], stored[found.end() :]) if found else cls(COMMAND, stored)
+
+    @property
+    def stored(self) -> str:
+        plain = self.kind == COMMAND and not _PREFIX.match(self.text)
+        return self.text if plain else f"{self.kind}:{self.text}"
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """A command's; none if it is malformed, as one that came through git may be."""
+        try:
+            return () if "\0" in self.text else tuple(shlex.split(self.text))
+        except ValueError:
+            return ()
+
+    @property
+    def file(self) -> tuple[str, str | None]:
+        """The path, and the hash that it must have."""
+        found = re.fullmatch(r"(.+)=([0-9a-fA-F]{64})", self.text)
+        return (found[1], found[2].lower()) if found else (self.text, None)
+
+
+def checks_of(contract: Record) -> list[Check]:
+    return list(map(Check.read, contract.content.acceptance))
+
+
+def commands_of(contract: Record) -> list[tuple[str, ...]]:
+    return [check.words for check in checks_of(contract) if check.kind == COMMAND and check.words]
+
+
+def to_step(author: Author, above: tuple[str, ...], step: str | None, record: Record) -> str | None:
+    """Work is handed down, so the agents of a contract's scope and of those below it take steps."""
+    if record.kind != "contract":
+        return f"{record.name} is no contract. See `strata contract status`."
+    if step == CONFIRM and not author.is_operator:
+        return "Only an operator confirms a human check. Ask one."
+    if rights.to_file(author, record.scope, above):
+        return f"Only the agents of {record.scope!r} and of the scopes below it work on this."
+    return None
+
+
+def to_close(author: Author, work: list[Record]) -> str | None:
+    """Besides the right to retire it."""
+    if not author.is_operator and any(is_filer(author, r.author) for r in _outcomes(work)):
+        return "This session did the work, so it cannot close it. Ask another, or an operator."
+    return None
+
+
+def counted(contract: Record, linked: list[Record]) -> list[Record]:
+    """The work on it. What is more private than the contract would differ from clone to clone."""
+    admitted = (r for r in linked if r.authority != "declined" and not r.redacted)
+    return [record for record in admitted if not rights.to_cite(record, contract.base)]
+
+
+def _outcomes(work: list[Record]) -> list[Record]:
+    """A failure reports an attempt, and satisfies nothing however well it is verified."""
+    return [record for record in work if record.kind == "outcome" and not record.content.failed]
+
+
+def retracted(work: list[Record]) -> list[str]:
+    return [record.id for record in _outcomes(work) if record.standing == "retracted"]
+
+
+class Progress(Struct, frozen=True):
+    state: str
+    verified: bool
+    lacks: list[str]  # what keeps it from being verified
+    acceptance: Event | None
+    submission: Event | None
+    confirmation: Event | None
+    heads: list[str]
+
+
+def progress(
+    contract: Record, events: list[Event], work: list[Record], receipts: Mapping[str, Receipt]
+) -> Progress:
+    """`events` are the contract's own, and `receipts` those of theirs that are here and whole."""
+    filed = sorted((e for e in events if e.type == "contract" and fold.understood(e)), key=_id)
+    history = History(filed)
+    steps = [e for e in filed if not to_step(e.author, e.terms.above, e.terms.kind, contract)]
+
+    def heads(*kinds: str) -> list[Event]:
+        return history.heads([e for e in steps if e.terms.kind in kinds], lambda _: False)
+
+    # Of acceptances that did not see each other, the worst stands.
+    tried = [(list(_doubts(contract, e, receipts)), e) for e in heads(ACCEPT)]
+    doubts, acceptance = max(
+        tried, key=lambda t: (t[1].terms.result != PASS, bool(t[0])), default=([], None)
+    )
+    lacks = doubts if acceptance else ["its acceptance checks have not been run"]
+
+    setbacks = (e for e in steps if e.terms.kind == SUBMIT or e.terms.result == FAIL)
+    outdated = history.before(setbacks)
+    confirmation = next((e for e in heads(CONFIRM) if e.id not in outdated), None)
+    if not confirmation and any(check.kind == HUMAN for check in checks_of(contract)):
+        lacks.append("an operator has to confirm its human checks")
+
+    live = [record for record in _outcomes(work) if record.live]
+    lacks += [f"outcome {short(r.id)} is {r.trust}" for r in live if r.trust != "verified"]
+    lacks += ["no live outcome satisfies it"] * (not live)
+    known = {key for _, event in tried for key in event.refs.get("retracted", ())}
+    if acceptance and (since := set(retracted(work)) - known):
+        lacks.append(f"{plural(len(since), 'outcome')} retracted since its checks were run")
+
+    submission = next(iter(heads(SUBMIT)), None)
+    state = _ended(contract, events, work) or (
+        "verified" if not lacks else "submitted" if submission else "open"
+    )
+    if state == "open" and (work or acceptance):
+        state = "in-progress"
+    last = [event.id for event in history.heads(filed, lambda _: False)]
+    return Progress(state, not lacks, lacks, acceptance, submission, confirmation, last)
+
+
+def _id(event: Event) -> str:
+    return event.id
+
+
+def _doubts(contract: Record, acceptance: Event, receipts: Mapping[str, Receipt]) -> Iterator[str]:
+    """An acceptance's word that it passed counts only as far as its receipts bear it out."""
+    cited = [receipts[key] for key in acceptance.refs.get("evidence", ()) if key in receipts]
+    passed = [receipt for receipt in cited if not receipt.shortfall and receipt.folder == "."]
+    commands = [check.words for check in checks_of(contract) if check.kind == COMMAND]
+    if acceptance.terms.result != PASS:
+        yield "its latest acceptance failed"
+    elif not contract.content.acceptance:
+        yield "it has no acceptance checks"
+    elif not {receipt.command for receipt in passed}.issuperset(commands):
+        yield "a receipt of its latest acceptance is not here, was redacted or shows no pass"
+
+
+def _ended(contract: Record, events: list[Event], work: list[Record]) -> str | None:
+    if contract.redacted or contract.authority == "declined":
+        return "redacted" if contract.redacted else "declined"
+    if contract.standing == "retired":
+        closers = (e.author for e in events if e.id in contract.heads and e.terms.kind == CLOSE)
+        if any(not to_close(author, work) for author in closers):
+            return "closed"
+    return None if contract.live else contract.standing
