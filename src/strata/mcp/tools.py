@@ -69,13 +69,22 @@ def call(
         arguments = dict(arguments)
         cwd = _worktree(home, arguments.pop("cwd", None))
         now = datetime.now(UTC)
-        caller = Caller(cwd, os.environ, now, client=client, session=session, resident=True)
+        environment = _told(client, arguments.pop("_caller", None)) | dict(os.environ)
+        caller = Caller(cwd, environment, now, client=client, session=session, resident=True)
         reply = registry.call(operation, arguments, caller)
         notes = (f"Note: {notice}" for notice in reply.notices)
         text, failed = "\n".join((reply.result.render(), *notes)), not reply.ok
     except StrataError as error:
         text, failed = error.message, True
     return {"content": [{"type": "text", "text": text}], "isError": failed}
+
+
+def _told(client: str, told: object) -> dict[str, str]:
+    """OpenCode tells a server neither model nor session, so our plugin adds them to each call."""
+    if not (client.startswith("opencode") and isinstance(told, dict)):
+        return {}
+    names = {"model": "STRATA_MODEL", "session": "STRATA_AGENT_SESSION_ID"}
+    return {name: str(told.get(key) or "") for key, name in names.items()}
 
 
 def _worktree(home: Path, given: object) -> Path:

@@ -26,6 +26,7 @@ class Reader(Struct, frozen=True):
     branch: str | None
     role: str = "worker"
     referenced: tuple[str, ...] = ()  # other scopes, of which it reads what they have published
+    shared: bool = False  # through a server, which gives out nothing private
 
 
 def role_named(name: str) -> str:

@@ -13,7 +13,6 @@ from strata.briefs.views import View
 from strata.model import limits, words
 from strata.model.errors import StrataError
 from strata.model.records import GLOBAL, TASK, Record
-from strata.model.visibility import Reader
 from strata.ops.context import Context
 from strata.ops.delivering import deliver
 from strata.store import deliveries, secrets
@@ -41,9 +40,7 @@ class Briefing:
         bound = context.binding.scope if home in (GLOBAL, TASK) or not scope else home
         self.reading = context.reading_in(bound, own.reader.role, self.files)
         if home == GLOBAL:
-            self.reading = Reading(
-                context.store, Reader((GLOBAL,), own.reader.branch, own.reader.role)
-            )
+            self.reading = context.reading_of((GLOBAL,), own.reader.role)
         elif not context.binding.is_operator:  # another scope's view holds no more than one's own
             allowed = (*(own.reader.scopes or ()), *own.reader.referenced)
             referenced = tuple(n for n in self.reading.reader.referenced if n in allowed)

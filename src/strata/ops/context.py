@@ -24,7 +24,6 @@ from strata.model.visibility import Reader, role_named
 from strata.ops import erasure
 from strata.store import git
 from strata.store.checkout import Checkout
-from strata.store.config import load_user_config
 from strata.store.reading import Reading
 from strata.store.store import Store
 
@@ -43,6 +42,13 @@ def no_progress(_label: str, _total: int) -> Iterator[Callable[[int], None]]:
     yield lambda _done: None
 
 
+class Bearer(Struct, frozen=True):
+    """Who a server's token says is calling. Neither the request nor the environment has a say."""
+
+    author: Author
+    role: str = "worker"
+
+
 class Caller(Struct, frozen=True):
     """What a face supplies."""
 
@@ -56,6 +62,7 @@ class Caller(Struct, frozen=True):
     progress: Progress = no_progress
     streams: tuple[BinaryIO, BinaryIO] | None = None  # where a command's output is shown
     sign: bool = False
+    bearer: Bearer | None = None
 
 
 class Context:
@@ -87,6 +94,7 @@ class Context:
     @cached_property
     def store(self) -> Store:
         store = Store(self.checkout, self.notices, anew=self.anew)
+        store.shared = self.caller.bearer is not None
         store.mention_damage()
         with suppress(OSError):  # a read-only clone is erased by the next caller who can
             erasure.finish(store)
@@ -139,7 +147,11 @@ class Context:
     def identity(self) -> Author:
         """The caller, as far as can be told without a base."""
         caller = self.caller
-        found = identify(caller.environment, terminal=caller.terminal, client=caller.client)
+        found = (
+            caller.bearer.author
+            if caller.bearer
+            else identify(caller.environment, terminal=caller.terminal, client=caller.client)
+        )
         return replace(found, session=found.session or caller.session)
 
     @cached_property
@@ -174,6 +186,8 @@ class Context:
     @cached_property
     def author(self) -> Author:
         """The binding and the user's name, which may cost a git process."""
+        if self.caller.bearer:
+            return self.binding
         environment = self.caller.environment
         user = variable(environment, "STRATA_USER")
         if not user and self.checkout.repository:
@@ -195,7 +209,10 @@ class Context:
 
     def role(self, asked: str | None) -> str:
         """A role given to the process holds, whatever a request asks for."""
-        given = role_named(variable(self.caller.environment, "STRATA_AGENT_ROLE") or "worker")
+        bearer, environment = self.caller.bearer, self.caller.environment
+        given = role_named(
+            (bearer.role if bearer else variable(environment, "STRATA_AGENT_ROLE")) or "worker"
+        )
         wanted = role_named(asked) if asked else given
         if given not in ("worker", wanted):
             raise StrataError("not_permitted", f"You were started as a {given}. Drop `role`.")
@@ -221,7 +238,7 @@ class Context:
         if not binding.is_operator and self.home is None:
             raise self.needs_scope()
         if binding.is_operator:
-            return Reading(self.store, Reader(None, self.checkout.branch, self.role(role)))
+            return self.reading_of(None, self.role(role))
         return self.reading_in(binding.scope, self.role(role), files)
 
     def reading_in(self, scope: str | None, role: str, files: Sequence[str] = ()) -> Reading:
@@ -231,11 +248,17 @@ class Context:
         referenced = tuple(
             n for n in (fleet.scopes[scope].references if scope else ()) if n in active
         )
-        return Reading(self.store, Reader(scopes, self.checkout.branch, role, referenced))
+        return self.reading_of(scopes, role, referenced)
+
+    def reading_of(
+        self, scopes: tuple[str, ...] | None, role: str, referenced: tuple[str, ...] = ()
+    ) -> Reading:
+        shared = self.caller.bearer is not None
+        return Reading(self.store, Reader(scopes, self.checkout.branch, role, referenced, shared))
 
     def unfiltered(self) -> Reading:
         """For checks, and for showing a writer their own write. Never for listing."""
-        return Reading(self.store, Reader(None, self.checkout.branch))
+        return self.reading_of(None, "worker")
 
     def readable_scope(self, name: str, reading: Reading) -> str:
         scopes = reading.reader.scopes
@@ -254,14 +277,6 @@ class Context:
 
     def vectors(self, *, download: bool, insist: bool = False) -> "Vectors | str":
         """The vector search, or why there is none."""
-        name = self.caller.environment.get("STRATA_EMBEDDING_MODEL", "").strip()
-        name = str(self.caller.cwd / name) if name.startswith(".") else name
-        name = name or load_user_config(self.notices).embedding_model
-        from strata.search import embedder
-        from strata.search.vectors import Vectors
+        from strata.ops import embedding
 
-        store = self.store
-        try:
-            return Vectors(store, embedder.load(name, download=download, insist=insist))
-        except embedder.Unavailable as why:
-            return str(why)
+        return embedding.vectors(self, download=download, insist=insist)

@@ -48,8 +48,8 @@ class Scopes(Struct):
             facts.append(
                 plural(count, authority) if authority == "directive" else f"{count:,} {authority}"
             )
-        if judge := getattr(row, "judge", None):
-            facts.append(f"judge {judge}")
+        if row.judge:
+            facts.append(f"judge {row.judge}")
         if row.paths:
             facts.append(f"paths {' '.join(map(lines.word, row.paths))}")
         if row.references:

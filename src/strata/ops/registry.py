@@ -93,6 +93,7 @@ TOPICS = {
         "import": "bulk",
         "export": "export",
     },
+    "Serve": dict.fromkeys(("token-create", "token-list", "token-revoke"), "token"),
 }
 MODULES = {name: module for names in TOPICS.values() for name, module in names.items()}
 
@@ -114,7 +115,7 @@ ALIASES = {
 
 
 # Commands that take a second word.
-GROUPS = ("anchor", "contract")
+GROUPS = ("anchor", "contract", "token")
 
 
 def command(name: str) -> str:
@@ -158,6 +159,7 @@ class Operation(Struct, frozen=True):
     request: type[Struct]
     operators_only: bool
     mcp: bool
+    http: bool
     read_only: bool
     example: str | None
 
@@ -212,14 +214,17 @@ def operation(
     read_only: bool = False,
     example: str | None = None,
 ) -> Callable[[F], F]:
-    """Declare `function(context, request) -> result`. Its docstring is its help."""
+    """Declare `function(context, request) -> result`. Its docstring is its help.
+
+    Without `mcp`, it is offered on no face that runs outside the caller's sandbox.
+    """
 
     def register(function: F) -> F:
         name = function.__name__.strip("_").replace("_", "-")
         request = function.__annotations__["request"]
         offered = mcp and not operators_only
         _operations[name] = Operation(
-            name, function, request, operators_only, offered, read_only, example
+            name, function, request, operators_only, offered, mcp, read_only, example
         )
         return function
 

@@ -153,7 +153,7 @@ def _other(context: Context, name: str) -> ShownReceipt | ShownDelivery | None:
     past, session = found[0], context.binding.session
     told = {*past.included, *past.corrected}
     own = session is not None and past.reader.session == session
-    if not (own or context.binding.is_operator):
+    if context.caller.bearer or not (own or context.binding.is_operator):
         # Another's task, and whatever the reader may not read, would come with it.
         if len(reading.by_id(told)) < len(told):
             raise StrataError(

@@ -93,6 +93,8 @@ class Reading:
             where = scopes | (TASKS & reached) | self._on_gone_branch(TASKS, self._branches(TASKS))
             if reader.referenced:
                 where |= self.publications
+        if reader.shared:
+            where &= Where("+r.base IN ('project', 'pinned')")
         binds = Where("+r.authority = 'directive'")
         if role.only:
             where &= binds | among("kind", role.only)
@@ -269,6 +271,7 @@ class Reading:
             (line, held)
             for line, held in found
             if files_receipt(held.event)
+            if not self.reader.shared or held.base in ("project", "pinned")
             if scopes is None
             or held.event.scope in (*scopes, TASK)
             or self.count(labelled(["evidence"], [held.event.id]))

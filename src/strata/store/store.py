@@ -37,6 +37,7 @@ class Store:
         checkout.pinned = [root for root in self.pins.active if root != checkout.root]
         self.index = Index(checkout, self.config.default_branch, anew=anew)
         self.wrote = False
+        self.shared = False  # opened for a server's caller, who has no private base here
         try:
             self.index.refresh()
         except BaseException:
@@ -106,6 +107,11 @@ class Store:
         """Make a write durable and return its files, or raise having written nothing."""
         ledgers, data = self.checkout.ledgers, ledger.joined(lines)
         name = ledger.name_for(label, day, data, fresh=fresh)
+        if self.shared and base != "project":
+            raise StrataError(
+                "nowhere_private",
+                "A server keeps no private or global records. File it in a scope of the fleet.",
+            )
         if base == "private" and "private" not in ledgers:
             raise StrataError(
                 "nowhere_private",

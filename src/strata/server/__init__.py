@@ -1,0 +1,1 @@
+"""The HTTP face: the API, events, remote MCP and the console."""
