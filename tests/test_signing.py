@@ -62,7 +62,8 @@ def test_securesystemslib_verifies_records_and_receipts(repo, asking):
         given = asking(keys.envelope_of, target)
         envelope = Envelope.from_dict(json.loads(json.dumps(given)))
         assert list(envelope.verify([public], 1)) == [key["id"]]
-        assert target in json.loads(base64.b64decode(given["payload"]))["events"]
+        statement = json.loads(base64.b64decode(given["payload"]))
+        assert {"digest": {"sha256": target}} in statement["subject"]
         envelope.payload = envelope.payload.replace(target.encode(), b"0" * 64)
         with pytest.raises(VerificationError):
             envelope.verify([public], 1)

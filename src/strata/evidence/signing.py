@@ -16,7 +16,7 @@ from strata.model.events import Event, canonical
 from strata.store import keys
 from strata.store.keys import Owner, PublicKey
 
-PAYLOAD_TYPE = "application/vnd.strata.events.v1+json"
+PAYLOAD_TYPE = "application/vnd.in-toto+json"
 # What checking a signature gives.
 GOOD, UNKNOWN_KEY, WRONG_KEY, BAD = "good", "unknown-key", "wrong-key", "bad"
 FAULTS = {
@@ -27,7 +27,15 @@ FAULTS = {
 
 
 def payload(ids: Iterable[str]) -> bytes:
-    return canonical({"events": sorted(set(ids))})
+    """An in-toto statement, since an export cannot sign again for an author."""
+    return canonical(
+        {
+            "_type": "https://in-toto.io/Statement/v1",
+            "subject": [{"digest": {"sha256": key}} for key in sorted(set(ids))],
+            "predicateType": "urn:strata:attestation:authorship:v1",
+            "predicate": {"signer": "author"},
+        }
+    )
 
 
 def _signed_bytes(ids: Iterable[str]) -> bytes:

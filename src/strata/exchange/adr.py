@@ -79,7 +79,7 @@ def read(file: str, document: Document) -> Adr | None:
     decision = outcome or _under(document, r"(?:the )?decisions?|proposal")
     context = _under(document, r"context.*")
     status = _status(document)
-    numbered = _number(PurePosixPath(file).name) is not None
+    numbered = number_of(PurePosixPath(file).name) is not None
     signs = sum(map(bool, (decision, context, status, numbered)))
     if not (outcome or (decision and status) or signs >= 3):
         return None
@@ -127,7 +127,7 @@ def _rejected(document: Document, decision: str) -> list[str]:
     return [option for option in options if option != winner]
 
 
-def _number(name: str) -> int | None:
+def number_of(name: str) -> int | None:
     found = re.match(r"(?:adr[-_ ]?)?(\d{1,6})(?![\d]|-\d\d-\d\d)", name, re.IGNORECASE)
     return int(found[1]) if found else None
 
@@ -140,7 +140,7 @@ def _cited(adr: Adr, statement: str, folder: dict[str, Adr]) -> list[Adr]:
     if not any(found):
         undated = re.sub(r"\d{4}-\d\d-\d\d", "", statement)
         numbers = {int(number) for number in re.findall(r"\b(?:ADR)?(\d{1,6})\b", undated)}
-        found = [other for name, other in names.items() if _number(name) in numbers]
+        found = [other for name, other in names.items() if number_of(name) in numbers]
     return list({other.file: other for other in found if other}.values())
 
 

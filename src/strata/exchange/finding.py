@@ -1,6 +1,7 @@
 """Which of a project's files are documents that `ingest` can read."""
 
 import os
+import re
 from pathlib import PurePosixPath
 
 from strata.store.checkout import FOLDER, Checkout
@@ -9,6 +10,10 @@ _SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
 _INSTRUCTIONS = (
     *("agents.md", "claude.md", "claude.local.md", "gemini.md"),
     *("copilot-instructions.md", ".cursorrules"),
+)
+# What `register` writes says how to use memory, and nothing of the project.
+_WIRING = re.compile(
+    r"(?:^|/)\.\w+/(?:skills/strata(?:-worker|-inspect)?/SKILL|agents/strata-task(?:\.agent)?)\.md$"
 )
 _NOT_OURS = frozenset((FOLDER, ".git", "node_modules", "vendor", "third_party", "site-packages"))
 
@@ -36,6 +41,7 @@ def documents_under(checkout: Checkout, folder: str) -> list[str]:
     return sorted(
         file
         for file in set(listed)
+        if not _WIRING.search(file)
         if is_document(file)
         and file.isprintable()
         and _NOT_OURS.isdisjoint(PurePosixPath(file).parts[depth:])

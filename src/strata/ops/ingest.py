@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from strata.briefs import lines
 from strata.exchange import finding
 from strata.exchange.documents import Library, Piece
+from strata.exchange.exporters import seals
 from strata.model.errors import StrataError, plural
 from strata.model.events import digest
 from strata.model.input import about
@@ -149,6 +150,16 @@ class _Run:
             )
         return path
 
+    def is_export(self, file: str) -> bool:
+        """Whether it only repeats what memory holds. Another project's export is a document."""
+        seal = seals.on(self.context.checkout.root / file)
+        if not seal or (seal.record and not self.context.unfiltered().by_id([seal.record])):
+            return False
+        if not seal.intact:
+            advice = "It is an edited export. Delete its `strata:export` line to ingest it."
+            self.result.ambiguous.append(Remark(file, advice))
+        return True
+
     def follow(self, file: str) -> None:
         known = self.known.get(file, [])
         exists = (self.context.checkout.root / file).is_file()
@@ -157,7 +168,7 @@ class _Run:
         self.result.files += exists
         mark = self.batch.mark()
         try:
-            pieces = self.library.pieces(file) if exists else []
+            pieces = self.library.pieces(file) if exists and not self.is_export(file) else []
             fresh = []
             for piece in pieces:
                 key = self.settle(file, piece, known)
