@@ -23,7 +23,7 @@ from strata.review.findings import Cited
 from strata.store import files, text
 from strata.store.checkout import FOLDER
 
-_HEADING = ("## Binding rules", "", "Written by `strata sync-instructions`. Edits here are lost.")
+_NOTE = "Written by `strata sync-instructions`. Edits here are lost."
 _ALWAYS_APPLY = "---\ndescription: The project's binding rules\nalwaysApply: true\n---\n"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SPAN_OR_IMPORT = re.compile(r"((?<![`\\])(`+)(?!`).+?(?<!`)\2(?!`))|(?<!\w)@")
@@ -53,24 +53,43 @@ def sync_instructions(context: Context, request: SyncInstructions) -> Instructed
 
     The rest of the file is left as it is, and the block is never ingested.
     """
-    file, path = _destination(context, request.file)
-    rules = _rules(context, file)
-    old = text.read_bytes(path, limits.DOCUMENT_BYTES, file) if path.exists() else b""
-    start = _ALWAYS_APPLY.encode() if not old and file.lower().endswith(".mdc") else old
-    new = _with_block(start, file, [*_HEADING, "", *(rules or ["There are none."])])
-    changed = new != old and not request.check
+    edit = Edit.of(context, request.file, _NOTE)
+    changed = edit.new != edit.old and not request.check
     if changed:
-        mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
+        edit.write()
+    return Instructed(changed or edit.new == edit.old, edit.file, len(edit.rules), changed)
+
+
+class Edit(Struct, frozen=True):
+    """An instructions file, and what it would be with today's rules in its block."""
+
+    file: str
+    path: Path
+    rules: list[str]
+    old: bytes
+    new: bytes
+
+    @classmethod
+    def of(cls, context: Context, given: str, note: str) -> "Edit":
+        """`note` tells the block's readers whether they may edit it."""
+        file, path = _destination(context, given)
+        rules = _rules(context, file)
+        old = text.read_bytes(path, limits.DOCUMENT_BYTES, file) if path.exists() else b""
+        start = _ALWAYS_APPLY.encode() if not old and file.lower().endswith(".mdc") else old
+        block = ["## Binding rules", "", note, "", *(rules or ["There are none."])]
+        return cls(file, path, rules, old, _with_block(start, file, block))
+
+    def write(self) -> None:
+        mode = stat.S_IMODE(self.path.stat().st_mode) if self.path.exists() else None
         try:
-            files.write_atomically(path, new)
+            files.write_atomically(self.path, self.new)
         except OSError as error:
             raise StrataError(
                 "unwritable",
-                f"Cannot write {file}: {error.strerror}. Check the path and its folder.",
+                f"Cannot write {self.file}: {error.strerror}. Check the path and its folder.",
             ) from None
         if mode is not None:
-            path.chmod(mode)
-    return Instructed(changed or new == old, file, len(rules), changed)
+            self.path.chmod(mode)
 
 
 def _destination(context: Context, given: str) -> tuple[str, Path]:

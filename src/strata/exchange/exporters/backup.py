@@ -1,0 +1,50 @@
+"""The backup: a base's settings, and its events exactly as they were filed."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from strata.model import limits
+from strata.model.records import Held
+from strata.store import keys, text
+from strata.store.checkout import FOLDER, Checkout
+
+_SETTINGS = ("config.toml", "fleet.yaml", "pins.json")
+
+
+class Entry(Struct, omit_defaults=True, kw_only=True):
+    base: str
+    merged: bool
+    here: bool = True  # false if only the clone's copy or the default branch holds it
+    event: dict[str, Any]
+
+
+class Backup(Struct):
+    format: str
+    version: int
+    files: dict[str, str]
+    events: list[Entry]
+
+    def render(self) -> str:
+        """An event to a line, so that two backups can be compared."""
+        head = msgspec.json.encode(msgspec.structs.replace(self, events=[])).removesuffix(b"]}")
+        entries = b",\n".join(map(msgspec.json.encode, self.events))
+        return b"\n".join((head, entries, b"]}")).decode()
+
+
+def of(checkout: Checkout, events: Iterable[tuple[bytes, Held]]) -> Backup:
+    paths = {name: checkout.settings(name) for name in _SETTINGS}
+    for file in sorted(keys.on_disk(checkout.root).files.values()):
+        paths[file.removeprefix(f"{FOLDER}/")] = checkout.root / file
+    files = {
+        name: text.decode(text.read_bytes(path, limits.SETTINGS_BYTES, name), name, legacy=True)
+        for name, path in paths.items()
+        if path and path.exists()
+    }
+    entries = [
+        Entry(base=held.base, merged=held.merged, here=held.here, event=msgspec.json.decode(line))
+        for line, held in events
+    ]
+    return Backup("strata-backup", 1, files, entries)

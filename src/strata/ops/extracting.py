@@ -1,0 +1,64 @@
+"""What a caller may export: the records that they read, and the events that go with those."""
+
+from msgspec.structs import replace
+
+from strata.exchange.exporters.extract import Extract
+from strata.model import fold
+from strata.model.receipts import files_receipt
+from strata.model.records import Held, Record
+from strata.ops.context import Context
+from strata.store.reading import Reading
+from strata.store.refold import held_event
+from strata.store.schema import MERGED
+from strata.store.where import ALL, OLDEST, REDACTED, Where, among
+
+# A pinned base is exported from its own project.
+SHARED, OWN = ("project",), ("project", "private", "user")
+
+
+def events(reading: Reading, bases: tuple[str, ...]) -> list[tuple[bytes, Held]]:
+    """All that the reader's state is made from, oldest first, each with its line."""
+    reader, db = reading.reader, reading.index.db
+    readable = {row[0] for row in reading.values("id")}
+    counted = f"held != {MERGED} OR type IN ('retract', 'reinstate', 'redact')"
+    rows = db.execute(f"SELECT line, held FROM events WHERE {counted} ORDER BY at, id").fetchall()
+    found = [(line, held_event(line, held)) for line, held in rows]
+    filed = {held.event.id: held.event for _, held in found}
+    readable |= {k for k, event in filed.items() if files_receipt(event) and reading.receipts(k)}
+
+    def may_read(held: Held) -> bool:
+        first = filed.get(held.event.record)
+        if first and (fold.files_record(first) or files_receipt(first)):
+            return first.id in readable
+        # An event of an unknown type, or whose record is absent, has only its scope to go by.
+        in_reach = reader.scopes is None or held.event.scope in reader.scopes
+        return in_reach and reader.role == "worker"
+
+    return [(line, held) for line, held in found if held.base in bases and may_read(held)]
+
+
+def extract(
+    context: Context,
+    reading: Reading,
+    where: Where = ALL,
+    bases: tuple[str, ...] = SHARED,
+    *,
+    history: bool = False,
+    every_receipt: bool = False,
+) -> Extract:
+    """`history` adds the records' events and the receipts that they cite."""
+    records, places = {}, {}
+    for record in reading.records(where & among("base", bases) & ~REDACTED, OLDEST):
+        view = context.viewer.view(record)
+        records[record.id], places[record.id] = replace(record, flags=view.flags), view.anchors
+    found = events(reading, bases) if history else []
+    wanted = {*records, *(key for record in records.values() for key in record.evidence)}
+    if every_receipt:
+        wanted |= {h.event.id for _, h in found if files_receipt(h.event) and h.event.body}
+    kept = [(line, held) for line, held in found if held.event.record in wanted]
+    return Extract(context.fleet, records, places, kept)
+
+
+def redacted(context: Context) -> list[Record]:
+    """In any scope, since whoever exports again must clear their text away."""
+    return context.unfiltered().records(REDACTED)
