@@ -31,6 +31,15 @@ def test_a_session_that_calls_no_tool_gets_the_rule_at_start_after_compaction_an
     assert "Refunds take" in resumed and "Never log card" not in resumed
 
 
+def test_a_resumed_session_gets_the_whole_brief_if_it_has_lost_it(agent):
+    rule(agent.place, "Never log card numbers")
+    copilot, compacted = agent.but(name="copilot"), agent.but(session="s2")
+    assert copilot.says("start") == compacted.says("start") != ""
+    compacted("compact")
+    for harness in (copilot, compacted):
+        assert "Never log card" in harness.says("start", source="resume")
+
+
 def nested(event):
     return lambda text: {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
 

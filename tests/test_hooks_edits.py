@@ -131,6 +131,10 @@ def test_after_an_edit_the_records_that_it_made_drift_are_named_once(agent):
     assert agent.edits("pay/cards.py", "debit(100)", "debit(200)") == ""
     edits = activity.edited(Checkout.around(place.path), "s1")
     assert [file for _, file in edits] == ["pay/cards.py"] * 3
+    place.write(".env", "KEY=1\n")
+    place.note("Memory has changed, so the next hook opens the index")
+    assert agent.edits(".env", "1", "2") == ""
+    assert not list((place.path / ".git/strata").rglob("*.before"))
 
 
 def test_with_no_hook_before_the_edit_drift_is_told_from_the_last_commit(agent):

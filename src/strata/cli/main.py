@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if words[:1] == ["hook"]:  # it follows every tool call, so it imports nothing that it can spare
         from strata.hooks import main as hooks
 
-        return hooks.main(words[1:])
+        hooks.main(words[1:])
     if words == ["mcp"]:  # a client is waiting, so the parser is not even imported
         from strata.mcp import stdio
 
@@ -91,11 +91,15 @@ def _dispatch(words: list[str], output: "Output") -> int:
     if name == "hook":
         from strata.hooks import main as hooks
 
-        return hooks.main([*rest, *shared])
+        hooks.main([*rest, *shared])
     if name == "demo":
         from strata.cli import demo
 
         return demo.main([*shared, *rest], output)
+    if name == "serve":
+        from strata.cli import serve
+
+        return serve.main([*shared, *rest], output)
     if name == "launch":
         from strata.cli import launch
 
@@ -107,7 +111,7 @@ def _dispatch(words: list[str], output: "Output") -> int:
         )
     operation = registry.load(name)
     given, options = arguments.parse(operation, [*shared, *rest])
-    output.json = options.json or given.get("format") == "json"
+    output.json = options.json or (given.get("format") == "json" and name != "export")
     reply = registry.call(operation, given, output.caller(options.folder, sign=options.sign))
     output.reply(reply)
     return reply.status

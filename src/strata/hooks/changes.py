@@ -12,7 +12,7 @@ from strata.store import text
 PATHS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file")
 _WHOLE = ("content", "file_text", "contents")
 _OLD, _NEW = ("old_string", "oldString", "old_str"), ("new_string", "newString", "new_str")
-_EDITS = r"(?i)edit|write|replace|create|patch|delete"
+_VERBS = ("edit", "write", "replace", "create", "patch", "delete")
 _TEXT_BYTES = 16_000_000
 _HEADER = r"(?m)^\*\*\* (Add|Update|Delete) File: (.+)\n?"
 
@@ -68,7 +68,7 @@ def changes(tool: str, arguments: Json, cwd: Path) -> list[Change]:
         given = (arguments.get(name) for name in ("command", "cmd", "input", "patch", "patchText"))
         parts = (part for one in given for part in (one if isinstance(one, list) else [one]))
         patch = next((p for p in parts if isinstance(p, str) and "*** Begin Patch" in p), "")
-        return _patched(patch)
+        return _patched(patch) if patch else []
     if (whole := first_text(arguments, *_WHOLE)) is not None and tool:
         return [Change(path, whole)]
     if (source := first_text(arguments, "new_source")) is not None:
@@ -81,8 +81,9 @@ def changes(tool: str, arguments: Json, cwd: Path) -> list[Change]:
     steps = [step for edit in edits if (step := _step(edit))]
     if steps or whole is not None:
         return [Change(path, whole, steps)]
-    edits_it = re.search(_EDITS, tool) and arguments.get("command") != "view"
-    return [Change(path, "" if "delete" in tool.lower() else None)] if edits_it else []
+    if arguments.get("command") == "view" or not any(verb in tool.lower() for verb in _VERBS):
+        return []
+    return [Change(path, "" if "delete" in tool.lower() else None)]
 
 
 def _step(edit: Json) -> Step | None:

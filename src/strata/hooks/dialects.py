@@ -33,6 +33,8 @@ class Plain:
 
     # The events at which text that we add would not reach the model.
     deaf: tuple[str, ...] = ()
+    # Whether a resumed session still has what hooks gave it.
+    remembers = True
 
     def context(self, event: str, text: str) -> Json:
         return {"context": text}
@@ -53,6 +55,7 @@ class Plain:
 
 class OpenCode(Plain):
     deaf = ("pre-edit", "stop")
+    remembers = False
 
 
 class Claude(Plain):
@@ -77,6 +80,7 @@ class Claude(Plain):
 
 class Gemini(Claude):
     deaf = ("subagent-start", "pre-edit", "stop")
+    remembers = False
     names = _GEMINI_EVENTS
 
     def deny(self, reason: str) -> Json:
@@ -84,6 +88,8 @@ class Gemini(Claude):
 
 
 class Copilot(Claude):
+    remembers = False
+
     def context(self, event: str, text: str) -> Json:
         return {"additionalContext": text}
 
@@ -96,6 +102,7 @@ class Copilot(Claude):
 
 class Cursor(Plain):
     deaf = ("subagent-start", "prompt", "pre-edit", "stop")
+    remembers = False
 
     def context(self, event: str, text: str) -> Json:
         return {"additional_context": text}
@@ -175,6 +182,8 @@ class Call:
         self.subagent = bool(agent) or event == "subagent-start"
         self.reader = f"{own}/{agent or 'subagent'}" if self.subagent else own
         self.source = first_text(given, "source") or ""
+        if self.source == "resume" and not self.dialect.remembers:
+            self.source = "compact"
         self.prompt = first_text(given, "prompt") or ""
         self.model = _label(first_text(given, "model"))
         self.transcript = first_text(given, "transcript_path", "transcriptPath")

@@ -27,7 +27,8 @@ Answer a harness's hook. `strata register` sets these up. The exit status is alw
   EVENT     {", ".join(EVENTS)}"""
 
 
-def main(words: list[str]) -> int:
+def main(words: list[str]) -> None:
+    """Ends the process."""
     # The interpreter's start was all computing, so its cost so far is about the time it took.
     started = time.perf_counter() - time.process_time()
     gc.disable()
@@ -35,8 +36,10 @@ def main(words: list[str]) -> int:
         _main(words, started)
     except (Exception, KeyboardInterrupt) as error:
         _complain(error)
-    gc.freeze()
-    return 0
+    with suppress(Exception):
+        sys.stdout.flush()
+    # A hook that gave up leaves a thread behind, and tidying up would only keep the agent waiting.
+    os._exit(0)
 
 
 def _complain(error: BaseException) -> None:
@@ -72,8 +75,6 @@ def _main(words: list[str], started: float) -> None:
             ms = round((time.perf_counter() - started) * 1000)
             timing = activity.Timing(activity.now(), call.harness, event, ms, outcome)
             activity.add_timing(home, timing)
-    if outcome == "late":  # its thread is still at work
-        os._exit(0)
 
 
 def _home(call: Call) -> Checkout | None:
@@ -109,6 +110,5 @@ def _answer(call: Call, home: Checkout) -> tuple[Json | None, str]:
 
 def _print(answer: Json | None) -> None:
     if answer is not None:
-        data = f"{json.dumps(answer, ensure_ascii=False)}\n".encode(errors="replace")
-        while data:  # unbuffered, so that a closed pipe cannot fail the interpreter's exit
-            data = data[os.write(1, data) :]
+        line = f"{json.dumps(answer, ensure_ascii=False)}\n"
+        sys.stdout.buffer.write(line.encode(errors="replace"))

@@ -6,9 +6,8 @@ from collections import Counter
 
 from strata.hooks.dialects import Call
 from strata.hooks.places import Place
-from strata.model import globs
 from strata.store import activity
-from strata.store.watchlist import Settled, Watchlist, is_ledger, keep_before
+from strata.store.watchlist import Settled, Watchlist, covers, is_ledger, keep_before
 
 _PATTERN_SECONDS = 0.05
 
@@ -17,10 +16,6 @@ def is_quiet(call: Call, place: Place) -> bool:
     """False also when it cannot tell."""
     checkout, files = place.checkout, place.files
     watchlist = Watchlist.load(checkout)
-    if call.event == "pre-edit":
-        for file in files:
-            if not watchlist or watchlist.anchors(file):
-                keep_before(checkout, call.session, file)
     if not watchlist:
         return False
     wanted: list[list[str]] = []
@@ -36,12 +31,20 @@ def is_quiet(call: Call, place: Place) -> bool:
     # With no cause at all, the mark says that the reader has had every correction.
     if call.listens and activity.is_known(checkout, call.session):
         wanted.append([])
-    return Settled(checkout, call.session, call.reader).holds(watchlist.version, wanted)
+    if not Settled(checkout, call.session, call.reader).holds(watchlist.version, wanted):
+        return False
+    for file in filter(watchlist.anchors, files if call.event == "pre-edit" else ()):
+        keep_before(checkout, call.session, file)
+    return True
 
 
 def _keeps_guards(watchlist: Watchlist, place: Place) -> bool:
     for file, was, change in place.changes:
-        patterns = [p for paths, p in watchlist.guards if not paths or globs.matches(paths, file)]
+        patterns = [
+            pattern
+            for paths, pattern in watchlist.guards
+            if not paths or any(covers(glob, file) for glob in paths)
+        ]
         if patterns:
             old, new = change.texts(place.checkout.root / was)
             if _may_add_a_match(patterns, old if was == file else "", new):

@@ -90,13 +90,15 @@ def _speak(listener: Listener) -> Answer:
 
         if moment.edits and (denial := hook_edits.guard_denial(listener)):
             return Answer("deny", denial)
+        if event == "pre-edit":
+            hook_edits.remember(listener)
     # A denial is the one thing said twice, since a harness may use a call's id again.
     if not moment.listens or listener.is_echo():
         return Answer()
     hook_gate.remind_if_due(listener)
     if event in _STARTS:
         text = hook_briefs.start(listener, moment.source)
-    elif event in ("prompt", "read") and (source := _owed(listener)) is not None:
+    elif event in ("prompt", "read") and (source := hook_briefs.owed(listener)) is not None:
         text = hook_briefs.start(listener, source)
     elif event == "prompt":
         text = hook_briefs.prompt(listener)
@@ -110,16 +112,10 @@ def _speak(listener: Listener) -> Answer:
     return Answer("context", text) if text else Answer()
 
 
-def _owed(listener: Listener) -> str | None:
-    """The source of a start at which no brief could be given."""
-    last = listener.last("owed", "forgot", "briefed")
-    return last.text if last and last.kind == "owed" else None
-
-
 def _settle(listener: Listener, watchlist: Watchlist) -> None:
     """Note what needs no second look until memory changes."""
     moment, told, due = listener.moment, listener.told, listener.last("due", "reminded")
-    waiting = _owed(listener) is not None or (due and due.kind == "due")
+    waiting = hook_briefs.owed(listener) is not None or (due and due.kind == "due")
     if not moment.listens or listener.behind or waiting:
         return
     settled: list[list[str]] = [[]]

@@ -23,8 +23,9 @@ _INJECTED = (
     r".*?(?:(?:<|&lt;)/\1(?:>|&gt;)|\Z)"
 )
 _CHAT = """
-again ahead alright carry commit continue cool done fine good great hello hey hi looks next nice
-ok okay perfect proceed push retry right sounds stop sure thank thanks undo wait yeah yep yes
+again ahead alright carry commit continue cool done explain fine good great hello hey hi looks next
+nice ok okay perfect pr proceed push retry revert right sounds stop sure thank thanks undo wait
+yeah yep yes
 """
 
 
@@ -32,9 +33,15 @@ def budget(listener: Listener, most: int = SHORT_BUDGET) -> int:
     return min(listener.context.store.config.brief_budget, most)
 
 
+def owed(listener: Listener) -> str | None:
+    """The source of a start at which no brief could be given."""
+    last = listener.last("owed", "forgot", "briefed")
+    return last.text if last and last.kind == "owed" else None
+
+
 def start(listener: Listener, source: str) -> str:
     """A resumed session still has its context, so it gets only what is new."""
-    resumed = source == "resume" and bool(listener.last("gave"))
+    resumed = source == "resume" and bool(listener.last("gave")) and owed(listener) is None
     listener.note("briefed" if resumed else "forgot")
     briefing = listener.briefing(files=listener.moment.files)
     choice = briefing.choose()
@@ -92,8 +99,8 @@ def prompt(listener: Listener) -> str:
 def _is_clear(match: Match, topics: set[str]) -> bool:
     """A shared word or two may be chance. A brief that was asked for can take that risk."""
     telling = [term for term in match.terms & topics if not words.is_common(term)]
-    if len(telling) >= 3 or (telling and match.headline and len(match.terms & topics) >= 2):
-        return not match.scattered or match.headline
+    if len(telling) >= (2 if match.headline else 3):
+        return match.headline or not match.scattered
     return bool(telling) and match.coverage >= (0.5 if match.headline else 0.9)
 
 

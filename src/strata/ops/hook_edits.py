@@ -14,7 +14,7 @@ from strata.ops.listener import Listener, wrapped
 from strata.review import guards
 from strata.store import secrets, watchlist
 from strata.store.reading import Reading
-from strata.store.where import RULES, equal
+from strata.store.where import LIVE, RULES, equal, labelled
 
 _PATTERN_SECONDS = 1.0
 _BREACHES_SHOWN = 5
@@ -58,6 +58,15 @@ def guard_denial(listener: Listener) -> str:
     listener.asides = ["\n".join((head, *shown, advice))]
     choice = Choice(directives=list(broken.values()))
     return listener.tell(briefing, choice, SHORT_BUDGET * 2, "`strata show ID`")
+
+
+def remember(listener: Listener) -> None:
+    """Only anchored files are copied, since any other may be one that holds secrets."""
+    context = listener.context
+    reading = context.unfiltered()
+    for file in listener.moment.files:
+        if reading.count(labelled(["file"], [file]) & LIVE & ~equal("origin", "ingest")):
+            watchlist.keep_before(context.checkout, listener.session.id, file)
 
 
 class _Before(WorkingTree):

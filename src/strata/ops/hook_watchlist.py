@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections import defaultdict
 
@@ -42,12 +43,12 @@ def make(context: Context, opened: int) -> Watchlist | None:
     numbers, holders = {file: n for n, file in enumerate(anchored)}, defaultdict(list)
     for symbol, n in db.execute("SELECT value, record FROM labels WHERE facet = 'symbol'"):
         holders[symbol].append(n)
-    symbols = {
-        symbol: origins
+    symbols = sorted(
+        " ".join((symbol, *map(str, origins))).encode()
         for symbol, held in holders.items()
-        if len(held) <= _MOST_NAMESAKES
+        if len(held) <= _MOST_NAMESAKES and re.fullmatch(r"\w+", symbol)
         if (origins := sorted({numbers[file] for n in held for file in files.get(n, ())}))
-    }
+    )
     patterns = {
         row[0] for row in db.execute(f"SELECT value {join} WHERE facet = 'paths' AND {offered}")
     }
@@ -56,7 +57,7 @@ def make(context: Context, opened: int) -> Watchlist | None:
     guards = [(list(r.content.paths), r.content.forbid) for r in rules if r.content.forbid]
     made = Watchlist(
         *(context.checkout, activity.key(json.dumps(stamps)), stamps, anchored, missing),
-        *(sorted(patterns), guards, json.dumps(symbols, separators=(",", ":")).encode()),
+        *(sorted(patterns), guards, b"\n".join(symbols)),
     )
     made.save()
     return made

@@ -1,7 +1,6 @@
 """Which forbidden patterns an edit brings in. It needs only records and texts, and no git."""
 
 import json
-import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -70,6 +69,8 @@ def breaches(
 
 def _match(jobs: list[tuple[Record, list[Edit]]], seconds: float) -> list[Any]:
     """The matcher's answers, as far as it got."""
+    import subprocess
+
     texts: dict[str, int] = {}
 
     def number(file: str, text: str) -> int:

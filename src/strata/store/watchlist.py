@@ -7,9 +7,9 @@ that the index is made from, and is not believed once one of them differs. It im
 import json
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
 
 from strata.model import globs
 from strata.store import activity, files
@@ -21,10 +21,19 @@ _SOURCE_BYTES = 500_000
 _SETTLED_BYTES = 100_000
 # Names that a text seems to define: after a keyword, before a body, or at the start of a line.
 _DEFINED = (
-    r"(?m)\b(?:def|class|func|fn|function|interface|struct|enum|trait|type|module|record|const"
-    r"|let|var)[ \t]+(?:\([^)\n]{0,80}\) *|self\.)?(\w+)"
-    r"|\b(\w+) ?\([^;{}()]{0,300}\)[^;(){}]{0,60}\{|^(\w+) *[:=]"
+    r"\n(?:[ \t]*+(?:[a-z()]++ ){0,4}?(?:def|class|func|fn|function|interface|struct|enum|trait"
+    r"|type|module|record|const|let|var) +(?:\([^)\n]{0,80}\) *|self\.)?(\w+)"
+    r"|([^\n(]{1,160}+)\([^;{}()]{0,300}+\)[^;(){}]{0,60}+\{|(\w++) *[:=])"
 )
+
+
+def covers(pattern: str, file: str) -> bool:
+    """As `globs.matches`, which compiles each pattern that it tries. Most are plainly no match."""
+    pieces = pattern.replace("?", "*").replace("/", "*").split("*")
+    plain = not any(mark in pattern for mark in "{[\\")
+    if plain and not all(piece in file or piece == "." for piece in pieces):
+        return False
+    return globs.matches([pattern], file)
 
 
 def is_ledger(file: str) -> bool:
@@ -71,11 +80,13 @@ class Watchlist:
         missing: list[str],
         patterns: list[str],
         guards: list[tuple[list[str], str]],
-        symbols: bytes,
+        symbols: bytes,  # sorted lines: a symbol, then its files' places in `anchored`
     ) -> None:
         self._checkout, self.version, self._stamps = checkout, version, stamps
         self._anchored, self._missing = anchored, missing
         self._patterns, self.guards, self._symbols = patterns, guards, symbols
+        self._rows: list[bytes] = []
+        self._definitions: dict[str, set[str]] = {}
 
     @classmethod
     def load(cls, checkout: Checkout) -> "Watchlist | None":
@@ -105,30 +116,36 @@ class Watchlist:
         """Whether a record may be anchored here, or to code that has moved here."""
         if file in self._anchored:
             return True
-        if not self._origins:
+        # Code stays in its language, whatever else has a name like it.
+        suffix = os.path.splitext(file)[1]
+        if not (self._symbols and any(other.endswith(suffix) for other in self._anchored)):
             return False
-        moved = (
-            name not in self._defined(self._anchored[origin])
+        return any(
+            name not in self._defined(origin)
             for name in self._defined(file)
-            for origin in self._origins.get(name, ())
+            for origin in self._origins(name)
         )
-        return any(moved)
 
-    @cached_property
-    def _origins(self) -> dict[str, list[int]]:
-        """Each rare symbol's files, by their places in the list."""
-        return dict(json.loads(self._symbols))
+    def _origins(self, symbol: str) -> list[str]:
+        """The files in which a rare symbol is anchored. Parsing the whole table would cost more."""
+        self._rows = self._rows or self._symbols.split(b"\n")
+        start = f"{symbol} ".encode()
+        row = self._rows[min(bisect_left(self._rows, start), len(self._rows) - 1)]
+        return [self._anchored[int(n)] for n in row.split()[1:]] if row.startswith(start) else []
 
     def _defined(self, file: str) -> set[str]:
-        path, text = self._checkout.root / file, ""
-        with suppress(OSError):
-            if path.is_file() and path.stat().st_size < _SOURCE_BYTES:
-                text = path.read_bytes().decode(errors="replace")
-        return set(map("".join, re.findall(_DEFINED, text)))
+        if file not in self._definitions:
+            path, text = self._checkout.root / file, ""
+            with suppress(OSError):
+                if path.is_file() and path.stat().st_size < _SOURCE_BYTES:
+                    text = path.read_bytes().decode(errors="replace")
+            heads = map("".join, re.findall(_DEFINED, f"\n{text}"))
+            self._definitions[file] = {name for h in heads for name in re.findall(r"\w+", h)[-1:]}
+        return self._definitions[file]
 
     def causes(self, file: str) -> list[str]:
         """Why reading it may bring in records. Files with the same causes bring in the same."""
-        governing = [pattern for pattern in self._patterns if globs.matches([pattern], file)]
+        governing = [pattern for pattern in self._patterns if covers(pattern, file)]
         return ["", file, *governing] if self.anchors(file) else governing
 
 
