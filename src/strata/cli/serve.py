@@ -1,0 +1,98 @@
+"""`strata serve`: the console, the HTTP API and remote MCP over this checkout."""
+
+import argparse
+import gc
+import ipaddress
+import re
+import sys
+from contextlib import closing, suppress
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from strata.cli.arguments import Parser
+from strata.cli.output import Output
+from strata.cli.overview import SERVICES
+from strata.ops.context import Context
+
+_PORT = 7411
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def _interval(text: str) -> int:
+    if not (found := re.fullmatch(r"([1-9]\d{0,5})([smhd])", text)):
+        raise argparse.ArgumentTypeError("give a time such as 30s, 10m, 6h or 1d")
+    return int(found[1]) * _SECONDS[found[2]]
+
+
+def _origin(text: str) -> str:
+    with suppress(ValueError):
+        url = urlsplit(text.lower())
+        usual = {"http": 80, "https": 443}.get(url.scheme)
+        if usual and url.hostname and url.path in ("", "/") and "@" not in url.netloc:
+            host = url.netloc.rpartition(":")[0] if url.port == usual else url.netloc
+            return f"{url.scheme}://{host}"
+    raise argparse.ArgumentTypeError("give one with no path, such as https://memory.example.com")
+
+
+def _parser() -> Parser:
+    about = f"{SERVICES['serve'][1]} It prints a link that signs you in."
+    parser = Parser("serve", about, "serve --recheck 6h --sync 1m")
+    add = parser.add_argument
+    add("--host", default="127.0.0.1", help="The address to listen on (default: 127.0.0.1)")
+    add("--port", type=int, default=_PORT, help=f"0 takes any free one (default: {_PORT})")
+    add("--url", type=_origin, action="append", help="Where users reach it, as behind a proxy")
+    add("--rate", type=int, default=1200, metavar="N", help="Requests a minute for each token")
+    add("--run-commands", action="store_true", help="Let callers run what `strata allow` lists")
+    add("--recheck", type=_interval, metavar="EVERY", help="Re-run allowed proofs this often")
+    add("--sync", type=_interval, metavar="EVERY", help="Exchange events with git's remote")
+    add("-C", metavar="FOLDER", default=".", help="Run as if started there")
+    return parser
+
+
+def _is_loopback(address: str) -> bool:
+    return ipaddress.ip_address(address).is_loopback
+
+
+def main(words: list[str], output: Output) -> int:
+    parser = _parser()
+    options = parser.parse_args(words)
+    if not 0 <= options.port <= 65_535 or options.rate < 0:
+        parser.error("--port is from 0 to 65535, and --rate is 0 or more")
+    with closing(Context(output.caller(options.C))) as context:
+        context.require_operator("serve, since its link signs an operator in")
+        root, owner = context.checkout.root, replace(context.author, session=None)
+        notices = context.notices
+
+    from strata.server import listening, signing_in
+    from strata.server.site import Settings, Site
+
+    gc.set_threshold(2000)  # this process lives long, unlike other commands
+    settings = Settings(
+        root=root,
+        owner=owner,
+        origins=tuple(options.url or ()),
+        rate=options.rate,
+        run_commands=options.run_commands,
+        recheck_every=options.recheck,
+        sync_every=options.sync,
+    )
+    with listening.bind(options.host, options.port) as listener:
+        site = Site(settings)
+        address, port = listener.getsockname()[:2]
+        if not (_is_loopback(address) or any(o.startswith("https:") for o in settings.origins)):
+            notices.append("Tokens will cross the network in clear. Put a TLS proxy in front.")
+        address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+        url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        link = f"{(*settings.origins, url)[0]}{signing_in.PATH}?token={site.holders.link}"
+
+        def ready() -> None:
+            if output.json:
+                output.value({"url": url, "link": link, "notices": notices})
+            else:
+                output.text("\n".join((f"Serving {root} at {url}", *notices, f"Sign in: {link}")))
+            sys.stdout.flush()
+
+        with suppress(KeyboardInterrupt):
+            listening.serve(site, listener, ready)
+    return 0

@@ -1,0 +1,97 @@
+"""Who is calling: the holder of a bearer token, or of the cookie that signing in gave."""
+
+import hmac
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from msgspec import Struct
+
+from strata.model.errors import UsageError
+from strata.model.events import Author, short
+from strata.store.tokens import Token, Tokens, hash_of, new_secret
+
+SIGNED_IN_FOR = timedelta(days=30)
+_SESSION = re.compile(r"[\w.:/@+=-]{1,150}", re.ASCII)
+
+
+class Holder(Struct, frozen=True):
+    token: Token
+    csrf: str  # empty for a bearer token, which no browser sends unasked
+
+    @property
+    def author(self) -> Author:
+        return self.token.author
+
+    @property
+    def role(self) -> str:
+        return self.token.role
+
+    @property
+    def id(self) -> str:
+        """The same for a token and for the browsers that signed in with it."""
+        return short(self.token.parent or self.token.hash)
+
+    @property
+    def is_owner(self) -> bool:
+        """Whether this is the person who started the server."""
+        return self.token.browser and self.token.parent is None
+
+    def session(self, named: str | None) -> str:
+        """A session inside this token's namespace, so that it cannot pass for another's."""
+        if not named or named == self.id:
+            return self.id
+        named = named.removeprefix(f"{self.id}:")
+        if not _SESSION.fullmatch(named):
+            raise UsageError("A session's name is at most 150 letters, digits and `_.:/@+=-`.")
+        return f"{self.id}:{named}"
+
+
+def _time(later: timedelta = timedelta()) -> str:
+    return (datetime.now(UTC) + later).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+class Holders:
+    def __init__(self, tokens: Tokens, owner: Author) -> None:
+        self._tokens, self._owner = tokens, owner
+        self.link = new_secret()  # signs the owner in, for as long as this process lives
+        # Browsers keep cookies by host alone, and one machine may serve several projects.
+        self.cookie = f"strata-{tokens.name[:8]}"
+
+    def of(self, secret: str, *, browser: bool) -> Holder | None:
+        token = self._tokens.get(hash_of(secret))
+        if not token or token.browser != browser or not self.stands(token):
+            return None
+        return Holder(token, hash_of(f"csrf {secret}") if browser else "")
+
+    def stands(self, token: Token) -> bool:
+        """Neither revoked nor expired."""
+        kept = (self._tokens.get(hashed) for hashed in (token.hash, token.parent) if hashed)
+        return all(found and not found.expired(_time()) for found in kept)
+
+    def sign_in(self, secret: str) -> str | None:
+        """A cookie's value. It is not the token, since other ports of this host are sent it too."""
+        holder = self.of(secret, browser=False)
+        if not (holder or hmac.compare_digest(hash_of(secret), hash_of(self.link))):
+            return None
+        for old in self._tokens.all():
+            if old.browser and old.expired(_time()):
+                with suppress(OSError):
+                    self._tokens.remove(old)
+        cookie = new_secret()
+        self._tokens.add(
+            Token(
+                hash=hash_of(cookie),
+                author=holder.author if holder else self._owner,
+                role=holder.role if holder else "worker",
+                created=_time(),
+                expires=_time(SIGNED_IN_FOR),
+                browser=True,
+                parent=holder.token.hash if holder else None,
+            )
+        )
+        return cookie
+
+    def sign_out(self, holder: Holder) -> None:
+        if holder.token.browser:
+            self._tokens.remove(holder.token)

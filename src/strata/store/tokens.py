@@ -1,0 +1,74 @@
+"""A server's bearer tokens. Only their hashes are kept, in the user's folder.
+
+A repository grants nothing, so they are never inside one. Each is a file named by its hash: finding
+one costs a single read, and a revocation holds from the next request.
+"""
+
+import hashlib
+import secrets
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from strata.model.events import Author, short
+from strata.store import files
+from strata.store.checkout import Checkout, user_folder
+
+PREFIX = "strata_"
+
+
+class Token(Struct, frozen=True, kw_only=True):
+    hash: str
+    author: Author
+    role: str = "worker"
+    created: str
+    expires: str | None = None
+    browser: bool = False  # a sign-in, which is taken only as a cookie
+    parent: str | None = None  # the hash of the token that signed in; the printed link has none
+
+    @property
+    def id(self) -> str:
+        return short(self.hash)
+
+    def expired(self, now: str) -> bool:
+        return self.expires is not None and self.expires <= now
+
+
+def new_secret() -> str:
+    return PREFIX + secrets.token_hex(24)
+
+
+def hash_of(secret: str) -> str:
+    """A secret is 192 random bits, so it needs neither a salt nor a slow hash."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+class Tokens:
+    """Those of one clone, whichever of its worktrees is served."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self.name = hash_of(str((checkout.clone or checkout.root).resolve()))[:16]
+        self.folder = user_folder() / "tokens" / self.name
+
+    def add(self, token: Token) -> None:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        files.write_atomically(self._path(token.hash), msgspec.json.encode(token))
+
+    def get(self, hashed: str) -> Token | None:
+        try:
+            return msgspec.json.decode(self._path(hashed).read_bytes(), type=Token)
+        except (OSError, msgspec.DecodeError):
+            return None
+
+    def all(self) -> list[Token]:
+        found = (self.get(path.stem) for path in self.folder.glob("*.json"))
+        return sorted(filter(None, found), key=lambda token: token.created)
+
+    def remove(self, token: Token) -> None:
+        """And the sign-ins that were made with it."""
+        for other in (token, *(t for t in self.all() if t.parent == token.hash)):
+            self._path(other.hash).unlink(missing_ok=True)
+
+    def _path(self, hashed: str) -> Path:
+        return self.folder / f"{hashed}.json"

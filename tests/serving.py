@@ -1,0 +1,86 @@
+"""A real `strata serve` on a free loopback port, and clients for it.
+
+with serving(repo) as server:
+    agent = server.client("cloud", "--scope", "api")  # holds a new token
+    agent("claim", kind="note", title="...")          # the JSON of an operation
+    page.goto(server.link)                            # signs a browser in as the operator
+"""
+
+import json
+import subprocess
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import httpx2
+from world import STRATA, Place
+
+
+class Client(httpx2.Client):
+    """Calling it calls an operation and returns its JSON."""
+
+    def __call__(self, operation, status=None, /, **arguments):
+        response = self.post(f"/api/v1/{operation}", json=arguments)
+        assert response.status_code in ((status,) if status else (200, 201)), response.text
+        return response.json()
+
+    def refused(self, operation, status, /, **arguments):
+        return self(operation, status, **arguments)["error"]
+
+    def note(self, title, kind="note", **arguments):
+        return self("claim", kind=kind, title=title, **arguments)["id"]
+
+
+@dataclass
+class Server:
+    place: Place
+    process: subprocess.Popen
+    url: str
+    link: str
+    log: Path
+    clients: list = field(default_factory=list)
+
+    def token(self, user, *options):
+        return self.place.operator("token-create", user, *options)["token"]
+
+    def connect(self, token=None, **headers):
+        headers |= {"Authorization": f"Bearer {token}"} if token else {}
+        client = Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
+        client.token = token
+        self.clients.append(client)
+        return client
+
+    def client(self, user, *options):
+        return self.connect(self.token(user, *options))
+
+    def browser(self):
+        """A client with the cookie that the printed link gives."""
+        client = self.connect()
+        assert client.get(self.link).status_code == 303
+        return client
+
+
+@contextmanager
+def serving(place, *options):
+    log = Path(place.env["HOME"]) / "server.log"
+    command = [STRATA, "serve", "--json", "--port", "0", "--rate", "0", *map(str, options)]
+    with log.open("ab") as errors:
+        process = subprocess.Popen(
+            command, cwd=place.path, env=place.operator.env, stdout=subprocess.PIPE, stderr=errors
+        )
+    server = None
+    try:
+        started = json.loads(process.stdout.readline() or "{}")
+        assert "url" in started, (started, log.read_text())
+        server = Server(place, process, started["url"], started["link"], log)
+        yield server
+    finally:
+        for client in server.clients if server else ():
+            client.close()
+        process.terminate()
+        try:
+            process.wait(30)
+        finally:
+            process.kill()
+            process.stdout.close()
+    assert "Traceback" not in log.read_text(), log.read_text()
