@@ -45,6 +45,15 @@ def take(repository: Repository | None, *, keep: bool) -> Taken:
     return Taken(tree, commit, tree not in dict(_trees_of(repository, [commit] if commit else [])))
 
 
+def kept(repository: Repository) -> list[str]:
+    return (repository.text("for-each-ref", "--format=%(objectname)", _KEPT) or "").split()
+
+
+def release(repository: Repository, trees: list[str]) -> None:
+    commands = "".join(f"delete {_KEPT}/{tree}\n" for tree in trees)
+    git.run(repository.root, "update-ref", "--stdin", stdin=commands.encode())
+
+
 def _write_tree(repository: Repository, *, store: bool) -> str | None:
     with tempfile.TemporaryDirectory(prefix="strata-index-") as folder:
         variables = {"GIT_INDEX_FILE": os.path.join(folder, "index")}

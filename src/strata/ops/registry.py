@@ -87,6 +87,7 @@ TOPICS = {
         "validate": "validate",
         "report": "report",
         "sync": "sync",
+        "gc": "gc",
         "index": "search",
         "compact": "compact",
         "memorize": "memorize",

@@ -75,6 +75,14 @@ def _oldest_first(paths: Iterable[Path]) -> list[Delivery]:
     return sorted(filter(None, map(_load, paths)), key=lambda delivery: (delivery.at, delivery.id))
 
 
+def drop(checkout: Checkout, before: str, *, dry_run: bool) -> int:
+    paths = (path for folder in checkout.own("deliveries") for path in folder.glob("*/*.json"))
+    old = [path for path in paths if (delivery := _load(path)) and delivery.at < before]
+    for path in () if dry_run else old:
+        path.unlink(missing_ok=True)
+    return len(old)
+
+
 def erase(checkout: Checkout, record_ids: Collection[str]) -> None:
     """Remove the lines that spoke of these records. The ids stay, to show who was told."""
     marks = [f"[{short(record_id)}]" for record_id in record_ids]

@@ -10,6 +10,8 @@ from typing import Any
 
 import msgspec
 
+from strata.model import events
+from strata.model.events import Event
 from strata.store import files
 from strata.store.checkout import Checkout
 from strata.store.holdings import Holdings, RedactionGone
@@ -198,6 +200,15 @@ class Index:
 
     def redacted(self) -> set[str]:
         return set(column(self.db, "SELECT target FROM redactions"))
+
+    def erased(self) -> set[str]:
+        """The events whose redactions are in effect."""
+        query = "SELECT id FROM redactions CROSS JOIN events ON id = target WHERE NOT whole"
+        return set(column(self.db, query))
+
+    def events_of_type(self, type_: str) -> list[Event]:
+        lines = column(self.db, "SELECT line FROM events WHERE type = ?", type_)
+        return list(map(events.load, lines))
 
     def unerased(self) -> list[str]:
         """Redacted events whose bodies the rest of the clone's own data may still hold."""

@@ -1,0 +1,105 @@
+"""Packing old ledger files, and dropping what the clone no longer needs."""
+
+from datetime import UTC, timedelta
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from strata.model.errors import StrataError, plural
+from strata.model.input import about
+from strata.model.receipts import files_receipt, receipt_of
+from strata.ops.context import Context
+from strata.ops.registry import Request, operation
+from strata.store import deliveries, packing
+from strata.store.where import LIVE, having
+
+Days = Annotated[int, Meta(ge=0, le=36_500)]
+
+
+class Gc(Request, kw_only=True):
+    days: Annotated[Days, about("Leave alone what is newer than this")] = 14
+    deliveries: Annotated[
+        Days | None, about("Also delete deliveries older than so many days (operators only)")
+    ] = None
+    dry_run: Annotated[bool, about("Say what it would do, and change nothing")] = False
+
+
+class Collected(Struct):
+    dry_run: bool
+    files: int = 0  # of the project's ledger
+    packs: int = 0
+    own_files: int = 0  # of the clone's copy and its private base
+    trees: int = 0
+    deliveries: int = 0
+
+    def render(self) -> str:
+        packed, dropped = ("Would pack", "Would drop") if self.dry_run else ("Packed", "Dropped")
+        found = []
+        if self.files:
+            advice = "" if self.dry_run else " Commit .strata/ledger."
+            found.append(f"{packed} {self.files:,} ledger files into {self.packs:,}.{advice}")
+        if self.own_files:
+            found.append(f"{packed} {self.own_files:,} of this clone's own files.")
+        if self.trees:
+            found.append(
+                f"{dropped} {plural(self.trees, 'tree')} that no live record's proof ran on."
+            )
+        if self.deliveries:
+            found.append(f"{dropped} {self.deliveries:,} of the deliveries.")
+        return "\n".join(found) or "There is nothing to pack."
+
+
+@operation(mcp=False, example="gc --dry-run")
+def gc(context: Context, request: Gc) -> Collected:
+    """Pack each old day's ledger files into one. No event is lost or changed.
+
+    It runs on the default branch only, so that branches do not pack the same files in different
+    ways.
+    """
+    store, checkout, result = context.store, context.checkout, Collected(request.dry_run)
+    git, tips = checkout.repository, store.index.tips
+    if git and not any(ref.endswith(f"heads/{git.branch}") for ref in tips):
+        raise StrataError(
+            "not_default_branch", "`gc` runs on the default branch. Switch to it, and try again."
+        )
+    if request.deliveries is not None:
+        context.require_operator("delete deliveries")
+    before = _day(context, request.days)
+    with store.writing():
+        erased = store.index.erased()
+        for place in filter(checkout.ledgers.__contains__, ("here", "clone", "private")):
+            for pack in packing.packs(checkout.ledgers[place], before, erased):
+                result.packs += place == "here"
+                result.files += len(pack.sources) * (place == "here")
+                result.own_files += len(pack.sources) * (place != "here")
+                if not request.dry_run:
+                    pack.write()
+        store.index.refresh()
+    result.trees = _drop_trees(context, before, request.dry_run)
+    if request.deliveries is not None:
+        older = _day(context, request.deliveries)
+        result.deliveries = deliveries.drop(checkout, older, dry_run=request.dry_run)
+    return result
+
+
+def _day(context: Context, ago: int) -> str:
+    return (context.caller.now - timedelta(days=ago)).astimezone(UTC).date().isoformat()
+
+
+def _drop_trees(context: Context, before: str, dry_run: bool) -> int:
+    """Those of old receipts that no live record cites. One that no receipt here names is kept."""
+    from strata.evidence import trees
+
+    if not (git := context.checkout.repository):
+        return 0
+    citing = context.unfiltered().records(LIVE & having("evidence"))
+    cited = {key for record in citing for key in record.evidence}
+    needed: dict[str, bool] = {}
+    for event in filter(files_receipt, context.store.index.events_of_type("receipt")):
+        if (receipt := receipt_of(event)) and receipt.tree:
+            wanted = event.id in cited or event.at >= before
+            needed[receipt.tree] = wanted or needed.get(receipt.tree, False)
+    unneeded = [tree for tree in trees.kept(git) if not needed.get(tree, True)]
+    if not dry_run:
+        trees.release(git, unneeded)
+    return len(unneeded)
