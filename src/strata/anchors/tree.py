@@ -16,7 +16,7 @@ from strata.anchors.cache import Cache, Finding
 from strata.anchors.fingerprints import Fingerprint, Lines, digest
 from strata.anchors.history import History
 from strata.anchors.sources import Source, is_document, load
-from strata.model.anchors import Address, Anchor, Placement
+from strata.model.anchors import IMPORTED, Address, Anchor, Placement
 from strata.model.errors import StrataError
 from strata.store import git
 
@@ -84,6 +84,11 @@ class WorkingTree:
         return f"Did you mean {near[0]!r}?" if near else "Check the path."
 
     def _locate(self, anchor: Anchor, thorough: bool) -> Placement:
+        if IMPORTED in anchor.fingerprints:
+            if not self.source(anchor.file):
+                return Placement(anchor.file, anchor.symbol, None, "gone")
+            note = "imported with no baseline that can be compared; see `strata anchor resolve`"
+            return Placement(anchor.file, anchor.symbol, anchor.lines, "unchecked", note)
         if not _well_formed(anchor):
             return _unchecked(anchor, "this version of Strata cannot read the anchor")
         source = self.source(anchor.file)

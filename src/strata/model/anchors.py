@@ -4,6 +4,8 @@ from msgspec import Struct
 
 BROKEN_STATES = ("drifted", "gone")
 FLAGGING_STATES = (*BROKEN_STATES, "unchecked")
+# The only fingerprint of an anchor that another tool stamped, or never did. Its value is the tool.
+IMPORTED = "imported"
 
 
 class Address(Struct, frozen=True, forbid_unknown_fields=True):

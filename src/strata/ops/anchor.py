@@ -8,7 +8,14 @@ from msgspec.structs import replace
 
 from strata.briefs import lines
 from strata.model import limits
-from strata.model.anchors import BROKEN_STATES, Address, Anchor, Placement
+from strata.model.anchors import (
+    BROKEN_STATES,
+    FLAGGING_STATES,
+    IMPORTED,
+    Address,
+    Anchor,
+    Placement,
+)
 from strata.model.errors import StrataError, UsageError, plural
 from strata.model.events import short
 from strata.model.input import Id, Ids, about
@@ -180,7 +187,12 @@ def anchor_resolve(context: Context, request: AnchorResolve) -> Resolution:
 def _accept(batch: Batch, record: Record, resolved: Resolved, reason: str | None) -> None:
     context, env = batch.context, record.content.env
     changed = ("drifted", "moved", "renamed")
-    places = {n: place for n, place in enumerate(resolved.anchors) if place.state in changed}
+    places = {
+        n: place
+        for n, place in enumerate(resolved.anchors)
+        if place.state in changed
+        or (place.state == "unchecked" and IMPORTED in record.content.anchors[n].fingerprints)
+    }
     if not (places or resolved.stale or record.rival_anchors):
         return
     try:
@@ -192,5 +204,5 @@ def _accept(batch: Batch, record: Record, resolved: Resolved, reason: str | None
         if error.code == "secret":
             raise
         # A move that could not be recorded is still followed, so it leaves nothing unsettled.
-        if resolved.stale or any(place.state == "drifted" for place in places.values()):
+        if resolved.stale or any(place.state in FLAGGING_STATES for place in places.values()):
             resolved.refusal = error.message

@@ -1,69 +1,154 @@
 """Importing many records in one write."""
 
+import os
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import Struct
-
 from strata.exchange import jsonl
+from strata.exchange.importers import formats
+from strata.exchange.importers.items import Source
 from strata.model.drafts import Draft
-from strata.model.errors import StrataError, plural
+from strata.model.errors import StrataError, UsageError, plural, suggest
 from strata.model.events import digest
 from strata.model.input import about
-from strata.model.records import TASK
+from strata.model.records import GLOBAL, TASK
 from strata.ops.batch import writing
 from strata.ops.context import Context
 from strata.ops.filing import Filing
+from strata.ops.import_report import Imported
 from strata.ops.registry import Request, operation
+from strata.store import secrets
 from strata.store.where import equal
 
 
 class Import(Request, kw_only=True):
-    file: Annotated[str, about("JSON Lines, with `claim`'s fields on each line", positional=True)]
-    dry_run: Annotated[bool, about("Check every line and file nothing")] = False
-
-
-class Imported(Struct):
-    filed: int = 0
-    known: int = 0  # imported before, or the same as a live record
-    assumptions: int = 0  # facts that cite nothing
-    pending: int = 0
-    dry_run: bool = False
-
-    def render(self) -> str:
-        found = [f"{'Would file' if self.dry_run else 'Filed'} {plural(self.filed, 'record')}."]
-        if self.known:
-            found.append(f"{self.known:,} already in memory.")
-        if self.assumptions:
-            found.append(f"{plural(self.assumptions, 'fact')} citing nothing became assumptions.")
-        if self.pending:
-            found.append(f"{plural(self.pending, 'directive')} pending.")
-        return " ".join(found)
+    file: Annotated[str, about("A file or a folder", positional=True, metavar="PATH")]
+    format: Annotated[str | None, about(f"{', '.join(formats.NAMES)}; recognised by default")] = (
+        None
+    )
+    dry_run: Annotated[bool, about("Check everything, say what would happen and write nothing")] = (
+        False
+    )
+    scope: Annotated[str | None, about("Where records go that name no scope; yours by default")] = (
+        None
+    )
+    private: Annotated[bool, about("Keep it all in this clone, never committed")] = False
+    only: Annotated[list[str], about("Namespaces of strata-go, or users of mem0")] = []
+    prune: Annotated[bool, about("Retire what an earlier import filed and the source has lost")] = (
+        False
+    )
 
 
 # It reads any file on the machine, so it is not offered outside a harness's sandbox.
-@operation(mcp=False, example="import records.jsonl")
+@operation(mcp=False, example="import .agent-memory --dry-run")
 def import_(context: Context, request: Import) -> Imported:
-    """File every record in a JSON Lines file, or none if any line is bad.
+    """Bring in another tool's memory, a backup or JSON Lines: all of it, or none if any is bad.
 
-    Importing the same file again adds nothing. Lines may refer to each other as KIND.SLUG.
+    Importing again adds only what is new. It says what it could not carry over.
     """
-    name, result = request.file, Imported(dry_run=request.dry_run)
-    drafts = jsonl.read(context.caller.cwd / Path(name).expanduser(), name)
+    given = Path(request.file).expanduser()
+    name, path = formats.recognise(context.caller.cwd / given, request.file, request.format)
+    result = Imported(name, dry_run=request.dry_run)
+    _check_options(context, request, name)
+    if name == formats.JSONL:
+        _lines(context, request, path, result)
+        return result
+    try:
+        if name == formats.BACKUP:
+            from strata.ops.restoring import restore
+
+            restore(context, path, result)
+        else:
+            _adopt(context, request, formats.read(name, path), result)
+    except StrataError as error:
+        cause = secrets.mask(error.message).replace(f"{context.caller.cwd}{os.sep}", "")
+        raise StrataError(error.code, f"{cause} Nothing was imported.") from None
+    return result
+
+
+def _check_options(context: Context, request: Import, name: str) -> None:
+    whole = name in (formats.BACKUP, formats.STRATA_MEM)
+    for option, applies in (
+        ("scope", not whole),
+        ("private", not whole),
+        ("only", name in ("strata-go", "mem0")),
+        ("prune", name not in (formats.BACKUP, formats.JSONL)),
+    ):
+        if getattr(request, option) and not applies:
+            raise UsageError(f"--{option} does not go with the format {name}. Drop it.")
+    if whole:
+        what = "a backup" if name == formats.BACKUP else name
+        context.require_operator(f"import {what}, which brings a fleet and others' authority")
+    if request.private and not context.checkout.repository:
+        raise StrataError("nowhere_private", "Private records are kept in .git. Run `git init`.")
+
+
+def _adopt(context: Context, request: Import, source: Source, result: Imported) -> None:
+    from strata.ops.adopting import Adopting
+    from strata.ops.import_settings import bringing
+
+    _choose(context, source, request)
+    settings = {"fleet.yaml": secrets.mask(source.fleet)} if source.fleet else None
+    with bringing(context, settings, result) if settings else nullcontext():
+        scopes = {item.scope or GLOBAL for item in source.items}
+        if missing := sorted(scopes - {*context.fleet.scopes, GLOBAL}):
+            raise StrataError(
+                "unknown_scope",
+                f"This base's fleet lacks {', '.join(missing)}. Copy those scopes, with their "
+                f"strata and edges, from {source.tool}'s fleet.yaml to .strata/fleet.yaml.",
+            )
+        with (
+            writing(context, "import") as batch,
+            context.caller.progress("Filing", len(source.items)) as step,
+        ):
+            adopting = Adopting(batch, source, request.scope, result)
+            adopting.adopt(step, prune=request.prune)
+            if request.dry_run:
+                batch.discard()
+    if not request.dry_run:
+        adopting.filing.judge()
+
+
+def _choose(context: Context, source: Source, request: Import) -> None:
+    groups = Counter(source.groups.values())
+    for name in request.only:
+        if name not in groups:
+            raise StrataError("bad_input", f"It holds nothing of {name!r}. {suggest(name, groups)}")
+    if request.only:
+        source.items = [item for item in source.items if source.groups[item.id] in request.only]
+        if others := sum(n for name, n in groups.items() if name not in request.only):
+            source.left_out.append(f"{plural(others, 'item')} that --only passes over.")
+    elif len(groups.keys() - {GLOBAL}) > 1:
+        listed = ", ".join(f"{secrets.mask(name)!r} ({n:,})" for name, n in groups.most_common(20))
+        context.notices.append(f"This mixes {listed}. To take only some, add --only NAME.")
+    for item in source.items if request.private else ():
+        item.private = True
+
+
+def _lines(context: Context, request: Import, path: Path, result: Imported) -> None:
+    name = request.file
+    drafts = jsonl.read(path, name)
     with (
         writing(context, "import") as batch,
         context.caller.progress("Filing", len(drafts)) as step,
     ):
         filing = Filing(batch)
         for number, draft in _in_order(drafts, name):
+            draft.scope, draft.private = (
+                draft.scope or request.scope,
+                draft.private or request.private,
+            )
             with jsonl.at_line(name, number):
                 _file(context, filing, draft, result)
             step(1)
         if request.dry_run:
             batch.discard()
-    return result
+    if not request.dry_run:
+        filing.judge()
 
 
 def _file(context: Context, filing: Filing, draft: Draft, result: Imported) -> None:

@@ -1,5 +1,6 @@
 """The files that make a folder a base. Whatever is there already is kept."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from strata.model.errors import StrataError, suggest
@@ -35,21 +36,47 @@ def template(name: str) -> bytes:
     return (Path(__file__).with_name("templates") / f"{name}.yaml").read_bytes()
 
 
+def config(checkout: Checkout) -> bytes:
+    git = checkout.repository
+    branch = git.branch if git and not git.default_refs(None) else DETACHED
+    if branch in ("main", "master") or branch.startswith(DETACHED):
+        return _CONFIG.encode()
+    # Nothing else would tell us later which branch that is.
+    quoted = branch.replace('"', '\\"')
+    return _CONFIG.replace('# default_branch = "develop"', f'default_branch = "{quoted}"').encode()
+
+
+def taken_over(theirs: bytes) -> bytes:
+    """strata-mem's config.toml with our version above it, which both programs can read."""
+    ours = _CONFIG.partition("\n\n")[0]
+    return f"{ours}\n\n{text.decode(theirs, 'config.toml', legacy=True)}".encode()
+
+
 def create(checkout: Checkout, fleet: bytes) -> list[str]:
     """Write what is missing, and return the files' names."""
-    config, git = _CONFIG, checkout.repository
-    branch = git.branch if git and not git.default_refs(None) else DETACHED
-    if branch not in ("main", "master") and not branch.startswith(DETACHED):
-        # Nothing else would tell us later which branch that is.
-        quoted = branch.replace('"', '\\"')
-        config = config.replace('# default_branch = "develop"', f'default_branch = "{quoted}"')
+    wanted = {"fleet.yaml": fleet, "config.toml": config(checkout)}
+    return bring(checkout, {n: d for n, d in wanted.items() if not (checkout.folder / n).exists()})
+
+
+def bring(checkout: Checkout, settings: Mapping[str, bytes]) -> list[str]:
     written = add_git_rules(checkout)
     # config.toml goes last, since it is what marks the folder as a base.
-    for name, data in (("fleet.yaml", fleet), ("config.toml", config.encode())):
-        if not (path := checkout.folder / name).exists():
-            files.write_atomically(path, data)
-            written.append(checkout.shown(path))
+    for name in sorted(settings, key=lambda name: name == "config.toml"):
+        files.write_atomically(checkout.folder / name, settings[name])
+        written.append(checkout.shown(checkout.folder / name))
     return written
+
+
+class Rehearsal(Checkout):
+    """A checkout that is no base yet, with its settings and its index in a scratch folder."""
+
+    def __init__(self, checkout: Checkout, scratch: Path) -> None:
+        super().__init__(checkout.root, checkout.repository)
+        self.cache = scratch
+        (scratch / "config.toml").write_bytes(config(checkout))
+
+    def settings(self, name: str) -> Path:
+        return self.cache / name
 
 
 def add_git_rules(checkout: Checkout) -> list[str]:

@@ -1,0 +1,371 @@
+"""agent-memory: shards of content-addressed records. Claims and contracts become items.
+
+Its receipts name no tree, so they cannot be run again as ours can, and are kept as text.
+"""
+
+import hashlib
+import json
+import shlex
+from collections import Counter, defaultdict
+from datetime import datetime, timedelta
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from msgspec import Struct
+
+from strata.exchange.importers.items import Act, Item, Pointer, Source
+from strata.exchange.importers.reading import (
+    damaged,
+    filled,
+    json_lines,
+    json_of,
+    listed,
+    moment,
+    typed,
+    within,
+)
+from strata.model.anchors import Address
+from strata.model.contracts import CLOSE, COMMAND, SUBMIT, Check
+from strata.model.errors import plural
+from strata.model.events import Author
+from strata.model.input import parse_json
+from strata.model.kinds import KINDS
+from strata.model.links import Link
+from strata.model.records import GLOBAL
+
+_HASHED = ("v", "kind", "ts", "author", "scope", "body", "derived_from", "tags")
+_PRIVACY = {"public": 0, "project": 0, "org": 1, "user": 2}
+_CARRIED = ("claim", "contract", "contract_update", "evidence", "verification", "retraction")
+_BOOKKEEPING = (["turn:person"], ["session:compacted"])
+
+
+class _Config(Struct):
+    project: str | None = None
+    project_aliases: list[str] = []
+    org_path: str | None = None
+    cross_vendor_required: bool = False
+
+
+class _Author(Struct):
+    kind: str
+    user: str | None = None
+    harness: str | None = None
+    vendor: str | None = None
+    model: str | None = None
+    session: str | None = None
+
+    @property
+    def ours(self) -> Author:
+        if self.kind == "human":
+            return Author("human", self.user)
+        model, session = (
+            None if x in ("unknown", "n/a") else x for x in (self.model, self.session)
+        )
+        return Author("agent", self.user, self.harness, model, self.vendor, session=session)
+
+
+class _Scope(Struct):
+    level: str
+    project: str | None = None
+
+
+class _Record(Struct):
+    id: str
+    v: int
+    kind: str
+    ts: str
+    author: _Author
+    scope: _Scope
+    body: dict[str, Any]
+    derived_from: list[str] = []
+    tags: list[str] = []
+    redacted: bool = False
+    place: str = ""
+
+    @property
+    def at(self) -> datetime | None:
+        return moment(self.ts)
+
+    def shows_to(self, other: "_Record") -> bool:
+        """What is more private than a record must not reach it."""
+        return _PRIVACY[self.scope.level] <= _PRIVACY[other.scope.level]
+
+
+class _Claim(Struct):
+    type: str
+    statement: str
+    evidence: list[str | dict[str, Any]] = []
+    source: str = ""
+    rationale: str | None = None
+    example: str | None = None
+    outcome: str | None = None
+    contract: str | None = None
+    ttl_days: float | None = None
+    supersedes: list[str] = []
+    refutes: str | None = None
+
+
+class _Check(Struct):
+    kind: str
+    cmd: str = ""
+    path: str = ""
+    sha: str = ""
+    sha256: str = ""
+    statement: str = ""
+    cwd: str = "."
+    expect_exit: int = 0
+
+
+class _Contract(Struct):
+    title: str = ""
+    task: str = ""
+    status: str = "proposed"
+    assigned_to: str | None = None
+    note: str | None = None
+
+
+def read(path: Path) -> Source:
+    source, folder = Source("agent-memory"), path if path.is_dir() else path.parent.parent
+    config = _Config()
+    if (file := folder / "config.json").is_file():
+        document = json_of(file)
+        with within(file):
+            config = typed(document, _Config)
+    if config.org_path:  # a repository does not get to choose which other folders are read
+        source.left_out.append(f"The org's ledger. To import it, name it: {config.org_path}")
+    shards = [*path.glob("ledger/*.jsonl"), *path.glob("private/*/ledger/*.jsonl")]
+    if path.is_dir() and not (shards or file.is_file()):
+        raise damaged(f"{path} has no ledger/*.jsonl. Name the .agent-memory folder.")
+    ledger = _Ledger(_records(sorted(shards) if path.is_dir() else [path]), config, source)
+    ledger.gather()
+    return source
+
+
+def _records(shards: list[Path]) -> list[_Record]:
+    found: dict[str, _Record] = {}
+    for place, line in (pair for shard in shards for pair in json_lines(shard)):
+        with within(place):
+            members = parse_json(line)
+            record = typed(members, _Record)
+            record.place = place
+            if record.v != 1 or record.scope.level not in _PRIVACY or not record.at:
+                raise damaged("Its version, scope or time is unknown. Upgrade Strata.")
+            if not (record.redacted or record.id.endswith(f"_{_hash(members)}")):
+                raise damaged(
+                    "It does not match its id, so it was edited. Restore or delete the line."
+                )
+        if record.redacted or record.id not in found:  # a merge can bring an erased line back
+            found[record.id] = record
+    return sorted(found.values(), key=lambda record: (record.at, record.id))
+
+
+def _hash(members: dict[str, Any]) -> str:
+    hashed = {name: members.get(name) for name in _HASHED}
+    text = json.dumps(hashed, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+class _Ledger:
+    def __init__(self, records: list[_Record], config: _Config, source: Source) -> None:
+        self._config, self._source, self._skipped = config, source, Counter[str]()
+        self._records = {record.id: record for record in records if self._wanted(record)}
+        self._about: dict[tuple[str, str], list[_Record]] = defaultdict(list)
+        self._cited: set[str] = set()
+        for record in self._records.values():
+            target = record.body.get("contract" if record.kind == "contract_update" else "claim")
+            self._about[record.kind, str(target)].append(record)
+
+    def _wanted(self, record: _Record) -> bool:
+        ours = (self._config.project or record.scope.project, *self._config.project_aliases)
+        if record.redacted:
+            self._source.removed.append(record.id)
+            self._source.erased.append(record.id)
+            why = "redacted"
+        elif record.scope.level in ("project", "user") and record.scope.project not in ours:
+            why = "of another project"
+        elif record.kind not in _CARRIED:
+            why = f"of the kind {record.kind!r}"
+        elif record.tags in _BOOKKEEPING:
+            why = "noting only a turn of a session"
+        else:
+            return True
+        self._skipped[why] += 1
+        return False
+
+    def _on(self, kind: str, record: _Record) -> list[_Record]:
+        return [other for other in self._about[kind, record.id] if other.shows_to(record)]
+
+    def gather(self) -> None:
+        items: dict[str, Item] = {}
+        for record in self._records.values():
+            with within(record.place):
+                if record.kind in ("claim", "contract"):
+                    make = self._claim if record.kind == "claim" else self._contract
+                    items[record.id] = item = make(record)
+                    item.author, item.at, item.tags = record.author.ours, record.at, record.tags
+                    item.private = record.scope.level == "user"
+                    item.scope = GLOBAL if record.scope.level == "org" else None
+        claims = [record for record in self._records.values() if record.kind == "claim"]
+        for record in claims:
+            for old in record.body.get("supersedes") or ():
+                if old in items and not self._on("retraction", record):
+                    act = Act(type="supersede", by=record.id, author=record.author.ours)
+                    act.at = record.at
+                    items[old].acts.append(act)
+        for record in claims:
+            self._judge(items[record.id], record)
+        for record in claims:  # in order of time, so parents come first
+            item, parents = items[record.id], (items.get(key) for key in record.derived_from)
+            doubted = any(p and p.trust in ("refuted", "tainted") for p in parents)
+            if doubted and item.trust != "refuted" and not item.acts:
+                item.trust = "tainted"
+        receipts = (r for r in self._records.values() if r.kind == "evidence")
+        self._skipped["of evidence that no claim cites"] = sum(
+            r.id not in self._cited for r in receipts
+        )
+        self._source.items = list(items.values())
+        self._source.left_out += [
+            f"{plural(n, 'record')} {why}." for why, n in self._skipped.items() if n
+        ]
+        if self._cited:
+            self._source.left_out.append(
+                f"{plural(len(self._cited), 'receipt')} as proof that can be run again. "
+                "Each is quoted in the claims that cite it."
+            )
+
+    def _claim(self, record: _Record) -> Item:
+        claim = typed(record.body, _Claim)
+        rest = {k: v for k, v in record.body.items() if k not in _Claim.__struct_fields__}
+        if rest.pop("attachments", None):
+            self._source.left_out.append(f"{record.id}: its attached files.")
+        rest |= {"outcome": claim.outcome} if claim.outcome == "unknown" else {}
+        item = Item(
+            id=record.id,
+            kind=claim.type if claim.type in KINDS else "note",
+            title=claim.statement,
+            why=claim.rationale,
+            sources=[claim.source],
+            failed=claim.outcome == "failure",
+            directive=claim.type == "constraint" and record.author.kind == "human",
+        )
+        for parent in record.derived_from:
+            # A replacement does not fall with what it replaced, nor a refutation with its target.
+            rel = "related_to" if parent in claim.supersedes else "depends_on"
+            item.links.append(Link("invalidates" if parent == claim.refutes else rel, parent))
+        item.links += [Link("satisfies", claim.contract)] if claim.contract else []
+        if claim.ttl_days and record.at:
+            lasts = timedelta(days=max(0, min(claim.ttl_days, 36_500)))
+            item.stale_after = (record.at + lasts).date().isoformat()
+        proofs = [line for cited in claim.evidence if (line := self._evidence(item, record, cited))]
+        item.trust = "evidenced" if proofs or (claim.type == "fact" and claim.source) else None
+        item.sections = filled({"Example": claim.example, "Metadata": listed(rest)})
+        item.remarks = filled({"Evidence in agent-memory": "\n".join(proofs)})
+        return item
+
+    def _evidence(self, item: Item, claim: _Record, cited: str | dict[str, Any]) -> str | None:
+        if isinstance(cited, str):
+            if not (receipt := self._records.get(cited)) or not receipt.shows_to(claim):
+                return None
+            self._cited.add(cited)
+            cited = receipt.body
+        kind, is_env = cited.get("kind"), cited.get("role") == "environment"
+        if kind == "file":
+            pointer = Pointer(Address(str(cited.get("path"))), str(cited.get("sha256")))
+            (item.env if is_env else item.anchors).append(pointer)
+            name = PurePosixPath(pointer.address.file.replace("\\", "/")).name
+            return None if is_env else f"The file {name}"
+        if kind in ("command", "test"):
+            result = f", {cited['summary']}" if cited.get("summary") else ""
+            return f"`{cited.get('cmd')}`: exit {cited.get('exit')}{result}"
+        if kind == "url":
+            item.sources.append(str(cited.get("url")))
+        names = ("sha", "subject", "base", "head", "url", "who", "statement")
+        words = " ".join(str(cited[name]) for name in names if cited.get(name))
+        if is_env:
+            self._source.left_out.append(f"{item.id}: its environment, the {kind} {words}.")
+        return None if is_env else f"{str(kind).capitalize()} {words}"
+
+    def _judge(self, item: Item, claim: _Record) -> None:
+        """Its tier there. What was refuted must not be served as true here, so it is retracted."""
+        checks = self._on("verification", claim)
+        verdicts = [c for c in checks if c.body.get("verdict") in ("verified", "refuted")]
+        item.remarks |= filled({"Checked in agent-memory": "\n".join(map(_checked, checks))})
+        if retractions := self._on("retraction", claim):
+            last = retractions[-1]
+            stray = last.body.get("kind") == "artefact"
+            item.trust = "withdrawn" if stray else "refuted"
+            item.acts.append(_act("retire" if stray else "retract", last, last.body.get("reason")))
+        elif verdicts and verdicts[-1].body["verdict"] == "refuted":
+            item.trust = "refuted"
+            if not (item.acts and item.kind == "outcome"):  # it was right until it was replaced
+                reason = f"Refuted in agent-memory. {_checked(verdicts[-1])}"
+                item.acts.append(_act("retract", verdicts[-1], reason))
+        elif verdicts:
+            passes = (c.author for c in verdicts if c.body["verdict"] == "verified")
+            outside = any(self._independent(checker, claim.author) for checker in passes)
+            item.trust = "verified" if outside else "self-verified"
+
+    def _independent(self, checker: _Author, filer: _Author) -> bool:
+        if (checker.kind, checker.user) == (filer.kind, filer.user):
+            return False
+        if "human" in (checker.kind, filer.kind) or checker.vendor != filer.vendor:
+            return True
+        return not (self._config.cross_vendor_required or str(filer.vendor).startswith("local:"))
+
+    def _contract(self, record: _Record) -> Item:
+        contract, checks = typed(record.body, _Contract), record.body.get("acceptance")
+        item = Item(id=record.id, kind="contract", title=contract.title, standing="open")
+        item.sections, item.assignee = filled({"Task": contract.task}), contract.assigned_to
+        item.sources = [str(record.body.get("issue") or "")]
+        status = contract.status
+        for update in self._on("contract_update", record):
+            with within(update.place):
+                step = typed(update.body, _Contract)
+            checks = update.body.get("acceptance_checks", checks)
+            item.assignee = step.assigned_to or item.assignee
+            if step.status != status:
+                item.acts += _steps(status, step.status, update, step.note)
+                status = step.status
+        item.trust = "verified" if status == "verified" else None
+        for check in typed(checks or [], list[_Check]):
+            item.acceptance.append(self._check(item, check))
+        return item
+
+    def _check(self, item: Item, check: _Check) -> str:
+        if check.kind == COMMAND:
+            plain = check.cwd == "." and not check.expect_exit
+            if plain and not set(check.cmd) & set("|&;<>$`\n") and Check(COMMAND, check.cmd).words:
+                return Check(COMMAND, shlex.join(shlex.split(check.cmd))).stored
+            self._source.left_out.append(
+                f"{item.id}: running a check that needs a shell, a folder or an exit status. "
+                "An operator confirms it instead."
+            )
+            return f"human:In {check.cwd}, `{check.cmd}` exits with status {check.expect_exit}"
+        file = check.path + f"={check.sha256}" * bool(check.sha256)
+        kind = check.kind if check.kind in ("file", "commit") else "human"
+        return Check(kind, {"file": file, "commit": check.sha}.get(kind, check.statement)).stored
+
+
+def _act(type_: str, record: _Record, reason: object, **terms: str) -> Act:
+    said = str(reason) if reason else None
+    act = Act(type=type_, author=record.author.ours, at=record.at, reason=said)
+    act.kind, act.standing = terms.get("kind"), terms.get("standing")
+    return act
+
+
+def _steps(was: str, status: str, update: _Record, note: str | None) -> list[Act]:
+    if status == "closed":
+        return [_act("retire", update, note, kind=CLOSE)]
+    if status == "rejected":
+        return [_act("status", update, note, standing="rejected")]
+    reopened = [_act("status", update, note, standing="open")] * (was == "rejected")
+    submitted = status == "submitted" or (status == "verified" and was != "submitted")
+    return reopened + [_act("contract", update, note, kind=SUBMIT)] * submitted
+
+
+def _checked(check: _Record) -> str:
+    body, who = check.body, f"{check.author.user} ({check.author.harness})"
+    results = body.get("results") if isinstance(body.get("results"), list) else []
+    details = (result.get("detail") for result in results or () if isinstance(result, dict))
+    said = "; ".join(str(part) for part in (body.get("note"), *details) if part)
+    return f"{check.ts[:19]} {body.get('verdict')} by {who}, {body.get('method')}: {said}"

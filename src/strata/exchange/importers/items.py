@@ -1,0 +1,73 @@
+"""What every format is read into. Nothing here is an event yet, and nothing has any authority."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from strata.model.anchors import Address
+from strata.model.events import Author
+from strata.model.links import Link
+
+UNKNOWN = Author("agent")
+
+
+class Act(Struct, kw_only=True):
+    """Something that happened to an item after it was written."""
+
+    type: str  # an event's type
+    author: Author = UNKNOWN
+    at: datetime | None = None
+    reason: str | None = None
+    standing: str | None = None
+    kind: str | None = None
+    by: str | None = None  # the item that supersedes it
+
+
+class Pointer(Struct):
+    """An address, with the SHA-256 of the text that stood there if the tool kept that."""
+
+    address: Address
+    sha256: str | None = None
+
+
+class Item(Struct, kw_only=True):
+    """One record to be. Its `id` is the source's own, and stays the same when it is edited."""
+
+    id: str
+    title: str  # of any length
+    kind: str = "note"
+    why: str | None = None
+    slug: str | None = None
+    subject: str | None = None
+    sections: dict[str, str] = {}
+    tags: list[str] = []
+    sources: list[str] = []
+    stale_after: str | None = None
+    failed: bool = False
+    acceptance: list[str] = []
+    assignee: str | None = None
+    links: list[Link] = []  # to items, by id
+    anchors: list[Pointer] = []
+    env: list[Pointer] = []
+    directive: bool = False  # as proposed
+    # What follows may change in the source without making it another claim.
+    author: Author = UNKNOWN
+    at: datetime | None = None
+    scope: str | None = None
+    private: bool = False
+    standing: str = "current"  # before its acts
+    ruling: str = "admitted"  # or: context, declined, held (a proposal) or unjudged
+    ruling_reason: str | None = None
+    trust: str | None = None
+    remarks: dict[str, str] = {}  # sections that say who checked it
+    acts: list[Act] = []
+
+
+class Source(Struct):
+    tool: str
+    items: list[Item] = []
+    left_out: list[str] = []  # a sentence for each thing that has no place here
+    removed: list[str] = []  # ids that it is sure it no longer holds
+    erased: list[str] = []  # those of them that were redacted
+    groups: dict[str, str] = {}  # each item's namespace or user, where the tool has those
+    fleet: str | None = None

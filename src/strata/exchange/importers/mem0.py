@@ -1,0 +1,75 @@
+"""mem0: what `get_all` returns, from the library or the platform, saved as JSON."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from strata.exchange.importers.items import Act, Item, Source
+from strata.exchange.importers.reading import (
+    damaged,
+    filled,
+    json_of,
+    listed,
+    moment,
+    typed,
+    within,
+)
+from strata.model.errors import plural
+from strata.model.events import Author
+
+
+class _Memory(Struct):
+    id: str | int
+    memory: str
+    user_id: str | int | None = None
+    agent_id: str | int | None = None
+    run_id: str | int | None = None
+    app_id: str | None = None
+    actor_id: str | None = None
+    role: str | None = None
+    categories: list[str] = []
+    metadata: dict[str, Any] = {}
+    created_at: str | float | None = None
+    updated_at: str | float | None = None
+    expiration_date: str | None = None
+    replaced_by: str | None = None
+
+
+def read(path: Path) -> Source:
+    document, source = json_of(path), Source("mem0")
+    rows = document
+    if isinstance(document, dict):
+        rows = document.get("results", document.get("memories"))
+        if document.get("next"):
+            source.left_out.append("This is one page of several. Import the others too.")
+        if isinstance(relations := document.get("relations"), list) and relations:
+            source.left_out.append(f"{plural(len(relations), 'relation')} of its graph store.")
+    if not isinstance(rows, list):
+        raise damaged(f"{path} has no list of memories. Save what mem0's `get_all` returns.")
+    for number, row in enumerate(rows, 1):
+        with within(f"{path}, memory {number}"):
+            memory = typed(row, _Memory)
+            source.items.append(item := _item(memory))
+        source.groups[item.id] = str(memory.user_id or memory.agent_id or memory.run_id or "")
+    return source
+
+
+def _item(memory: _Memory) -> Item:
+    user, skill, session = (
+        None if name is None else str(name)
+        for name in (memory.user_id, memory.agent_id, memory.run_id)
+    )
+    details = {"app_id": memory.app_id, "actor_id": memory.actor_id, "role": memory.role}
+    expires = moment(memory.expiration_date)
+    return Item(
+        id=str(memory.id),
+        title=memory.memory,
+        sections=filled({"Metadata": listed(details | memory.metadata)}),
+        tags=memory.categories,
+        stale_after=expires.date().isoformat() if expires else None,
+        # A model wrote it down, whoever it is about.
+        author=Author("agent", user, "mem0", skill=skill, session=session),
+        at=moment(memory.updated_at or memory.created_at),
+        acts=[Act(type="supersede", by=memory.replaced_by)] if memory.replaced_by else [],
+    )

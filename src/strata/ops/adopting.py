@@ -1,0 +1,297 @@
+"""From another tool's items to events.
+
+A file can name anyone, so its authors are taken at its word only when an operator imports it.
+When an agent does, every event is that agent's own, with that agent's rights and approvals.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import msgspec
+from msgspec.structs import replace
+
+from strata.exchange.importers.items import UNKNOWN, Act, Item, Source
+from strata.exchange.importers.ordering import in_order
+from strata.exchange.importers.reading import within
+from strata.model import limits, rights
+from strata.model.errors import StrataError, plural
+from strata.model.events import Author, Event, Terms, digest, short
+from strata.model.fold import fold
+from strata.model.records import AUTHORITIES, BASES, SETTABLE, Held, Record
+from strata.model.standing import STANDING_AFTER
+from strata.ops.batch import Batch
+from strata.ops.filing import Filing
+from strata.ops.import_content import Contents, author_of, masked
+from strata.ops.import_editions import Editions, absent, base_of, edition, time_of
+from strata.ops.import_report import Imported
+from strata.store import families, secrets
+
+
+class Adopting:
+    def __init__(self, batch: Batch, source: Source, scope: str | None, result: Imported) -> None:
+        self._batch, self._context, self._source = batch, batch.context, source
+        self._result, self.filing = result, Filing(batch)
+        self._contents = Contents(batch.context, source.tool, self._tell)
+        self._me = self._context.author
+        # Where operators have to sign, nobody can file an act in another's name.
+        signs = self._context.store.config.require_signed_operators
+        self._keeps_authors = self._me.is_operator and not signs
+        self._editions = Editions(self.filing.reading, source.tool, scope)
+        self._scope = scope
+        self._records: dict[str, Record] = {}  # by item, as they stand with this write's events
+        self._filed: set[str] = set()
+
+    def _tell(self, sentence: str) -> None:
+        self._result.left_out.append(secrets.mask(sentence))
+
+    def adopt(self, step: Callable[[int], None], *, prune: bool) -> None:
+        for sentence in self._source.left_out:
+            self._tell(sentence)
+        items = self._placed(self._scope)
+        editions = {key: edition(item) for key, item in items.items()}
+        for key, item in items.items():
+            if known := self._editions.known(item, editions[key]) or self._not_mine(item):
+                self._records[key] = known
+                self._catch_up(item, known)
+                step(1)
+        for item in in_order([i for i in items.values() if i.id not in self._records], self._tell):
+            with within(f"{self._source.tool}'s {item.id}"):
+                self._file(item, editions[item.id])
+            step(1)
+        for item in items.values():
+            self._replay(item)
+        self._retire_absent(items, prune=prune)
+        self._result.unchecked = self._contents.unchecked
+        if self._filed and not self._keeps_authors:
+            why = "operators sign here" if self._me.is_operator else "only an operator's import can"
+            self._tell(f"Authorship, since {why}. These are yours, and cite their authors.")
+
+    def _placed(self, asked: str | None) -> dict[str, Item]:
+        """The items that have a place here, each with its scope, and no link that leads nowhere."""
+        items: dict[str, Item] = {}
+        for given in self._source.items:
+            item = masked(given)
+            self._result.masked += [item.id] * (secrets.MASK in repr(item))
+            if item.scope is None:
+                item.scope = self.filing.scope(asked)
+            elif not self._me.is_operator:
+                self.filing.scope(item.scope)
+            if not item.title.strip():
+                self._tell(f"{item.id}, which has no text.")
+            elif base_of(item) == "private" and not self._context.checkout.repository:
+                self._tell(f"{item.id}, which is private. Run `git init`, and import again.")
+            elif items.setdefault(item.id, item) != item:
+                raise StrataError("bad_input", f"Two items have the id {item.id!r}. Remove one.")
+        for item in items.values():
+            links = [link for link in dict.fromkeys(item.links) if link.target != item.id]
+            item.links = [link for link in links if _may_cite(item, items.get(link.target))]
+            for link in links:
+                if link not in item.links:
+                    why = "is more private" if link.target in items else "is not imported"
+                    self._tell(f"{item.id}: its link {link.rel} {link.target}, which {why}.")
+        return items
+
+    def _not_mine(self, item: Item) -> Record | None:
+        """An earlier edition that the caller may not replace, and would only stand beside."""
+        for record in self._editions.latest(item):
+            if refusal := rights.to_change(self._me, self._context.checkout.branch, record):
+                self._tell(f"{item.id}: that it has changed. {refusal}")
+                return record
+        return None
+
+    def _catch_up(self, item: Item, record: Record) -> None:
+        self._result.known += 1
+        if not (record.here or record.merged):  # a sibling worktree imported it
+            for line, _ in families.of(self._context.store.index, record.id):
+                self._batch.restore(record.base, line)
+        if record.awaiting == "judge" and item.ruling != "unjudged" and self._keeps_authors:
+            self._result.changes += 1
+            filed = [held.event for _, held in families.of(self._context.store.index, record.id)]
+            self._records[item.id] = self._admit(item, record, filed)
+        was = record.content.reported and record.content.reported.trust
+        if (
+            was != item.trust
+            and record.live
+            and item.trust not in ("refuted", "withdrawn", "tainted")
+        ):
+            self._tell(f"{item.id}: that it has since become {item.trust or 'unverified'} there.")
+        elif record.standing == "retracted" and was == "refuted" != item.trust:
+            self._tell(f"{item.id}: that it is no longer refuted there. See `strata status`.")
+
+    def _author(self, given: Author, scope: str) -> Author:
+        author, fleet = author_of(given), self._context.fleet
+        if author.is_operator:
+            return author
+        reaches = author.scope in fleet.scopes and scope in fleet.chain(author.scope)
+        return (
+            author if reaches else replace(author, scope=scope if scope in fleet.scopes else None)
+        )
+
+    def _approval(self, author: Author, base: str, scope: str) -> str | None:
+        if author == self._me:
+            return self._batch.approval(base, scope)
+        return None if author.is_operator else self._context.fleet.approval(scope)
+
+    def _file(self, item: Item, said: str) -> None:
+        base, scope, result = base_of(item), item.scope or "", self._result
+        author = self._author(item.author, scope) if self._keeps_authors else self._me
+        citations = [self._editions.citation(item)]
+        if not self._keeps_authors and item.author != UNKNOWN:
+            citations.insert(0, f"{_who(item.author)}, in {self._editions.citation(item)}")
+        content = self._contents.of(item, scope, citations)
+        key = self._editions.next_key(item, said)
+        proposed = "directive" if item.directive else "context"
+        terms = Terms(item.kind, proposed, item.standing, origin="import", key=key)
+        if not author.is_operator:
+            above = self._context.fleet.above(author.scope)
+            terms = replace(terms, approval=self._approval(author, base, scope), above=above)
+        refs = defaultdict(list)
+        for link in item.links:
+            if not rights.to_cite(target := self._records[link.target], base):
+                refs[link.rel].append(target.id)
+        body = msgspec.to_builtins(content) | {"salt": digest(key)[:32]}
+        other, at = None if author == self._me else author, time_of(item.at)
+        event = self._batch.add(base, "record", scope, terms, body, refs, author=other, at=at)
+        record = self._records[item.id] = self._admit(item, _folded([event], base), [event])
+        self._filed.add(record.id)
+        result.filed += 1
+        result.pending += record.authority == "pending"
+        result.private += base == "private"
+        result.user += base == "user"
+        result.revised += bool(latest := self._editions.latest(item))
+        for old in latest:
+            self._succeed(item, old, record)
+
+    def _admit(self, item: Item, record: Record, events: list[Event]) -> Record:
+        """The source's ruling. An operator's import is the approval that a directive may need."""
+        base, scope, author = record.base, record.scope, record.author
+        if author.is_operator or item.ruling == "unjudged":
+            return record
+        judge = getattr(self._context.fleet.scopes.get(scope), "judge", None)
+        if author == self._me and judge == "model" and base == "project":
+            self.filing.unjudged.append(record)
+            return record
+        authority = item.ruling if item.ruling in AUTHORITIES else record.proposed
+        terms = Terms(authority=authority, judge=self._source.tool, origin="import")
+        body = _reason(item.ruling_reason) | {"salt": digest([record.id, authority])[:32]}
+        refs, other = {"target": [record.id]}, None if author == self._me else author
+        add = self._batch.add
+        events.append(add(base, "admission", scope, terms, body, refs, author=other, at=record.at))
+        record = _folded(events, base)
+        if record.authority == "pending" and item.ruling != "held" and self._me.is_operator:
+            reason = _reason(f"It was binding in {self._source.tool}.")
+            refs["prev"] = record.heads
+            events.append(add(base, "ratify", scope, Terms(origin="import"), reason, refs))
+        return _folded(events, base)
+
+    def _succeed(self, item: Item, old: Record, new: Record) -> None:
+        if old.standing in SETTABLE and old.authority != "declined":
+            reason = f"It changed in {self._source.tool}."
+            self._apply(item.id, old, Act(type="supersede", reason=reason), new, mine=True)
+        elif not item.acts:
+            self._tell(f"{item.id}: that an earlier wording, {short(old.id)}, had ended here.")
+
+    def _replay(self, item: Item) -> None:
+        record, done = self._records[item.id], set[str | None]()
+        if item.acts and record.id not in self._filed:
+            done = {h.event.terms.key for _, h in families.of(self._context.store.index, record.id)}
+        for act in item.acts:
+            at = act.at if act.type in ("status", "answer", "contract") else None
+            key = digest([record.key, act.type, act.standing, act.kind, act.by, at])
+            if key in done or record.redacted or record.authority == "declined":
+                continue
+            new = self._records.get(act.by or "")
+            # What has ended stays ended, unless the source found it to be wrong.
+            more = act.type == "retract" or (act.type == "supersede" and record.id in self._filed)
+            if record.standing in SETTABLE or (more and record.standing != "retracted"):
+                self._apply(item.id, record, act, new, key)
+
+    def _apply(
+        self,
+        name: str,
+        record: Record,
+        act: Act,
+        new: Record | None = None,
+        key: str | None = None,
+        *,
+        mine: bool = False,
+    ) -> None:
+        if act.type == "supersede" and not (new and _can_replace(record, new)):
+            self._tell(f"{name}: what replaced it, which is absent or cannot. It is retired.")
+            act = replace(act, type="retire", reason=f"It was superseded in {self._source.tool}.")
+        author, reason = self._me, act.reason
+        if self._keeps_authors and not mine:
+            author = self._author(act.author, record.scope)
+            approval = self._approval(author, record.base, record.scope)
+            waits = record.authority == "directive" and approval not in (None, "none")
+            if waits or self._refusal(author, act, record):
+                author = self._me
+        if refusal := self._refusal(author, act, record):
+            self._tell(f"{name}: its {act.type}. {refusal}")
+            return
+        if author == self._me and act.author != UNKNOWN and act.type != "answer":
+            reason = f"{reason or ''} ({_who(act.author)}, in {self._source.tool})"
+        terms = Terms(kind=act.kind, standing=act.standing, origin="import", key=key)
+        terms = replace(terms, approval=self._approval(author, record.base, record.scope))
+        if act.type == "contract" and not author.is_operator:
+            terms = replace(terms, above=self._context.fleet.above(author.scope))
+        refs = {"target": [record.id], "prev": record.heads}
+        refs["by"] = [new.id] if new and act.type == "supersede" else []
+        body = _reason(reason) | ({"salt": key[:32]} if key else {})
+        other, at = None if author == self._me else author, time_of(act.at)
+        event = self._batch.add(
+            record.base, act.type, record.scope, terms, body, refs, author=other, at=at
+        )
+        record.heads = [event.id]
+        if act.type in STANDING_AFTER:
+            record.standing = STANDING_AFTER[act.type] or act.standing or record.standing
+        self._result.changes += not mine
+
+    def _refusal(self, author: Author, act: Act, record: Record) -> str | None:
+        if act.type == "contract":
+            return rights.to_file(author, record.scope, self._context.fleet.above(author.scope))
+        right = {"answer": rights.to_answer, "publish": rights.to_publish}.get(act.type)
+        return (right or rights.to_change)(author, self._context.checkout.branch, record)
+
+    def _retire_absent(self, items: dict[str, Item], *, prune: bool) -> None:
+        """An export may be partial, or of another store, so absence alone ends nothing."""
+        kept, there = 0, {*items, *self._source.groups}
+        for name, records in self._editions.of.items():
+            for record in (r for r in records if r.live and name not in there):
+                if not (prune or name in self._source.removed):
+                    kept += 1
+                    continue
+                act = Act(type="retire", reason=absent(record.content.sources[-1]))
+                self._apply(name, record, act, mine=True)
+                self._result.changes += record.standing == "retired"
+        for name in self._source.erased:
+            for record in self._editions.of.get(name, ()):
+                self._tell(f"{name}: its redaction. Run `strata redact {short(record.id)}`.")
+        if kept:
+            self._tell(
+                f"The absence of {plural(kept, 'record')} that an earlier import of "
+                f"{self._source.tool} filed. To retire them, add --prune."
+            )
+
+
+def _may_cite(item: Item, target: Item | None) -> bool:
+    return target is not None and BASES.index(base_of(target)) <= BASES.index(base_of(item))
+
+
+def _can_replace(old: Record, new: Record) -> bool:
+    weaker = old.authority == "directive" and new.proposed != "directive"
+    return not (weaker or new is old or new.authority == "declined" or rights.to_replace(old, new))
+
+
+def _folded(events: list[Event], base: str) -> Record:
+    return next(iter(fold(Held(event, base) for event in events).values()))
+
+
+def _reason(reason: str | None) -> dict[str, str]:
+    return {"reason": text} if (text := (reason or "").strip()[: limits.RECORD_BYTES // 8]) else {}
+
+
+def _who(given: Author) -> str:
+    author = author_of(given)
+    names = (author.user, author.model, None if author.is_operator else author.harness)
+    return " ".join(("by", author.type, *filter(None, names)))
