@@ -71,7 +71,10 @@ def test_it_starts_at_the_root_where_a_subfolder_would_lose_the_hooks(desk):
     inside = desk.at("api")
     assert launched(inside, "api", "--harness", "gemini")["cwd"] == str(desk.path)
     assert launched(inside, "api", "--harness", "claude")["cwd"] == str(inside.path)
-    (desk.path / ".claude/settings.local.json").unlink()
+    desk.commit()
+    feature = desk.worktree("feature").at("api")
+    assert launched(feature, "api", "--harness", "claude")["cwd"] == str(feature.path)
+    desk.write(".claude/settings.local.json", "{}")
     assert launched(inside, "api", "--harness", "claude")["cwd"] == str(desk.path)
 
 

@@ -223,6 +223,25 @@ def test_a_file_that_cannot_be_parsed_is_refused_and_nothing_changes(folder, nam
     assert snapshot(folder) == before
 
 
+def test_a_broken_file_stops_unregister_only_if_it_holds_wiring(repo):
+    repo("register", "--harness", "copilot")
+    fill(repo, {"opencode.json": "{", ".cursor/mcp.json": '{"mcpServers": {"strata"'})
+    before = snapshot(repo)
+    assert ".cursor/mcp.json" in repo.refused("unregister")["message"]
+    assert snapshot(repo) == before
+    (repo.path / ".cursor/mcp.json").unlink()
+    assert repo("unregister")["files"][".mcp.json"] == "deleted"
+
+
+def test_a_folder_without_git_is_wired_through_path(folder):
+    assert "PATH" in folder("register", "--harness", "claude-code")["notices"][0]
+    entry = read(folder, ".mcp.json")["mcpServers"]["strata"]
+    on_path = folder.using(PATH=f"{Path(STRATA).parent}{os.pathsep}{os.defpath}")
+    asked = '{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}\n'
+    assert '"claim"' in shell(on_path, [entry["command"], *entry["args"]], asked).stdout
+    assert folder.refused("register", *ALL, "--bootstrap-venv")["code"] == "no_git"
+
+
 def test_a_failed_write_undoes_the_others(repo):
     fill(repo, THEIRS | {".opencode": "a file, where a folder is needed"})
     before = snapshot(repo)
@@ -263,6 +282,7 @@ def test_it_finds_harnesses_starts_a_base_and_names_the_approvals(folder, tmp_pa
     assert "/hooks" in done["approvals"]["codex"]
     assert "git ignores .gemini/settings.json." in done["notices"][0]
     assert folder.titles() == []
+    assert folder("init")["documents"] == ["GEMINI.md"], "the skills are not for ingesting"
 
 
 def test_the_commands_find_strata_off_path_under_a_name_with_spaces(repo):
@@ -331,7 +351,7 @@ def test_only_an_operator_purges(repo):
 
 def test_the_bootstrapped_venv_holds_a_copy_of_this_strata(repo):
     # With no index, a package asked for by name would fail. The dependencies are borrowed.
-    offline = repo.using(PIP_NO_INDEX="1", PIP_NO_DEPS="1", PIP_NO_COMPILE="0")
+    offline = repo.using(PIP_NO_INDEX="1", PIP_NO_DEPS="1")
     venv = repo.path / ".git/strata/venv"
     assert offline("register", "--harness", "claude-code", "--bootstrap-venv")["command"] == str(
         venv / "bin/strata"

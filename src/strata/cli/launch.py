@@ -132,7 +132,7 @@ def main(words: list[str], output: Output) -> int:
     if not edits.is_wired(wiring):
         advice = f"Run `strata register --harness {wiring.name}`."
         context.notices.append(f"{wiring.title} is not wired, so it gets no brief. {advice}")
-    elif folder != root and (wiring.root_only or not _has_local_files(wiring, root)):
+    elif folder != root and (wiring.root_only or not edits.has_local_pieces(wiring)):
         context.notices.append(f"Starting in {root}, where {wiring.title} finds its hooks.")
         folder = root
     if not shutil.which("strata") and (ours := program.running()):  # for the agent's shell
@@ -149,10 +149,6 @@ def main(words: list[str], output: Output) -> int:
         settings = (f"{name}={value}" for name, value in bound.items())
         output.text("\n".join((f"In {folder}: {' '.join(command)}", *settings)))
     return 0
-
-
-def _has_local_files(wiring: Wiring, root: Path) -> bool:
-    return all((root / piece.file).exists() for piece in wiring.pieces if piece.local)
 
 
 def _start(command: list[str], folder: Path, environment: dict[str, str]) -> int:

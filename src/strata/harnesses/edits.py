@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from strata.harnesses.parts import Wiring
-from strata.harnesses.pieces import Piece, State
+from strata.harnesses.pieces import Piece, State, Whole
 from strata.harnesses.table import WIRINGS
 from strata.model.errors import StrataError
 from strata.store import files
@@ -104,6 +104,18 @@ class Edits:
                         return True
         return False
 
+    def has_local_pieces(self, wiring: Wiring) -> bool:
+        """Whether this checkout has them, or the main one, which a harness reads for worktrees."""
+        git, local = self.checkout.repository, [p for p in wiring.pieces if p.local and p.telling]
+        main = [
+            other for other in self.checkout.siblings if git and other.root == git.common.parent
+        ]
+        for edits in (self, *map(Edits, main)):
+            with suppress(StrataError):
+                if all(edits.state(piece) != "absent" for piece in local):
+                    return True
+        return False
+
     def add(self, pieces: Sequence[Piece]) -> list[Piece]:
         """Returns those that the user has a version of their own of."""
         fresh = {self._path(p): p for p in pieces if not self._holds_wiring(p, pieces)}
@@ -143,6 +155,8 @@ class Edits:
         """Returns those that are left because the user has edited them."""
         kept = [(self._path(piece), piece.what) for piece in keep]
         pieces = [piece for piece in pieces if (self._path(piece), piece.what) not in kept]
+        # A file that never had anything of ours need not even parse.
+        pieces = [p for p in pieces if isinstance(p, Whole) or "strata" in self._text(p)]
         for piece in [p for p in pieces[::-1] if p.telling or self._holds_wiring(p, pieces)]:
             while self.state(piece) in ("present", "outdated"):  # a merge may have doubled it
                 with self._parsing(piece):

@@ -41,7 +41,8 @@ def command(harness: str, event: str, first: str = "", silence: str = "") -> str
     """
     program = "$(command -v $(git config --default=strata strata.command) || echo strata)"
     run = f"{program} 2>/dev/null"
-    if silence := silence.replace('"', r"\\042"):
+    # Three backslashes leave one for printf, whether or not fish has halved the first pair.
+    if silence := silence.replace('"', r"\\\042"):
         run = f"f() {{ {run} $@ | grep . || printf {silence}; }}; f"
     return f"git -c 'alias.strata=!{first}IFS=; {run}' strata hook {harness} {event}; exit 0"
 

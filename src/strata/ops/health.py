@@ -178,7 +178,7 @@ def _harness(edits: Edits, wiring: Wiring, last: str | None) -> Health:
     if missing := [piece for piece in absent if piece.telling and not piece.local]:
         return Health(name, "failed", f"Missing: {_some(missing)}. {when}", register, last)
     when += f" Edited: {_some(edited)}." if edited else ""
-    if any(piece.telling for piece in absent):
+    if not edits.has_local_pieces(wiring):
         detail = f"Its hooks run only when it is started at the root. {when}"
         return Health(name, "warning", detail, register, last)
     if outdated:

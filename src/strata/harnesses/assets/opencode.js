@@ -72,6 +72,10 @@ export const Strata = async ({ client, directory }) => {
     },
 
     "tool.execute.before": async ({ tool, sessionID }, output) => {
+      // OpenCode tells an MCP server neither the model nor the session, so each call carries them.
+      if (tool.startsWith("strata_") && output.args) {
+        output.args._caller = { session: sessionID, model: session(sessionID).model }
+      }
       if (!EDITS.has(tool)) return
       const call = { tool_name: tool, tool_input: output.args }
       const { deny } = await hook("pre-edit", sessionID, call)
