@@ -8,7 +8,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "dummy-key-for-the-scripted-model"
 INPUT_TOKENS, OUTPUT_TOKENS = 120, 30
-_PATHS = {"/v1/messages": "anthropic", "/v1/chat/completions": "openai"}
+_PATHS = {
+    "/v1/messages": "anthropic",
+    "/v1/chat/completions": "openai",
+    "/v1/embeddings": "embeddings",
+}
 
 
 @dataclass
@@ -47,6 +51,18 @@ class Request:
     def text(self):
         """What the model was asked about."""
         return self.body["messages"][-1]["content"]
+
+
+def embedding(vector_of):
+    """A step that answers with a vector for each text, last first, as the API allows."""
+
+    def step(request):
+        texts = list(enumerate(request.body["input"]))[::-1]
+        data = [{"object": "embedding", "index": n, "embedding": vector_of(t)} for n, t in texts]
+        usage = {"prompt_tokens": INPUT_TOKENS, "total_tokens": INPUT_TOKENS}
+        return Raw(200, {"object": "list", "data": data, "usage": usage})
+
+    return step
 
 
 def _body(request, said):

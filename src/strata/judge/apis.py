@@ -1,15 +1,18 @@
-"""One request for structured output, through each vendor's SDK.
+"""One request for structured output or for vectors, through each vendor's SDK.
 
 The SDKs do not check what comes back, and a compatible server may send anything, so the body is
 decoded here.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
 
 from strata.judge.endpoints import Endpoint
+
+if TYPE_CHECKING:
+    from openai import OpenAI
 
 # Given no key at all, an SDK would look for one in the environment and on disk.
 _NO_KEY = "none"
@@ -60,6 +63,16 @@ class _Chat(Struct):
     usage: dict[str, Any] | None = None
 
 
+class _Embedding(Struct):
+    embedding: list[float]
+    index: int = 0
+
+
+class _Embeddings(Struct):
+    data: list[_Embedding]
+    usage: dict[str, Any] | None = None
+
+
 def _text(blocks: str | list[_Block] | None) -> str:
     if isinstance(blocks, list):
         return "".join(block.text for block in blocks if block.type == "text")
@@ -101,20 +114,24 @@ def anthropic(endpoint: Endpoint, question: Question) -> Completion:
     )
 
 
-def openai(endpoint: Endpoint, question: Question) -> Completion:
+def _openai_client(endpoint: Endpoint) -> "OpenAI":
     import openai
 
-    # OpenAI's newer models refuse `max_tokens`, and Ollama knows no other name for it.
-    limit: dict[str, Any] = {
-        "max_completion_tokens" if endpoint.vendors_own else "max_tokens": question.most_tokens
-    }
-    with openai.OpenAI(
+    return openai.OpenAI(
         api_key=endpoint.key or _NO_KEY,
         base_url=endpoint.url,
         timeout=endpoint.timeout,
         max_retries=0,
         http_client=openai.DefaultHttpxClient(follow_redirects=False),
-    ) as client:
+    )
+
+
+def openai(endpoint: Endpoint, question: Question) -> Completion:
+    # OpenAI's newer models refuse `max_tokens`, and Ollama knows no other name for it.
+    limit: dict[str, Any] = {
+        "max_completion_tokens" if endpoint.vendors_own else "max_tokens": question.most_tokens
+    }
+    with _openai_client(endpoint) as client:
         response = client.chat.completions.with_raw_response.create(
             model=endpoint.model,
             messages=[
@@ -135,6 +152,19 @@ def openai(endpoint: Endpoint, question: Question) -> Completion:
         choice.finish_reason == "length",
         _tokens(reply.usage, "completion_tokens", "prompt_tokens"),
     )
+
+
+def embeddings(endpoint: Endpoint, texts: list[str]) -> tuple[list[list[float]], Tokens | None]:
+    with _openai_client(endpoint) as client:
+        # The SDK would ask for base64, which some compatible servers refuse.
+        response = client.embeddings.with_raw_response.create(
+            model=endpoint.model, input=texts, encoding_format="float"
+        )
+        reply = msgspec.json.decode(response.http_response.read(), type=_Embeddings)
+    vectors = [item.embedding for item in sorted(reply.data, key=lambda item: item.index)]
+    if len(vectors) != len(texts) or len(set(map(len, vectors))) != 1 or not all(map(any, vectors)):
+        raise ValueError("not one vector for each text")
+    return vectors, _tokens(reply.usage, "completion_tokens", "prompt_tokens")
 
 
 APIS = {"anthropic": anthropic, "openai": openai}

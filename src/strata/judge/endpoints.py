@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from strata.model import limits
 from strata.model.errors import StrataError
@@ -24,6 +25,8 @@ class Endpoint(Struct, frozen=True):
     bearer: bool  # whether an Anthropic key is an auth token rather than an API key
     timeout: float
     cap: int | None
+    timeout_setting: str = "model_timeout"
+    feature: str = "structured output"  # what it is asked for
 
     def __repr__(self) -> str:
         return f"{self.model} at {self.host}"
@@ -85,6 +88,27 @@ def endpoint(name: str, config: UserConfig, environment: Mapping[str, str]) -> E
         raise _refused(f"{holder} holds characters that no key has. Set it again.")
     bearer = holder == "ANTHROPIC_AUTH_TOKEN"
     return Endpoint(api, model, url, key, bearer, config.model_timeout, config.daily_token_cap)
+
+
+def embedding_endpoint(name: str, config: UserConfig, environment: Mapping[str, str]) -> Endpoint:
+    """The OpenAI endpoint, unless vectors have their own. That gets no key meant for the other."""
+    url = environment.get("STRATA_EMBEDDING_BASE_URL", "").strip() or config.embedding_base_url
+    key = environment.get("STRATA_EMBEDDING_API_KEY", "").strip()
+    if url or key or config.embedding_key_variable:
+        shared = environment.get("STRATA_OPENAI_BASE_URL", "").strip() or config.openai_base_url
+        config = replace(config, openai_key_variable=config.embedding_key_variable)
+        environment = {
+            **environment,
+            "STRATA_OPENAI_BASE_URL": url or shared or "",
+            "STRATA_OPENAI_API_KEY": key,
+        }
+    try:
+        return replace(endpoint(name, config, environment), feature="embeddings")
+    except StrataError as error:
+        if config.embedding_key_variable or url or key:
+            message = error.message.replace("STRATA_OPENAI_", "STRATA_EMBEDDING_")
+            raise _refused(message.replace("`openai_", "`embedding_")) from None
+        raise
 
 
 def _is_url(text: str) -> bool:

@@ -7,12 +7,16 @@ see `judge.echoes.Withheld`. Hold no lock while asking.
 import importlib
 import re
 import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from strata.judge import apis
 from strata.judge.apis import APIS, Completion, Question, Tokens
 from strata.judge.endpoints import Endpoint
 from strata.model.errors import StrataError
@@ -20,6 +24,7 @@ from strata.store import secrets, usage
 from strata.store.checkout import Checkout
 
 T = TypeVar("T", bound=Struct)
+R = TypeVar("R")
 
 # Fewer than in any ordinary text, so that a reservation is seldom too small.
 _BYTES_PER_TOKEN = 3
@@ -28,14 +33,14 @@ _KEYWORDS = ("type", "description", "enum", "items", "anyOf", "properties")
 _ADVICE = {
     "sdk_missing": "Install it with `pip install 'strata-ledger[{api}]'`.",
     "capped": "Raise `daily_token_cap` in your config.toml, or wait for the next day (UTC).",
-    "timeout": "Try again, or raise `model_timeout` in your config.toml.",
+    "timeout": "Try again, or raise `{timeout}` in your config.toml.",
     "unreachable": "Check that it is running, and its base URL.",
     "unauthorized": "Check the key.",
     "rate_limited": "Try again later.",
     "server_error": "Try again later.",
-    "bad_request": "Check the model's name, the base URL, and that it has structured output.",
+    "bad_request": "Check the model's name, the base URL, and that it has {feature}.",
     "refused": "Try another model.",
-    "malformed": "Try again, or use a model with structured output.",
+    "malformed": "Try again, or use a model with {feature}.",
 }
 
 
@@ -43,7 +48,9 @@ class ModelFailure(StrataError):
     """There is no answer, which says nothing about the question. `cause` is a key of `_ADVICE`."""
 
     def __init__(self, endpoint: Endpoint, cause: str, what: str) -> None:
-        advice = _ADVICE[cause].format(api=endpoint.api)
+        advice = _ADVICE[cause].format(
+            api=endpoint.api, timeout=endpoint.timeout_setting, feature=endpoint.feature
+        )
         super().__init__("model_failed", f"{endpoint!r} {what}. {advice}")
         self.cause = cause
 
@@ -58,30 +65,56 @@ class Client(Struct, frozen=True):
     checkout: Checkout
     day: str
 
+    def within(self, seconds: float, setting: str) -> "Client":
+        """With a shorter timeout, for when someone waits. `setting` is how to raise it."""
+        if seconds >= self.endpoint.timeout:
+            return self
+        hurried = replace(self.endpoint, timeout=seconds, timeout_setting=setting)
+        return replace(self, endpoint=hurried)
+
     def ask(
         self, into: type[T], system: str, text: str, *, purpose: str, most_tokens: int = 4096
     ) -> Answer[T]:
         """One attempt, within the user's timeout and cap. Raises `ModelFailure`."""
-        endpoint, schema = self.endpoint, schema_of(into)
+        endpoint, system = self.endpoint, self._masked(instructions(system, into))
+        question = Question(system, self._masked(text), schema_of(into), most_tokens)
+        with self._counted(purpose, system + question.text, most_tokens) as used:
+            completion = self._in_time(lambda: APIS[endpoint.api](endpoint, question))
+            used(completion.tokens)
+            value = self._decoded(completion, into, most_tokens)
+        return Answer(value, completion.tokens or Tokens(0, 0))
+
+    def embed(self, texts: list[str]) -> list[list[float]]:
+        """A vector for each text, all of one width. Raises `ModelFailure`."""
+        texts = list(map(self._masked, texts))
+        with self._counted("embedding", "".join(texts), 0) as used:
+            vectors, tokens = self._in_time(lambda: apis.embeddings(self.endpoint, texts))
+            used(tokens)
+        return vectors
+
+    @contextmanager
+    def _counted(
+        self, purpose: str, sent: str, most_tokens: int
+    ) -> Iterator[Callable[[Tokens | None], None]]:
+        """Reserves tokens for a call, and gives a function that takes the endpoint's own count."""
+        endpoint = self.endpoint
         try:
             importlib.import_module(endpoint.api)
         except ImportError:
             raise ModelFailure(
                 endpoint, "sdk_missing", f"needs the {endpoint.api} package"
             ) from None
-        # Local servers enforce the schema without showing it to the model.
-        system += f"\n\nReply with JSON in this schema: {msgspec.json.encode(schema).decode()}"
-        question = Question(self._masked(system), self._masked(text), schema, most_tokens)
-        held = len((question.system + question.text).encode()) // _BYTES_PER_TOKEN + most_tokens
+        held = len(sent.encode()) // _BYTES_PER_TOKEN + most_tokens
         self._reserve(usage.Use(self.day, endpoint.model, purpose, calls=1, reserved=held))
         use = usage.Use(self.day, endpoint.model, purpose, failures=1)
-        try:
-            completion = self._complete(question)
-            if tokens := completion.tokens:
+
+        def used(tokens: Tokens | None) -> None:
+            if tokens:
                 use.input, use.output, use.reserved = tokens.input, tokens.output, -held
-            value = self._decoded(completion, into, most_tokens)
+
+        try:
+            yield used
             use.failures = 0
-            return Answer(value, tokens or Tokens(0, 0))
         except ModelFailure as failure:
             if failure.cause not in ("timeout", "refused", "malformed"):  # those may be billed
                 use.reserved = -held
@@ -105,12 +138,13 @@ class Client(Struct, frozen=True):
             why = f"it may take {use.total:,} tokens, and {over.used:,} of {cap:,} are used today"
         raise ModelFailure(self.endpoint, "capped", f"was not asked: {why}")
 
-    def _complete(self, question: Question) -> Completion:
-        endpoint, done = self.endpoint, Future[Completion]()
+    def _in_time(self, request: Callable[[], R]) -> R:
+        endpoint = self.endpoint
+        done: Future[R] = Future()
 
         def call() -> None:
             try:
-                done.set_result(APIS[endpoint.api](endpoint, question))
+                done.set_result(request())
             except Exception as error:
                 done.set_exception(error)
 
@@ -158,6 +192,12 @@ class Client(Struct, frozen=True):
             if completion.cut_short:
                 what = f"was cut short (it may write {most_tokens:,} tokens)"
             raise ModelFailure(self.endpoint, "malformed", what) from None
+
+
+def instructions(system: str, into: type[Struct]) -> str:
+    """Local servers enforce the schema without showing it to the model."""
+    schema = msgspec.json.encode(schema_of(into)).decode()
+    return f"{system}\n\nReply with JSON in this schema: {schema}"
 
 
 def schema_of(struct: type[Struct]) -> dict[str, Any]:

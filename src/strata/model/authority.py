@@ -12,11 +12,17 @@ def settle_authority(record: Record, filed: Held, changes: list[Held], history: 
     if refusal := rights.to_file(record.author, record.scope, filed.event.terms.above):
         record.authority, record.reason = "declined", refusal
         return
-    results = {held.event.id: _ruled(record, filed, held) for held in changes}
+    raised = {held.event.id for held in changes if _raises(record, held)}
+    results = {}
+    for held in changes:
+        # To ratify is to accept what was put forward, by the writer or by a judge that one saw.
+        saw = bool(raised and raised & history.before([held.event]))
+        results[held.event.id] = _ruled(record, filed, held, saw or record.proposed == "directive")
     gives = {key: authority for key, (authority, _) in results.items()}
-    rulings = _rulings(record, filed, changes, gives, history) or _admissions(
-        record, changes, gives
-    )
+    admissions = _admissions(record, changes, gives)
+    marked = (key for held in admissions for key in held.event.refs.get("conflicts", ()))
+    record.conflicts = sorted(set(marked))
+    rulings = _rulings(record, filed, changes, gives, history) or admissions
     if not rulings:
         record.awaiting = "judge"
         return
@@ -66,12 +72,21 @@ def _admissions(record: Record, changes: list[Held], gives: dict[str, str]) -> l
     return [held for held in admissions if gives[held.event.id] == "directive"] or admissions
 
 
-def _ruled(record: Record, filed: Held, held: Held) -> tuple[str, str | None]:
-    """The authority that a ruling gives, and what it awaits if that is `pending`."""
+def _raises(record: Record, held: Held) -> bool:
+    """Whether it admits as a directive what was proposed as context."""
+    event = held.event
+    return event.type == "admission" and event.terms.authority == "directive" != record.proposed
+
+
+def _ruled(record: Record, filed: Held, held: Held, rule: bool) -> tuple[str, str | None]:
+    """The authority that a ruling gives, and what it awaits if that is `pending`.
+
+    `rule` is whether the record stood as a proposed directive for whoever ruled.
+    """
     event = held.event
     if event.type == "decline" or event.terms.authority == "declined":
         return "declined", None
-    if (record.proposed if event.type == "ratify" else event.terms.authority) != "directive":
+    if not (rule if event.type == "ratify" else event.terms.authority == "directive"):
         return "context", None
     if event.type == "ratify":
         awaiting = rights.awaited(event.author, event.terms.approval, held.merged)
@@ -79,4 +94,8 @@ def _ruled(record: Record, filed: Held, held: Held) -> tuple[str, str | None]:
         awaiting = "ratification"
     else:
         awaiting = rights.awaited(record.author, filed.event.terms.approval, filed.merged)
+        if _raises(record, held):
+            # Whoever merged the record approved of context, so this needs approval of its own.
+            approval = event.terms.approval or filed.event.terms.approval
+            awaiting = awaiting or rights.awaited(record.author, approval, held.merged)
     return ("pending", awaiting) if awaiting else ("directive", None)

@@ -6,6 +6,8 @@ from strata.model import globs
 from strata.model.errors import StrataError, suggest
 from strata.model.records import GLOBAL, TASK
 
+JUDGES = ("rule", "model")
+
 
 class Stratum(Struct, frozen=True):
     id: str
@@ -25,6 +27,7 @@ class Scope(Struct, frozen=True):
     approval: str = "none"
     parent: str | None = None
     references: tuple[str, ...] = ()
+    judge: str | None = None  # without one, a model judges the writes of whoever has one set
 
 
 class Fleet(Struct, frozen=True):

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from strata.model.errors import suggest
-from strata.model.fleet import Fleet, Scope, Stratum
+from strata.model.fleet import JUDGES, Fleet, Scope, Stratum
 from strata.model.records import GLOBAL, TASK
 from strata.model.rights import APPROVALS
 
@@ -38,6 +38,7 @@ _OPTIONAL: dict[str, dict[str, Any]] = {
         "permitted_skills": "list",
         "paths": "list",
         "approval": APPROVALS,
+        "judge": JUDGES,
     },
     "edges": {"kind": ("chain", "reference")},
 }

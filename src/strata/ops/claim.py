@@ -17,6 +17,7 @@ from strata.ops.batch import writing
 from strata.ops.context import Context
 from strata.ops.detail import Detail, after_write
 from strata.ops.filing import Filing
+from strata.ops.judged import Judged
 from strata.ops.registry import Request, operation
 from strata.store.reading import Reading
 from strata.store.where import LIVE
@@ -24,6 +25,7 @@ from strata.store.where import LIVE
 
 class Filed(Detail, kw_only=True):
     similar: list[View]
+    judgement: Judged | None = None  # a model's
 
     @property
     def ok(self) -> bool:
@@ -31,8 +33,12 @@ class Filed(Detail, kw_only=True):
 
     def render(self) -> str:
         place = f"{'privately ' * (self.base == 'private')}in scope {self.scope}"
-        outcome = f"Filed {self.name} {place}." if self.ok else f"Declined. {self.reason}"
-        found = [outcome, Detail.render(self)]
+        found = [f"Filed {self.name} {place}." if self.ok else "Declined."]
+        if self.judgement:
+            found[0] += f" {self.judgement.render()}"
+        elif not self.ok:
+            found[0] += f" {lines.defused(self.reason or '')}"
+        found.append(Detail.render(self))
         if self.ok and self.similar:
             found.append("Similar records; if this replaces one, supersede it:")
             found += [lines.line(other, self.scope) for other in self.similar]
@@ -51,8 +57,12 @@ def claim(context: Context, request: Draft) -> Filed:
     with writing(context) as batch:
         filing = Filing(batch)
         new = filing.prepare(request)
-        judged = not context.author.is_operator
-        record = filing.file(new, duplicate=filing.duplicate(new) if judged else None)
+        same = None if context.author.is_operator else filing.duplicate(new)
+        record = filing.file(new, duplicate=same)
+    if same and same.awaiting == "judge":  # the writer is trying again
+        filing.unjudged.append(same)
+    if judgement := filing.judge(record.id):
+        record = context.unfiltered().find(record.id)
     if record.kind != kind_named(request.kind).name:
         context.notices.append(
             "It cites nothing, so it is filed as an assumption. "
@@ -62,9 +72,10 @@ def claim(context: Context, request: Draft) -> Filed:
     if record.authority != "declined":
         context.notices += _caveats(reading, record, replaced)
     context.notices += _idle_globs(context, record)
-    others = (other for other in rules.similar(reading, record) if other.id not in replaced)
+    named = {*replaced, *(link.target for link in record.links)}  # the writer knows of these
+    others = (other for other in rules.similar(reading, record) if other.id not in named)
     similar = [context.viewer.view(other) for other in others]
-    return after_write(context, record, Filed, similar=similar)
+    return after_write(context, record, Filed, similar=similar, judgement=judgement)
 
 
 def _idle_globs(context: Context, record: Record) -> list[str]:
@@ -83,6 +94,10 @@ def _caveats(reading: Reading, record: Record, replaced: list[str]) -> Iterator[
     for old in reading.by_id(replaced, LIVE).values():
         if old.proposed == "directive" != record.proposed:
             yield f"{old.name} stands: only a directive can replace it. File this with `directive`."
+        elif record.awaiting == "judge":
+            yield f"{old.name} stands until this one is admitted."
+        elif record.authority == "context":
+            yield f"{old.name} stands, since this one is context."
         else:
             yield f"{old.name} stands until this one binds."
     for earlier in rules.turned_down(reading, record):

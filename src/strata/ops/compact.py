@@ -14,13 +14,15 @@ from strata.model.events import digest, short
 from strata.model.input import about
 from strata.model.links import RELATIONS, Link
 from strata.model.records import Content, Record
+from strata.ops import condensing
 from strata.ops.batch import Batch, writing
+from strata.ops.condensing import CONDENSATIONS, Condensed, Group
 from strata.ops.context import Context
 from strata.ops.filing import Filing, Prepared
 from strata.ops.filters import Filters, narrowed
 from strata.ops.keeping import Keeper, may_change
 from strata.ops.registry import Request, operation
-from strata.store.where import OLDEST, Where, among, labelled
+from strata.store.where import LIVE, OLDEST, Where, among, equal, labelled
 
 _DEFAULT_DAYS = 90
 _DIGESTS_SHOWN = 20
@@ -38,6 +40,10 @@ class Compact(Request, kw_only=True):
     tags: Annotated[list[str], about("Only with all these tags", "--tag")] = []
     contract: Annotated[str | None, about("Only what links to this contract")] = None
     reason: Annotated[str | None, about("Why", "--reason", "--why")] = None
+    condense: Annotated[bool, about("Also have your model summarise each digest")] = False
+    summarize: Annotated[
+        bool, about("Fold nothing; have your model summarise each scope's context, by kind")
+    ] = False
     dry_run: Annotated[bool, about("Show the digests, and write nothing")] = False
     undo: Annotated[
         str | None, about("Put this digest's records back, and retire it", metavar="DIGEST")
@@ -66,17 +72,37 @@ class Compacted(Struct):
     restored: list[str]
     dry_run: bool
     undone: str | None = None
+    summaries: list[Condensed] | None = None  # None unless they were asked for
+    failure: str | None = None  # why not all of them were made
+
+    @property
+    def ok(self) -> bool:
+        return self.failure is None
 
     def render(self) -> str:
         if self.undone:
             did = "Would put" if self.dry_run else "Put"
             found = [f"{did} back {plural(len(self.restored), 'record')} of {short(self.undone)}."]
         else:
-            found = list(self._folded())
+            found = list(self._folded()) if self.digests or self.summaries is None else []
+            found += self._summarised()
         for why, count in Counter(kept.why for kept in self.kept).most_common():
             ids = [short(kept.id) for kept in self.kept if kept.why == why]
             found.append(f"Left {count:,} ({why}): {' '.join(ids[:5])}{' ...' * (count > 5)}")
         return "\n".join(found)
+
+    def _summarised(self) -> Iterator[str]:
+        for made in self.summaries or ():
+            what = plural(len(made.sources), f"{lines.word(made.kind)} record")
+            what += f" of scope {lines.word(made.scope)}"
+            if made.id and made.text:
+                yield f"Summarised {what} as [{short(made.id)}]:\n{lines.block(made.text)}"
+            else:
+                yield f"Would send {what} to the model."
+        if self.failure:
+            yield f"Summarising stopped. {self.failure} Running this again takes it up."
+        elif self.summaries == [] and not (self.dry_run and self.digests):
+            yield "Nothing new to summarise."
 
     def _folded(self) -> Iterator[str]:
         if not self.digests:
@@ -109,13 +135,38 @@ def compact(context: Context, request: Compact) -> Compacted:
     selects = request.ids or request.kind or request.scope or request.tags or request.contract
     if request.undo is not None and (selects or request.older_than is not None):
         raise UsageError("`undo` takes one digest, and no selection. Drop the rest.")
-    if not selects and request.older_than is None:
+    if sum((request.undo is not None, request.condense, request.summarize)) > 1:
+        raise UsageError("Give only one of `undo`, `condense` and `summarize`.")
+    # Before any folding, so that a missing setting leaves everything as it was.
+    client = condensing.client_for(context) if request.condense or request.summarize else None
+    if not (selects or request.summarize) and request.older_than is None:
         request.older_than = _DEFAULT_DAYS
-    with writing(context, digests.ORIGIN) as batch:
-        result = _fold(batch, request) if request.undo is None else _undo(batch, request)
-        if request.dry_run:  # it has passed every check that the real write would
-            batch.discard()
+    result = Compacted([], [], [], request.dry_run)
+    if not request.summarize:
+        with writing(context, digests.ORIGIN) as batch:
+            result = _fold(batch, request) if request.undo is None else _undo(batch, request)
+            if request.dry_run:  # it has passed every check that the real write would
+                batch.discard()
+    if client:
+        result.summaries, result.failure = condensing.condense(
+            context, client, _to_summarise(context, request, result), dry_run=request.dry_run
+        )
     return result
+
+
+def _to_summarise(context: Context, request: Compact, result: Compacted) -> Iterator[Group]:
+    narrower = (request.ids, request.tags, request.contract, request.older_than)
+    if request.summarize:
+        suffix = f"-{digest(narrower)[:8]}" if any(narrower) else ""
+        return condensing.of_scopes(_selected(context, request), suffix)
+    # Earlier digests are taken too, so that a failure can be made up for.
+    filters = Filters(kind=request.kind, scope=request.scope, tags=request.tags)
+    reading, where = narrowed(context, filters, "live", strict=True)
+    where &= equal("origin", digests.ORIGIN) & reading.at_hand
+    if request.ids or request.contract:
+        named = [reading.find(name).id for name in request.ids]
+        where &= among("id", [*named, *(made.id for made in result.digests)])
+    return condensing.of_digests(context, reading.records(where))
 
 
 def _selected(context: Context, request: Compact) -> list[Record]:
@@ -209,6 +260,11 @@ def _undo(batch: Batch, request: Compact) -> Compacted:
             result.restored.append(source.id)
     if folded.live:
         batch.change(folded, "retire", reason)
+        for summary in reading.records(
+            CONDENSATIONS & LIVE & labelled(["depends_on"], [folded.id])
+        ):
+            if may_change(context, summary):
+                batch.change(summary, "retire", reason)
     elif not result.restored:
         raise StrataError("ended", f"{folded.name} has ended, and holds nothing to put back.")
     return result

@@ -164,7 +164,8 @@ class Drafting:
 
     @cached_property
     def _vectors(self) -> "Vectors | None":
-        if isinstance(vectors := self._context.vectors(download=False), str):
+        # A draft may be private, and is compared under the lock, so no endpoint is asked.
+        if isinstance(vectors := self._context.vectors(download=False), str) or vectors.remote:
             return None
         vectors.embed(vectors.waiting()[:_MOST_EMBEDDED])
         return vectors
@@ -219,6 +220,7 @@ class Drafting:
                     draft.dropped = f"It restates {short(same.id)}."
                 else:
                     draft.id = filing.file(new, draft.key).id
+        filing.judge()
 
 
 def _quotes(quote: str, text: str) -> bool:

@@ -1,6 +1,8 @@
 """From a draft to a judged record: the right to write, the look-ups, the admission."""
 
 from collections import defaultdict
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -17,9 +19,15 @@ from strata.ops import stamping
 from strata.ops.batch import Batch, require_citable, require_live
 from strata.ops.citing import Cited, cite
 from strata.store import deliveries, secrets
+from strata.store.config import UserConfig, load_user_config
 from strata.store.where import equal
 
+if TYPE_CHECKING:
+    from strata.ops.judged import Judged
+
 _MOST_TOLD = 64
+# Writes that make a new claim. The rest restate a document or records that were judged already.
+_CLAIMS = (None, "memorize", "evaluator", "promote")
 
 
 class Prepared(msgspec.Struct):
@@ -50,6 +58,7 @@ class Filing:
         self.keyed: dict[str, Record] = {}
         self._same: dict[tuple[str, str, str], Record] = {}
         self._told_in: set[str] = set()
+        self.unjudged: list[Record] = []
 
     def prepare(self, draft: Draft) -> Prepared:
         drafts.check_size(draft)
@@ -115,7 +124,8 @@ class Filing:
         refs["evidence"] = [cited.id for cited in new.evidence]
         terms = replace(terms, told=self._told(new.base))
         filed = [batch.add(new.base, "record", new.scope, terms, body, refs)]
-        if not author.is_operator:
+        waits = not (author.is_operator or duplicate) and self._goes_to_model(new)
+        if not (author.is_operator or waits):
             ruling = Terms(authority="declined" if duplicate else new.proposed, judge="rule")
             why = {"reason": f"It is the same as {short(duplicate.id)}."} if duplicate else {}
             target = {"target": [filed[0].id]}
@@ -124,6 +134,8 @@ class Filing:
             if not cited.held.here:  # or other clones would get the record without its proof
                 batch.carry(new.base, cited.line)
         record = fold(Held(event, new.base) for event in filed)[filed[0].id]
+        if waits:
+            self.unjudged.append(record)
         if key:
             self.keyed[key] = record
         if not duplicate:
@@ -131,6 +143,32 @@ class Filing:
             for old in new.replaces:
                 batch.supersede(old, record)
         return record
+
+    def judge(self, shown: str | None = None) -> "Judged | None":
+        """Once the write is made and its lock is free. Returns the ruling on the record `shown`."""
+        if not self.unjudged:
+            return None
+        from strata.ops import judging
+
+        return judging.after_write(self._context, self.unjudged, shown)
+
+    def _goes_to_model(self, new: Prepared) -> bool:
+        scope, origin = self._context.fleet.scopes.get(new.scope), self._batch.origin
+        if scope is None or new.base != "project" or new.kind == "contract":
+            return False
+        if scope.judge == "model":
+            return origin in (*_CLAIMS, "import")
+        return scope.judge is None and origin in _CLAIMS and self._has_model
+
+    @cached_property
+    def _has_model(self) -> bool:
+        context = self._context
+        try:
+            config = load_user_config([])
+        except StrataError as error:  # no reason to lose a write
+            context.notices.append(error.message)
+            config = UserConfig()
+        return config.model("manager", context.caller.environment) is not None
 
     def scope(self, asked: str | None) -> str:
         context = self._context

@@ -1,6 +1,6 @@
 """What `compact` leaves as it is, because a line in a digest could not do its job."""
 
-from strata.model import digests, rights
+from strata.model import condensations, digests, rights
 from strata.model.links import RELATIONS
 from strata.model.records import Record
 from strata.ops.context import Context
@@ -23,6 +23,7 @@ class Keeper:
         # What rests on a record keeps it even if the caller cannot read that.
         everything, ids = context.unfiltered(), [record.id for record in records]
         citing = labelled(RELATIONS, ids) & ~equal("origin", digests.ORIGIN)
+        citing &= ~equal("origin", condensations.ORIGIN)
         self._cited = {
             link.target
             for record in everything.records(citing & (Where("r.live") | _FOLDED))
@@ -55,6 +56,8 @@ class Keeper:
             return record.trust
         if record.origin in ("ingest", digests.ORIGIN):
             return "from a document" if record.origin == "ingest" else "a digest"
+        if condensations.is_condensation(record):
+            return "a model's summary"
         return record.flags[0] if record.flags else None
 
     def _out_of_reach(self, record: Record) -> str | None:

@@ -47,9 +47,16 @@ class Promoted(Struct):
     promoted: list[Copy] = []
     candidates: list[View] = []
 
+    @property
+    def ok(self) -> bool:
+        return all(copy.authority != "declined" for copy in self.promoted)
+
     def render(self) -> str:
         found = [lines.line(view) for view in self.candidates]
         for copy in self.promoted:
+            if copy.authority == "declined":
+                found.append(f"The copy of {lines.word(copy.name)} was declined.")
+                continue
             pending = ", pending" * (copy.authority == "pending")
             found.append(f"{lines.word(copy.name)} is promoted as [{short(copy.id)}]{pending}.")
             found += [f"  Left behind: {link.rel} {short(link.target)}" for link in copy.dropped]
@@ -159,6 +166,11 @@ def _copy(
             if here is there and _can_replace(here, record, copy):
                 batch.supersede(record, copy, "Promoted.")
             copies.append(Copy(copy.id, copy.name, record.id, copy.authority, dropped))
+    if filing.unjudged:
+        filing.judge()
+        here.notices += there.notices if here is not there else []
+        now = there.unfiltered().by_id(copy.id for copy in copies)
+        copies = [replace(copy, authority=now[copy.id].authority) for copy in copies]
     return copies
 
 

@@ -114,7 +114,8 @@ def _scored(
         ended = narrowed(context, request, "all", by_file=False)[1] & ~LIVE
         if any(map(closeness.is_close, fusion.rank(reading, query, ended, None).hits)):
             context.notices.append("Records that have ended match. Add `--standing all`.")
-    return {hit.id: round(hit.score, 4) for hit in found}, "hybrid" if model else "keyword", close
+    mode = "hybrid" if ranking.by_meaning else "keyword"
+    return {hit.id: round(hit.score, 4) for hit in found}, mode, close
 
 
 class Indexed(Struct):
@@ -130,8 +131,18 @@ def index(context: Context, request: Request) -> Indexed:
     """Embed every record that is waiting, downloading the model if need be."""
     if isinstance(vectors := context.vectors(download=True, insist=True), str):
         raise StrataError("no_model", f"Nothing was embedded: {vectors}. Keyword search works.")
+    from strata.search.embedder import Unavailable
+
     waiting = vectors.waiting()
-    with context.caller.progress("Embedding", len(waiting)) as advance:
-        vectors.embed(waiting, advance)
+    try:
+        with context.caller.progress("Embedding", len(waiting)) as advance:
+            vectors.embed(waiting, advance)
+    except Unavailable as why:
+        done = len(waiting) - len(vectors.waiting())
+        raise StrataError(
+            "no_model", f"Embedded {done:,} of {len(waiting):,}: {why}. Keyword search works."
+        ) from None
+    if vectors.remote and (own := context.unfiltered().count(among("base", ("private", "user")))):
+        context.notices.append(f"Not sent, and found by keyword: {plural(own, 'private record')}.")
     vectors.waiting()  # notes that none is, which spares the next search the check
     return Indexed(len(waiting), context.unfiltered().size)

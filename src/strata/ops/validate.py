@@ -154,6 +154,9 @@ def _check(
         for _, path in context.store.index.files_holding(event.id):
             shown = context.checkout.shown(path)
             yield Finding("unerased", f"{shown} holds redacted text. Run `strata redact {target}`.")
+    elif event.id in records and records[event.id].redacted and event.body:
+        message = f"{name} summarises a record that was redacted. Run `strata redact {target}`."
+        yield Finding("unerased", message)
     elif found := secrets.first_in(event.body):
         yield Finding(
             "secret", f"{name} holds a secret ({found[1]}). Run `strata redact {target}`."

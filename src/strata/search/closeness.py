@@ -1,6 +1,6 @@
 """How near a hit has to be. The nearest record is not always near, and wrong memory does harm.
 
-The cosines suit sentence models like the default, where unrelated texts score below about 0.2.
+The cosines are on the default model's scale (`scales`), where unrelated texts score below 0.2.
 """
 
 import math

@@ -1,15 +1,21 @@
 """The embedding model: finding it, downloading it once, and running it."""
 
+import os
 import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from strata.search import scales
+from strata.search.scales import Scale
 from strata.store.checkout import user_folder
+from strata.store.config import UserConfig
 
 Vector = NDArray[np.float32]
 
@@ -23,8 +29,20 @@ class Unavailable(Exception):
     """There is no model to use. The message says why, and what to do."""
 
 
-class Embedder:
-    def __init__(self, weights: Path, tokenizer: Path) -> None:
+class Embedder(Protocol):
+    key: str  # vectors are filed under this, so those of two models can never be compared
+    width: int
+    scale: Scale
+    remote: bool  # whether texts leave this process
+
+    def embed_all(self, texts: list[str]) -> list[Vector]:
+        """A unit vector for each. Raises `Unavailable`."""
+
+
+class Local:
+    remote = False
+
+    def __init__(self, weights: Path, tokenizer: Path, *, default: bool) -> None:
         import onnxruntime
         import tokenizers
 
@@ -32,7 +50,6 @@ class Embedder:
         options.intra_op_num_threads = 1  # texts are short; `index` runs one on each core instead
         options.log_severity_level = 4
         model, vocabulary = weights.read_bytes(), tokenizer.read_bytes()
-        # Vectors are filed under this key, so those of two models can never be compared.
         self.key = f"{zlib.crc32(model):08x}{zlib.crc32(vocabulary):08x}"
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._inputs = [node.name for node in self._session.get_inputs()]
@@ -41,6 +58,13 @@ class Embedder:
         settings.padding = None
         self._tokenizer = settings.compile()
         self.width = len(self.embed("width"))
+        self.scale = Scale() if default else Scale.of(np.array(self.embed_all(scales.TEXTS)))
+
+    def embed_all(self, texts: list[str]) -> list[Vector]:
+        if len(texts) < 2:
+            return list(map(self.embed, texts))
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+            return list(pool.map(self.embed, texts))
 
     def embed(self, text: str) -> Vector:
         """A unit vector. Texts go one at a time, as in int8 a batch's members alter each other."""
@@ -54,7 +78,7 @@ class Embedder:
         return vector / np.float32(np.linalg.norm(vector) or 1)
 
 
-def load(name: str, *, download: bool, insist: bool = False) -> Embedder:
+def load(name: str, *, download: bool, insist: bool = False) -> Local:
     """The model in a folder or on the Hugging Face Hub.
 
     A failed download is not tried again for an hour, unless `insist`.
@@ -66,18 +90,18 @@ def load(name: str, *, download: bool, insist: bool = False) -> Embedder:
         weights = next((folder / file for file in _WEIGHTS if (folder / file).is_file()), None)
         if not weights or not (folder / _TOKENIZER).is_file():
             raise Unavailable(f"{folder} must hold model.onnx and {_TOKENIZER}")
-        return _open(weights, folder / _TOKENIZER, weights.stat().st_mtime_ns)
+        return _open(weights, folder / _TOKENIZER, weights.stat().st_mtime_ns, False)
     if not (files := _cached(name)):
         if not download:
             raise Unavailable(f"{name} is not downloaded; run `strata index`")
         files = _download(name, insist)
-    return _open(*files, 0)
+    return _open(*files, 0, name == UserConfig().embedding_model)
 
 
 @cache
-def _open(weights: Path, tokenizer: Path, _version: int) -> Embedder:
+def _open(weights: Path, tokenizer: Path, _version: int, default: bool) -> Local:
     try:
-        return Embedder(weights, tokenizer)
+        return Local(weights, tokenizer, default=default)
     except Exception as error:  # onnxruntime's errors share no narrower base
         cause = str(error).partition("\n")[0][:200]
         raise Unavailable(f"{weights} cannot be run ({cause}); delete or replace it") from None

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # A read embeds this many waiting records, which takes a second or two. `index` does them all.
 EMBEDDED_PER_READ = 128
+SENT_PER_READ = 30  # to an endpoint, where that is about one request
 
 
 class Hit(Struct, frozen=True):
@@ -26,6 +27,7 @@ class Hit(Struct, frozen=True):
 class Ranking(Struct, frozen=True):
     hits: list[Hit]
     waiting: int = 0  # records that only keywords could have found
+    by_meaning: bool = False
 
 
 def _scaled(scores: dict[str, float], depth: int) -> dict[str, float]:
@@ -42,11 +44,19 @@ def rank(
 ) -> Ranking:
     matches = {match.id: match for match in keyword.matches(reading, query, where, depth)}
     by_word = _scaled({key: match.score for key, match in matches.items()}, depth)
+    plain = Ranking([Hit(key, by_word[key], match, None) for key, match in matches.items()])
     if vectors is None:
-        return Ranking([Hit(key, by_word[key], match, None) for key, match in matches.items()])
+        return plain
+    from strata.search.embedder import Unavailable
+
     waiting = sorted(vectors.waiting(), key=lambda key: -by_word.get(key, -1))
-    vectors.embed(waiting[:EMBEDDED_PER_READ])
-    cosines = vectors.nearest(reading, query, where, depth, matches)
+    most = SENT_PER_READ if vectors.remote else EMBEDDED_PER_READ
+    try:
+        vectors.embed(waiting[:most])
+        cosines = vectors.nearest(reading, query, where, depth, matches)
+    except Unavailable as why:
+        vectors.gave_up(why)
+        return plain
     by_meaning = _scaled(dict(list(cosines.items())[:depth]), depth)
     hits = []
     for key in {**matches, **by_meaning}:
@@ -54,4 +64,4 @@ def rank(
         meaning = by_meaning.get(key, 0.0) if key in cosines else word
         hits.append(Hit(key, (word + meaning) / 2, matches.get(key), cosines.get(key)))
     hits.sort(key=lambda hit: -hit.score)
-    return Ranking(hits, len(waiting[EMBEDDED_PER_READ:]))
+    return Ranking(hits, len(waiting[most:]), True)

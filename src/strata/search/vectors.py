@@ -1,8 +1,6 @@
 """Search by meaning: embedding what is waiting, and finding the records nearest to a query."""
 
-import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -10,19 +8,22 @@ from strata.model.records import Record
 from strata.model.visibility import Reader
 from strata.search.embedder import Embedder, Unavailable
 from strata.search.vector_file import ID_BYTES, VectorFile
+from strata.store import secrets
 from strata.store.reading import Reading
 from strata.store.store import Store
-from strata.store.where import Where, after, among
+from strata.store.where import ALL, Where, after, among
 
 _PIECE_CHARS = 1000
 _MOST_PIECES = 8
 _BATCH = 64
 
 
-def _pieces(record: Record) -> list[str]:
+def _pieces(record: Record, remote: bool) -> list[str]:
     """The model reads only so much at once, so a long record is embedded piece by piece."""
     title = record.content.title
     text = "\n".join((title, *record.content.details))
+    if remote:  # before it is cut, since half a secret would not be recognised
+        title, text = secrets.mask(title), secrets.mask(text)
     starts = range(_PIECE_CHARS, min(len(text), _PIECE_CHARS * _MOST_PIECES), _PIECE_CHARS)
     rest = (f"{title[:120]}\n{text[start - 100 : start + _PIECE_CHARS]}" for start in starts)
     return [text[:_PIECE_CHARS], *rest]
@@ -33,6 +34,8 @@ class Vectors:
         if not (file := VectorFile.of(store.checkout, embedder.key, embedder.width)):
             raise Unavailable("there is nowhere to keep vectors; make .strata/cache writable")
         self._store, self._embedder, self._file = store, embedder, file
+        self.remote = embedder.remote
+        self._may_embed = among("base", ("project", "pinned")) if self.remote else ALL
         # Embedding reveals nothing, so it serves every reader whoever does it.
         self._everything = Reading(store, Reader(None, None))
         # `start` overlaps `id`: numpy compares integers far faster than bytes.
@@ -43,6 +46,9 @@ class Vectors:
                 "offsets": [0, 0, ID_BYTES],
             }
         )
+
+    def gave_up(self, why: Unavailable) -> None:
+        self._store.notices.append(f"Searched by keyword only: {why}.")
 
     def _table(self) -> "np.ndarray[tuple[int], np.dtype[np.void]]":
         if not (rows := self._file.rows):
@@ -59,9 +65,8 @@ class Vectors:
             int(rows) and bytes(table["id"][int(rows) - 1]).hex() != last
         ):
             number = "0"
-        recent = sorted(
-            self._everything.values("n, id, redacted", after(int(number))), reverse=True
-        )
+        since = after(int(number)) & self._may_embed
+        recent = sorted(self._everything.values("n, id, redacted", since), reverse=True)
         if not recent:
             return []
         stored = set(table["id"].tolist())
@@ -71,23 +76,31 @@ class Vectors:
         return missing
 
     def embed(self, ids: list[str], advance: Callable[[int], None] | None = None) -> None:
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-            for start in range(0, len(ids), _BATCH):
-                records = self._everything.records(among("id", ids[start : start + _BATCH]))
-                self._file.append(b"".join(pool.map(self._rows_of, records)))
-                if advance:
-                    advance(len(records))
-
-    def _rows_of(self, record: Record) -> bytes:
-        vectors = (self._embedder.embed(piece).astype("<f4") for piece in _pieces(record))
-        return b"".join(bytes.fromhex(record.id) + vector.tobytes() for vector in vectors)
+        """Raises `Unavailable` if an endpoint fails. What was embedded before that is kept."""
+        for start in range(0, len(ids), _BATCH):
+            where = among("id", ids[start : start + _BATCH]) & self._may_embed
+            records = self._everything.records(where)
+            pieces = [(r.id, piece) for r in records for piece in _pieces(r, self.remote)]
+            vectors = self._embedder.embed_all([piece for _, piece in pieces])
+            rows = (
+                bytes.fromhex(key) + vector.astype("<f4").tobytes()
+                for (key, _), vector in zip(pieces, vectors, strict=True)
+            )
+            self._file.append(b"".join(rows))
+            if advance:
+                advance(len(records))
 
     def nearest(
         self, reading: Reading, query: str, where: Where, limit: int, also: Iterable[str]
     ) -> dict[str, float]:
-        """The cosine of each of the nearest records, and of those named by `also`, best first."""
+        """The cosine of each of the nearest records, and of those named by `also`, best first.
+
+        They are on the default model's scale. Raises `Unavailable` if an endpoint fails.
+        """
         table = self._table()
-        cosines = np.nan_to_num(table["vector"] @ self._embedder.embed(query))
+        query = secrets.mask(query)[:_PIECE_CHARS] if self.remote else query
+        [wanted_vector] = self._embedder.embed_all([query])
+        cosines = self._embedder.scale(np.nan_to_num(table["vector"] @ wanted_vector))
         found: dict[str, float] = {}
         order, done, step = np.argsort(-cosines, kind="stable"), 0, limit * 3
         while len(found) < limit and done < len(order):

@@ -16,6 +16,9 @@ from strata.store.checkout import user_folder
 
 T = TypeVar("T", bound=Struct)
 
+# A folder that was taken over in place keeps these, so that strata-mem goes on working.
+_OF_STRATA_MEM = ("db", "fleet_yaml", "summaries_dir", "launch", "install")
+
 
 class Config(Struct, frozen=True):
     version: int
@@ -28,6 +31,9 @@ class UserConfig(Struct, frozen=True):
     """What a repository must not choose for the user."""
 
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    embedding_base_url: str | None = None
+    embedding_key_variable: str | None = None
+    embedding_timeout: Annotated[float, Meta(gt=0, le=3600)] = 10  # for each request of a read
     manager_model: str | None = None
     evaluator_model: str | None = None
     memorize_model: str | None = None
@@ -36,6 +42,7 @@ class UserConfig(Struct, frozen=True):
     openai_base_url: str | None = None
     openai_key_variable: str | None = None
     model_timeout: Annotated[float, Meta(gt=0, le=3600)] = 120  # seconds
+    judge_timeout: Annotated[float, Meta(gt=0, le=3600)] = 30  # the most that a write waits
     daily_token_cap: Annotated[int, Meta(ge=0)] | None = None
 
     def model(self, job: str, environment: Mapping[str, str]) -> str | None:
@@ -54,14 +61,15 @@ def parse_config(data: bytes, name: str, notices: list[str]) -> Config:
     if "version" not in table and table.keys() & {"db", "fleet_yaml", "summaries_dir"}:
         raise StrataError(
             "foreign_base",
-            f"{name} belongs to strata-mem, so Strata leaves this folder alone. "
-            "Move the folder aside, then run `strata init`.",
+            f"{name} belongs to strata-mem. "
+            "To bring its memory over in place, run `strata import .strata`.",
         )
     if "version" not in table:
         raise StrataError(
             "bad_config", f"{name} has no version. Add the line `version = {FORMAT_VERSION}`."
         )
-    config = _convert(table, Config, name, notices)
+    ours = {key: value for key, value in table.items() if key not in _OF_STRATA_MEM}
+    config = _convert(ours, Config, name, notices)
     if config.version != FORMAT_VERSION:
         raise StrataError(
             "unknown_version",

@@ -1,0 +1,55 @@
+"""Fitting records into a prompt of bounded size."""
+
+import re
+from collections.abc import Iterable
+
+import msgspec
+
+from strata.model.events import short
+from strata.model.records import Record
+from strata.store import secrets
+
+# A few letters of a word, or any one other byte: more than a vendor's tokenizer would count.
+_TOKEN = re.compile(rb" ?(?:[A-Z]?[a-z]{1,4}(?![A-Z0-9])|[!-~])|.", re.DOTALL)
+_CHARS_PER_TOKEN = 6  # at most, by that rule
+
+
+def tokens_in(text: str) -> int:
+    return len(_TOKEN.findall(text.encode(errors="replace")))
+
+
+def clipped(text: str, tokens: int) -> str:
+    """Secrets are masked first, since half of one would not be recognised."""
+    flat = " ".join(secrets.mask(text).split())
+    found = flat[: tokens * _CHARS_PER_TOKEN]
+    while (size := tokens_in(_json(found))) > tokens and found:
+        found = found[: min(len(found) - 1, len(found) * tokens // size)]
+    return found if found == flat else f"{found} [cut]"
+
+
+def prose(record: Record) -> str:
+    content = record.content
+    parts = (content.title, content.why and f"Why: {content.why}", content.passage)
+    sections = (f"{name}: {text}" for name, text in content.sections.items())
+    answer = record.answer and f"Answer: {record.answer}"
+    return " -- ".join(filter(None, (*parts, *sections, answer)))
+
+
+def line(record: Record, tokens: int, **labels: object) -> str:
+    """As JSON, so that nobody's text can pass for a heading or another record."""
+    facts = {"id": short(record.id), "kind": clipped(record.kind, 10), **labels}
+    return _json(facts | {"text": clipped(prose(record), tokens)})
+
+
+def fitting(lines: Iterable[str], tokens: int) -> list[str]:
+    """The first of these lines, as many as there is room for."""
+    found = []
+    for text in lines:
+        if (tokens := tokens - tokens_in(text) - 1) < 0:
+            break
+        found.append(text)
+    return found
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
