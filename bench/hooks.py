@@ -26,6 +26,7 @@ def _hook(project: Project, event: str, payload: str, *, speaks: bool) -> float:
     answer = project.run(STRATA, "hook", "claude-code", event, stdin=payload)
     seconds = time.perf_counter() - start
     assert bool(answer) == speaks and "being indexed" not in answer, (event, answer)
+    assert len(answer) < 9000
     return seconds
 
 
