@@ -314,6 +314,16 @@ def test_the_gate_knows_a_session_by_its_other_ids(agent):
     assert sessions == {"contributed": 1, "closed_out": 2, "silent": 1}
 
 
+def test_a_copilot_subagent_is_one_reader_and_the_gate_leaves_it_alone(agent):
+    agent.place.operator.note("Stripe webhooks retry three times")
+    copilot = agent.but(name="copilot").using(STRATA_FRESHNESS_STRICT="1")
+    assert copilot.says("subagent-start", agentId="child")
+    inside = {"session_id": None, "sessionId": "child", "agentId": "child", "parentAgentId": "s1"}
+    assert copilot("prompt", prompt="Stripe webhooks", **inside) is None
+    assert copilot("stop", **inside) is None
+    assert copilot("stop")["decision"] == "block"
+
+
 def test_a_launched_session_is_known_by_its_variable(agent):
     agent.place.operator.note("The queue is FIFO")
     launched = agent.bare.using(STRATA_AGENT_SESSION_ID="given", STRATA_FRESHNESS_STRICT="1")

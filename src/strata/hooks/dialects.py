@@ -24,6 +24,8 @@ _GEMINI_EVENTS = {
     "post-edit": "AfterTool",
 }
 _SPELLINGS = {"claude": "claude-code", "codex-cli": "codex", "gemini-cli": "gemini"}
+# Inside a subagent, Copilot gives the subagent's id as the session's.
+_SESSIONS = ("parentAgentId", "conversation_id", "session_id", "sessionId", "sessionID")
 
 Json = dict[str, object]
 
@@ -171,7 +173,7 @@ class Call:
         roots = given.get("workspace_roots")
         root = str(roots[0]) if isinstance(roots, list) and roots else "."
         self.cwd = Path(os.path.abspath(first_text(given, "cwd") or root))
-        own = _label(first_text(given, "conversation_id", "session_id", "sessionId", "sessionID"))
+        own = _label(first_text(given, *_SESSIONS))
         # `launch` gives one id to the hooks and the MCP server alike.
         self.session = (
             _label(env.get("STRATA_AGENT_SESSION_ID"))

@@ -65,6 +65,11 @@ def _main(words: list[str], started: float) -> None:
     data = sys.stdin.buffer.read(_INPUT_BYTES) if piped else b""
     given = as_object(data) or as_object(data.decode("utf-8-sig", "replace"))
     call = Call(harness, event, given, os.environ)
+    if os.environ.get("STRATA_URL", "").strip():
+        from strata.hooks import remote
+
+        _print(remote.answer(call) or call.dialect.nothing(event))
+        return
     answer, outcome, home = None, "failed", None
     try:
         if home := _home(call):
