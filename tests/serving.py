@@ -6,6 +6,7 @@ with serving(repo) as server:
     page.goto(server.link)                            # signs a browser in as the operator
 """
 
+import hashlib
 import json
 import subprocess
 from contextlib import contextmanager
@@ -84,3 +85,9 @@ def serving(place, *options):
             process.kill()
             process.stdout.close()
     assert "Traceback" not in log.read_text(), log.read_text()
+
+
+def csrf_of(browser):
+    """The value that the console's pages would give it."""
+    [cookie] = browser.cookies.values()
+    return hashlib.sha256(f"csrf {cookie}".encode()).hexdigest()

@@ -42,7 +42,7 @@ def _parser() -> Parser:
     add("--host", default="127.0.0.1", help="The address to listen on (default: 127.0.0.1)")
     add("--port", type=int, default=_PORT, help=f"0 takes any free one (default: {_PORT})")
     add("--url", type=_origin, action="append", help="Where users reach it, as behind a proxy")
-    add("--rate", type=int, default=1200, metavar="N", help="Requests a minute for each token")
+    add("--rate", type=int, default=1200, metavar="N", help="Each token's requests a minute (1200)")
     add("--run-commands", action="store_true", help="Let callers run what `strata allow` lists")
     add("--recheck", type=_interval, metavar="EVERY", help="Re-run allowed proofs this often")
     add("--sync", type=_interval, metavar="EVERY", help="Exchange events with git's remote")
@@ -60,13 +60,20 @@ def main(words: list[str], output: Output) -> int:
     if not 0 <= options.port <= 65_535 or options.rate < 0:
         parser.error("--port is from 0 to 65535, and --rate is 0 or more")
     with closing(Context(output.caller(options.C))) as context:
-        context.require_operator("serve, since its link signs an operator in")
-        root, owner = context.checkout.root, replace(context.author, session=None)
-        notices = context.notices
+        root, author, notices = context.checkout.root, context.author, context.notices
+    # The link gives an operator's rights, so only an operator gets it.
+    owner = replace(author, session=None) if author.is_operator else None
+    if not owner:
+        notices.append(
+            "No operator started it, so there is no link. Sign in with a token from "
+            "`strata token create NAME --operator`."
+        )
 
-    from strata.server import listening, signing_in
+    from strata.server import git_sync, listening, signing_in
     from strata.server.site import Settings, Site
 
+    if options.sync:
+        git_sync.upstream(root)
     gc.set_threshold(2000)  # this process lives long, unlike other commands
     settings = Settings(
         root=root,
@@ -84,13 +91,14 @@ def main(words: list[str], output: Output) -> int:
             notices.append("Tokens will cross the network in clear. Put a TLS proxy in front.")
         address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
         url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
-        link = f"{(*settings.origins, url)[0]}{signing_in.PATH}?token={site.holders.link}"
+        link = owner and f"{(*settings.origins, url)[0]}{signing_in.PATH}?token={site.holders.link}"
 
         def ready() -> None:
             if output.json:
                 output.value({"url": url, "link": link, "notices": notices})
             else:
-                output.text("\n".join((f"Serving {root} at {url}", *notices, f"Sign in: {link}")))
+                invitation = [f"Sign in: {link}"] if link else []
+                output.text("\n".join((f"Serving {root} at {url}", *notices, *invitation)))
             sys.stdout.flush()
 
         with suppress(KeyboardInterrupt):

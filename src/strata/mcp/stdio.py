@@ -24,17 +24,17 @@ STATELESS_REVISIONS = ("2026-07-28",)
 
 _META = "io.modelcontextprotocol/"
 _SERVER = {"name": "strata", "version": __version__}
-_OFFER = {"capabilities": {"tools": {}}, "instructions": tools.INSTRUCTIONS}
 _CACHING = {"ttlMs": 0, "cacheScope": "private"}
 _PARSE, _INVALID, _NO_METHOD, _PARAMS, _INTERNAL, _REVISION = (
     *(-32700, -32600, -32601, -32602, -32603, -32022),
 )
 _USAGE = """\
-usage: strata mcp [--tools default|all] [-C FOLDER]
+usage: strata mcp [--tools default|all] [--url URL] [-C FOLDER]
 
 Serve memory to an agent over MCP, on standard input and output.
 
   --tools all   Offer every operation that an agent may use
+  --url URL     Use a `strata serve`, with the token in STRATA_TOKEN (default: STRATA_URL)
   -C FOLDER     Run as if started there"""
 
 
@@ -49,6 +49,8 @@ def _member(parent: dict[str, Any], name: str) -> dict[str, Any]:
 
 
 class Server:
+    offer = {"capabilities": {"tools": {}}, "instructions": tools.INSTRUCTIONS}
+
     def __init__(self, home: Path, everything: bool) -> None:
         self._home, self._tools = home, tools.offered(everything)
         self._everything = everything
@@ -101,7 +103,7 @@ class Server:
             self._client = str(_member(params, "clientInfo").get("name", ""))
             asked = params.get("protocolVersion")
             revision = asked if asked in HANDSHAKE_REVISIONS else HANDSHAKE_REVISIONS[-1]
-            return {"protocolVersion": revision, "serverInfo": _SERVER, **_OFFER}
+            return {"protocolVersion": revision, "serverInfo": _SERVER, **self.offer}
         meta = _member(params, "_meta")
         stated = meta.get(f"{_META}protocolVersion")
         if stated is not None and stated not in STATELESS_REVISIONS:
@@ -109,9 +111,9 @@ class Server:
             raise _Failure(_REVISION, "Unsupported protocol version", data)
         result: dict[str, Any] = {}
         if method == "server/discover":
-            result = {"supportedVersions": STATELESS_REVISIONS, **_OFFER, **_CACHING}
+            result = {"supportedVersions": STATELESS_REVISIONS, **self.offer, **_CACHING}
         elif method == "tools/list":
-            result = {"tools": [tools.describe(t, self._everything) for t in self._tools.values()]}
+            result = {"tools": self.listed()}
             result |= _CACHING if stated else {}
         elif method == "tools/call":
             result = self._call(params, meta)
@@ -133,9 +135,15 @@ class Server:
             raise _Failure(_PARAMS, "`arguments` must be an object.")
         client = str(_member(meta, f"{_META}clientInfo").get("name", self._client))
         session = str(meta.get("sessionId") or meta.get("threadId") or self._session)
-        return tools.call(
-            self._tools[name], arguments, self._home, client, session[: limits.LABEL_CHARS]
-        )
+        return self.perform(name, arguments, client, session[: limits.LABEL_CHARS])
+
+    def listed(self) -> list[dict[str, Any]]:
+        return [tools.describe(tool, self._everything) for tool in self._tools.values()]
+
+    def perform(
+        self, name: str, arguments: dict[str, Any], client: str, session: str
+    ) -> dict[str, Any]:
+        return tools.call(self._tools[name], arguments, self._home, client, session)
 
 
 def serve(server: Server, source: BinaryIO, sink: BinaryIO) -> None:
@@ -164,12 +172,21 @@ def start(arguments: Sequence[str], show: Callable[[str], None]) -> int:
     options = dict(zip(words[::2], words[1::2], strict=False))
     chosen = options.pop("--tools", "default")
     home = Path(options.pop("-C", ".")).absolute()
+    url = options.pop("--url", None)
     if options or len(words) % 2 or chosen not in ("default", "all"):
-        raise UsageError("The options are `--tools all` and `-C FOLDER`. See `strata mcp --help`.")
+        raise UsageError(
+            "The options are `--tools all`, `--url` and `-C`. See `strata mcp --help`."
+        )
+    server = Server(home, chosen == "all")
+    if url is not None or os.environ.get("STRATA_URL", "").strip():
+        from strata.mcp.relay import Relay
+        from strata.store.remote import Remote
+
+        server = Relay(home, chosen == "all", Remote(os.environ, url))
     # Whatever a library prints must not land in the protocol's stream.
     sink, sys.stdout = sys.stdout.buffer, sys.stderr
     try:
-        serve(Server(home, chosen == "all"), sys.stdin.buffer, sink)
+        serve(server, sys.stdin.buffer, sink)
     except (BrokenPipeError, KeyboardInterrupt):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sink.fileno())
     return 0

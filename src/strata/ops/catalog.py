@@ -10,6 +10,7 @@ from strata.model.errors import plural
 from strata.model.events import short
 from strata.model.input import Count, about
 from strata.model.records import AUTHORITIES
+from strata.ops import paging
 from strata.ops.context import Context
 from strata.ops.filters import Filters, narrowed
 from strata.ops.registry import operation
@@ -26,12 +27,14 @@ class Catalog(Filters, kw_only=True):
     )
     published: Annotated[bool, about("Only what is published", mcp=False)] = False
     limit: Annotated[Count | None, about("The most to list", "-n", "--limit")] = None
+    after: paging.After = None
 
 
 class Catalogued(Struct):
     records: list[View]
-    total: int
+    total: int  # from this page on
     scope: str | None
+    next: str | None
 
     def render(self) -> str:
         found = [
@@ -62,5 +65,8 @@ def catalog(context: Context, request: Catalog) -> Catalogued:
     if request.published:
         where &= CARRIED
     limit = request.limit or (-1 if context.caller.client is None else _MOST_FOR_AGENTS)
-    views = [context.viewer.view(record) for record in reading.records(where, limit=limit)]
-    return Catalogued(views, reading.count(where), context.home)
+    if request.after:
+        where &= paging.beyond(request.after, "r.at", "r.id")
+    records, total = reading.records(where, limit=limit), reading.count(where)
+    last = paging.cursor(records[-1].at, records[-1].id) if 0 < len(records) < total else None
+    return Catalogued(list(map(context.viewer.view, records)), total, context.home, last)

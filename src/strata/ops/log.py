@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from strata.model.input import Count, about
 from strata.model.records import GLOBAL, TASK
+from strata.ops import paging
 from strata.ops.context import Context
 from strata.ops.detail import Entry
 from strata.ops.registry import Request, operation
@@ -15,11 +16,13 @@ from strata.store.where import ALL, equal
 class Log(Request, kw_only=True):
     id: Annotated[str | None, about("Only this record's or scope's", positional=True)] = None
     limit: Annotated[Count, about("The most to list", "-n", "--limit")] = 50
+    after: paging.After = None
 
 
 class Logged(Struct):
     events: list[Entry]
     more: bool
+    next: str | None
 
     def render(self) -> str:
         found = [entry.render() for entry in self.events]
@@ -35,5 +38,10 @@ def log(context: Context, request: Log) -> Logged:
         where = equal("scope", context.readable_scope(request.id, reading))
     elif request.id:
         where = equal("id", reading.find(request.id).id)
+    if request.after:
+        where &= paging.beyond(request.after, "e.at", "(e.type = 'record') || e.id")
     found = [Entry.of(held.event) for held in reading.events(where, request.limit + 1)]
-    return Logged(found[: request.limit], len(found) > request.limit)
+    if len(found) <= request.limit:
+        return Logged(found, False, None)
+    last = found[request.limit - 1]
+    return Logged(found[:-1], True, paging.cursor(last.at, f"{last.type == 'record':d}{last.id}"))

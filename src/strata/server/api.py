@@ -9,11 +9,15 @@ from starlette.routing import BaseRoute, Route
 
 from strata.model.errors import UsageError
 from strata.model.input import parse_json
+from strata.ops.context import Context
 from strata.ops.registry import Operation
 from strata.server import replies
 from strata.server.site import Site
 
 PREFIX = "/api/v1"
+CANVAS = f"{PREFIX}/canvas"
+CREATING = ("claim", "write", "no-decision", "contract-create")
+_MOST_CARDS = 5000
 
 
 async def body_of(request: Request) -> dict[str, Any]:
@@ -24,17 +28,52 @@ async def body_of(request: Request) -> dict[str, Any]:
     return given
 
 
+async def _arguments(request: Request) -> dict[str, Any]:
+    """A name that is repeated in a query gives a list."""
+    query = request.query_params
+    if request.method != "POST":
+        return {n: found if len(found := query.getlist(n)) > 1 else found[0] for n in query}
+    if query:
+        raise UsageError("A POST takes its arguments as a JSON body. Move them out of the URL.")
+    return await body_of(request)
+
+
 def _route(site: Site, operation: Operation) -> Route:
     async def answer(request: Request) -> Response:
-        query = request.query_params
-        given = {n: query.getlist(n) if len(query.getlist(n)) > 1 else query[n] for n in query}
-        given = await body_of(request) if request.method == "POST" else given
-        reply = await site.call(request, operation.name, **given)
-        return replies.json(msgspec.to_builtins(reply.result) | {"notices": reply.notices})
+        reply = await site.call(request, operation.name, **await _arguments(request))
+        body = msgspec.to_builtins(reply.result) | {"ok": reply.ok, "notices": reply.notices}
+        if operation.name in CREATING and reply.ok:
+            return replies.json(body, 201, {"Location": f"{PREFIX}/show?id={body['id']}"})
+        if request.method != "POST" and (cursor := getattr(reply.result, "next", None)):
+            query = request.url.include_query_params(after=cursor).query
+            return replies.json(body, 200, {"Link": f'<{request.url.path}?{query}>; rel="next"'})
+        return replies.json(body)
 
     methods = ["GET", "POST"] if operation.read_only else ["POST"]
     return Route(f"{PREFIX}/{operation.name}", answer, methods=methods)
 
 
+def _canvas(site: Site) -> Route:
+    """`export` writes files, so it is not offered; this is its canvas, as a value."""
+
+    async def answer(request: Request) -> Response:
+        from strata.model.input import convert
+        from strata.ops.export import Export, export
+        from strata.ops.filters import Filters, narrowed
+
+        filters = convert(await _arguments(request), Filters)
+
+        def draw(context: Context) -> object:
+            reading, where = narrowed(context, filters, "live")
+            if reading.count(where) > _MOST_CARDS:
+                raise UsageError(f"That is over {_MOST_CARDS:,} cards. Filter by scope or kind.")
+            made = export(context, Export(**msgspec.structs.asdict(filters), format="canvas"))
+            return getattr(made, "document", None)
+
+        return replies.json(await site.read(request, draw))
+
+    return Route(CANVAS, answer)
+
+
 def routes(site: Site) -> list[BaseRoute]:
-    return [_route(site, operation) for operation in site.operations.values()]
+    return [*(_route(site, operation) for operation in site.operations.values()), _canvas(site)]

@@ -1,39 +1,102 @@
 """The web application: the gate, then our routes, then the console's."""
 
-import importlib
-import importlib.util
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
 
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from strata.model.errors import StrataError
-from strata.server import api, replies, signing_in
+from strata.model.errors import StrataError, suggest
+from strata.server import (
+    adapters,
+    api,
+    console,
+    events,
+    hooks,
+    lanes,
+    mcp,
+    metrics,
+    openapi,
+    replies,
+    signing_in,
+)
 from strata.server.gate import Gate
 from strata.server.site import Site
+from strata.store.checkout import Checkout
 
 
-async def _refused(_request: Request, error: Exception) -> Response:
-    assert isinstance(error, StrataError)
-    return replies.refusal(error)
+async def _refused(request: Request, error: Exception) -> Response:
+    if isinstance(error, StrataError):
+        return replies.refusal(error)
+    if isinstance(error, HTTPException):
+        code = "bad_method" if error.status_code == 405 else "not_found"
+        refusal = StrataError(code, f"{error.detail}. {openapi.PATH} lists the routes.")
+        response = replies.refusal(refusal, error.headers)
+        response.status_code = error.status_code
+        return response
+    bug = "This is a bug in Strata. The server's standard error has the traceback; report it."
+    return replies.refusal(StrataError("bug", bug))
 
 
-def _console(site: Site) -> list[BaseRoute]:
-    if not importlib.util.find_spec("strata.server.console"):
-        return []
-    routes = getattr(importlib.import_module("strata.server.console"), "routes", None)
-    return list(routes(site)) if routes else []
+def _own_routes(site: Site, counts: metrics.Metrics, remote: mcp.Mcp) -> list[BaseRoute]:
+    described = cache(lambda: openapi.document(list(site.operations.values())))
+
+    def health(_request: Request) -> Response:
+        root = site.settings.root
+        if root.is_dir() and Checkout.around(root).settings("config.toml"):
+            return replies.json({"status": "ok"})
+        return replies.json({"status": "no base"}, 503)
+
+    async def measures(request: Request) -> Response:
+        records = await site.read(request, metrics.live_records)
+        text = counts.text(records, sum(site.feed.streams.values()))
+        return Response(text, media_type=metrics.MEDIA_TYPE)
+
+    routes = [
+        Route("/health", health),
+        Route("/metrics", measures),
+        Route(openapi.PATH, lambda _request: replies.json(described())),
+        Route(mcp.PATH, remote),
+        *signing_in.routes(site),
+        *api.routes(site),
+        *events.routes(site),
+        *hooks.routes(site),
+        *adapters.routes(site),
+    ]
+    allowed = {route.path: route.methods for route in routes if isinstance(route, Route)}
+
+    async def unknown(request: Request) -> Response:
+        """Or the console would answer for the API, with a page."""
+        if methods := allowed.get(request.scope["path"]):
+            raise HTTPException(405, headers={"Allow": ", ".join(sorted(methods))})
+        hint = suggest(request.path_params["name"], site.operations)
+        raise StrataError("not_found", f"A server offers no such operation. {hint}")
+
+    every = ["GET", "POST", "PUT", "PATCH", "DELETE"]
+    return [*routes, Route(f"{api.PREFIX}/{{name:path}}", unknown, methods=every)]
 
 
 def application(site: Site) -> Starlette:
-    async def health(_request: Request) -> Response:
-        return replies.json({"status": "ok"})
+    counts, remote = metrics.Metrics(), mcp.Mcp(site)
 
-    routes = [Route("/health", health), *signing_in.routes(site), *api.routes(site)]
+    @asynccontextmanager
+    async def lifespan(_app: Starlette) -> AsyncIterator[None]:
+        work = (site.feed.watch(), remote.run(), *lanes.scheduled(site, counts))
+        tasks = list(map(asyncio.create_task, work))
+        yield
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
     return Starlette(
-        routes=[*routes, *_console(site)],
-        middleware=[Middleware(Gate, site)],
-        exception_handlers={StrataError: _refused},
+        routes=[*_own_routes(site, counts, remote), *console.routes(site)],
+        middleware=[Middleware(metrics.Measured, counts), Middleware(Gate, site)],
+        exception_handlers=dict.fromkeys((StrataError, HTTPException, Exception), _refused),
+        lifespan=lifespan,
     )

@@ -12,13 +12,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from strata.model import limits
 from strata.model.errors import StrataError
-from strata.server import replies, signing_in
+from strata.server import hooks, replies, signing_in
 from strata.server.holders import Holder
 from strata.server.rates import Rates
 from strata.server.site import Site
 
 BODY_BYTES = limits.LINE_BYTES
-_OPEN = ("/health", signing_in.PATH)
 _SAFE = ("GET", "HEAD")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?", re.ASCII)
 _HEADERS = {
@@ -74,14 +73,15 @@ class Gate:
             return b""
         holder = request.state.holder = self._holder(request)
         address = request.client.host if request.client else ""
-        if wait := self._rates.wait(holder.id if holder else address):
+        is_free = holder and path.startswith("/static/")
+        if wait := 0 if is_free else self._rates.wait(holder.id if holder else address):
             message = f"That is over {self._rates.per_minute:,} requests a minute. Wait {wait} s."
             return replies.refusal(StrataError("rate_limited", message), {"Retry-After": str(wait)})
-        if path in _OPEN:
+        if path == signing_in.PATH:
             return await _body(request)
         if not holder:
             return _unauthenticated(request)
-        body = await _body(request)
+        body = await _body(request, hooks.BODY_BYTES if path == hooks.PATH else BODY_BYTES)
         if holder.csrf:
             _require_own_page(request, holder, body)
         return body
@@ -140,13 +140,13 @@ def _unauthenticated(request: Request) -> Response:
     return replies.refusal(error, {"WWW-Authenticate": "Bearer"})
 
 
-async def _body(request: Request) -> bytes:
+async def _body(request: Request, most: int = BODY_BYTES) -> bytes:
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
-        if len(body) > BODY_BYTES:
+        if len(body) > most:
             raise StrataError(
-                "too_large", f"The body is over the limit of {BODY_BYTES:,} bytes. Shorten it."
+                "too_large", f"The body is over the limit of {most:,} bytes. Shorten it."
             )
     return bytes(body)
 

@@ -52,7 +52,7 @@ def _time(later: timedelta = timedelta()) -> str:
 
 
 class Holders:
-    def __init__(self, tokens: Tokens, owner: Author) -> None:
+    def __init__(self, tokens: Tokens, owner: Author | None) -> None:
         self._tokens, self._owner = tokens, owner
         self.link = new_secret()  # signs the owner in, for as long as this process lives
         # Browsers keep cookies by host alone, and one machine may serve several projects.
@@ -72,7 +72,8 @@ class Holders:
     def sign_in(self, secret: str) -> str | None:
         """A cookie's value. It is not the token, since other ports of this host are sent it too."""
         holder = self.of(secret, browser=False)
-        if not (holder or hmac.compare_digest(hash_of(secret), hash_of(self.link))):
+        by_link = hmac.compare_digest(hash_of(secret), hash_of(self.link))
+        if not (author := holder.author if holder else self._owner if by_link else None):
             return None
         for old in self._tokens.all():
             if old.browser and old.expired(_time()):
@@ -82,7 +83,7 @@ class Holders:
         self._tokens.add(
             Token(
                 hash=hash_of(cookie),
-                author=holder.author if holder else self._owner,
+                author=author,
                 role=holder.role if holder else "worker",
                 created=_time(),
                 expires=_time(SIGNED_IN_FOR),

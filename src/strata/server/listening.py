@@ -1,7 +1,10 @@
 """Listening on a port until told to stop."""
 
 import socket
+import sys
 from collections.abc import Callable
+from contextlib import nullcontext
+from functools import cached_property
 
 import uvicorn
 
@@ -24,11 +27,28 @@ def bind(host: str, port: int) -> socket.socket:
         ) from None
 
 
+def _unlock_cached_properties() -> None:
+    """Python 3.11 has one lock for a cached property of all instances, and 3.12 has none.
+
+    With it, a request that waits for the index's lock while opening its store blocks the request
+    that holds that lock. No instance is shared between requests, so nothing needs it.
+    """
+    if sys.version_info < (3, 12):
+        unlocked = property(lambda _: nullcontext(), lambda _self, _lock: None)
+        cached_property.lock = unlocked  # type: ignore[attr-defined]
+
+
 def serve(site: Site, listener: socket.socket, ready: Callable[[], None]) -> None:
+    _unlock_cached_properties()
+
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
             ready()
+
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            site.feed.close()  # or uvicorn would wait for streams that never end
+            await super().shutdown(sockets)
 
     config = uvicorn.Config(
         application(site),

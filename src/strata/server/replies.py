@@ -7,20 +7,32 @@ from starlette.responses import Response
 
 from strata.model.errors import StrataError
 
+MEANINGS = {
+    400: "The request is malformed",
+    401: "The token is missing, unknown, expired or revoked",
+    403: "The token's holder may not do that",
+    404: "There is no such thing that the holder may read",
+    409: "A name is ambiguous, or the record's state does not allow it",
+    413: "The request is too large",
+    421: "The server does not answer to that Host",
+    422: "The request breaks a rule",
+    429: "Too many requests; see Retry-After",
+    503: "The server cannot read or write its base",
+}
 _STATUSES = {
     400: "usage bad_json",
     401: "unauthenticated",
-    403: "not_permitted operators_only skill_not_permitted foreign_origin csrf not_allowed "
-    "commands_off outside_project nowhere_private privacy no_key pinned same_session",
+    403: "not_permitted operators_only skill_not_permitted foreign_origin csrf no_consent "
+    "not_served outside_project nowhere_private privacy no_key pinned own_record",
     404: "not_found",
     405: "bad_method",
-    409: "ambiguous ended conflict",
+    409: "ambiguous ended conflict duplicate name_taken not_pending not_ended not_open "
+    "not_published not_refuted",
     413: "too_large",
-    415: "bad_media_type",
     421: "foreign_host",
     429: "rate_limited",
     500: "bug",
-    503: "storage unwritable no_base no_fleet bad_fleet bad_config no_folder",
+    503: "storage unwritable no_base no_fleet bad_fleet bad_config no_folder no_model",
 }
 _STATUS = {code: status for status, codes in _STATUSES.items() for code in codes.split()}
 

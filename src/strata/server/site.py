@@ -10,24 +10,30 @@ from anyio import CapacityLimiter, to_thread
 from msgspec import Struct
 from starlette.requests import HTTPConnection
 
+from strata.mcp.tools import RUN_COMMANDS
 from strata.model.errors import StrataError, suggest
 from strata.model.events import Author
 from strata.ops import registry
 from strata.ops.context import Bearer, Caller, Context
 from strata.ops.registry import Operation, Reply, Request
+from strata.server import reach
+from strata.server.feed import Feed
+from strata.server.files import Served
 from strata.server.holders import Holder, Holders
 from strata.store.checkout import Checkout
+from strata.store.remote import SESSION_HEADER
 from strata.store.tokens import Tokens
 
 T = TypeVar("T")
 
-SESSION_HEADER = "Strata-Session"
+# Who the server is in what it does unasked.
+ITSELF = Author("agent", "strata serve", "ci", lineage="ci")
 _WORKERS = 8
 
 
 class Settings(Struct, frozen=True, kw_only=True):
     root: Path
-    owner: Author  # who started the server
+    owner: Author | None  # the operator who started the server
     origins: tuple[str, ...] = ()  # where else it is reached, as behind a proxy
     rate: int = 1200  # requests a minute for each token, or 0 for no limit
     run_commands: bool = False
@@ -35,44 +41,79 @@ class Settings(Struct, frozen=True, kw_only=True):
     sync_every: float | None = None
 
 
+class _Value(Struct):
+    value: object
+
+    def render(self) -> str:
+        return ""
+
+
 class Site:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.holders = Holders(Tokens(Checkout.around(settings.root)), settings.owner)
-        loaded = map(registry.load, registry.MODULES)
-        self.operations = {operation.name: operation for operation in loaded if operation.http}
+        self.operations = reach.offered()
+        self.feed = Feed(self.inspect)
+        self._served = Served(settings.root)
         self._workers = CapacityLimiter(_WORKERS)
+        # Commands share one working tree, and must not use up the workers while they wait.
+        self._commands = CapacityLimiter(1)
 
     async def call(self, request: HTTPConnection, name: str, /, **arguments: object) -> Reply:
         """Raises StrataError, which the app answers with its status."""
         if not (operation := self.operations.get(name.replace("_", "-"))):
             hint = suggest(name, self.operations)
             raise StrataError("not_found", f"A server offers no {name[:100]!r}. {hint}")
-        return await self._perform(operation, arguments, self.caller(request))
+        return await self.perform(operation, arguments, self.caller(request), request.state.holder)
 
     async def read(self, request: HTTPConnection, function: Callable[[Context], T]) -> T:
         """What `function` gives, in a worker thread. It must not keep the context."""
-        view = Operation(
-            "read", lambda context, _: [function(context)], Request, False, False, True, True, None
-        )
-        reply = await self._perform(view, {}, self.caller(request))
-        return reply.result[0]  # type: ignore[index,no-any-return]
+        return await self._view(function, self.caller(request))
+
+    async def inspect(self, function: Callable[[Context], T]) -> T:
+        """The same, as the server itself."""
+        return await self._view(function, self.caller_for(Bearer(ITSELF), None))
 
     def caller(self, request: HTTPConnection) -> Caller:
         holder: Holder = request.state.holder
+        named = getattr(request.state, "session", None) or request.headers.get(SESSION_HEADER)
+        bearer = Bearer(holder.author, holder.role, holder.is_owner, self.settings.run_commands)
+        return self.caller_for(bearer, holder.session(named))
+
+    def caller_for(self, bearer: Bearer, session: str | None) -> Caller:
+        ours = ("STRATA_SIGN", "STRATA_TOKEN", "STRATA_URL")
         return Caller(
             self.settings.root,
-            {name: value for name, value in os.environ.items() if name != "STRATA_SIGN"},
+            {name: value for name, value in os.environ.items() if name not in ours},
             datetime.now(UTC),
             client="http",
-            session=holder.session(request.headers.get(SESSION_HEADER)),
+            session=session,
             resident=True,
-            bearer=Bearer(holder.author, holder.role),
+            bearer=bearer,
         )
 
-    async def _perform(
-        self, operation: Operation, arguments: Mapping[str, object], caller: Caller
+    async def _view(self, function: Callable[[Context], T], caller: Caller) -> T:
+        def view(context: Context, _request: Request) -> _Value:
+            return _Value(function(context))
+
+        operation = Operation("view", view, Request, False, False, True, True, None)
+        return (await self.perform(operation, {}, caller)).result.value  # type: ignore[attr-defined,no-any-return]
+
+    async def perform(
+        self,
+        operation: Operation,
+        arguments: Mapping[str, object],
+        caller: Caller,
+        holder: Holder | None = None,
     ) -> Reply:
-        return await to_thread.run_sync(
-            registry.call, operation, arguments, caller, limiter=self._workers
-        )
+        """One thread from start to end, since it opens SQLite connections of its own."""
+        root, confined = self.settings.root, reach.confined(operation, holder, self._served)
+        runs = operation.name in RUN_COMMANDS and caller.bearer and caller.bearer.commands
+        limiter = self._commands if runs else self._workers
+        try:
+            reply = await to_thread.run_sync(
+                registry.call, confined, arguments, caller, limiter=limiter, abandon_on_cancel=True
+            )
+        except StrataError as error:
+            raise StrataError(error.code, reach.without_places(error.message, root)) from None
+        return Reply(reply.result, [reach.without_places(note, root) for note in reply.notices])

@@ -1,0 +1,55 @@
+"""`strata mcp --url`: the stdio server, with every tool answered by a `strata serve`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from strata.harnesses.identity import identify
+from strata.mcp import tools
+from strata.mcp.stdio import HANDSHAKE_REVISIONS, Server
+from strata.model.errors import StrataError
+from strata.store.checkout import Checkout
+from strata.store.remote import Remote
+
+# A harness waits for the list before its first turn. A tool may run a command.
+_LISTING_SECONDS, _CALLING_SECONDS = 5, 660
+_PATHS = ("files", "file", "anchors", "anchor", "env", "file_hashes", "paths")
+
+
+class Relay(Server):
+    offer = Server.offer | {"instructions": tools.REMOTE_INSTRUCTIONS}
+
+    def __init__(self, home: Path, everything: bool, remote: Remote) -> None:
+        super().__init__(home, everything)
+        self._remote = remote
+        self._root = os.path.join(Checkout.around(home).root, "")
+
+    def _ask(self, method: str, params: object, session: str, seconds: int) -> dict[str, Any]:
+        message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        path = "/mcp?tools=all" if self._everything else "/mcp"
+        revision = {"MCP-Protocol-Version": HANDSHAKE_REVISIONS[-1]}
+        return dict(self._remote.post(path, message, session, seconds, **revision)["result"])
+
+    def listed(self) -> list[dict[str, Any]]:
+        try:
+            return list(self._ask("tools/list", {}, self._session, _LISTING_SECONDS)["tools"])
+        except StrataError:  # it may be back by the first call, which otherwise says what is wrong
+            return [tools.describe(t, self._everything, remote=True) for t in self._tools.values()]
+
+    def perform(
+        self, name: str, arguments: dict[str, Any], client: str, session: str
+    ) -> dict[str, Any]:
+        given = {k: self._relative(v) if k in _PATHS else v for k, v in arguments.items()}
+        try:
+            # Hooks name the session as the harness does, and the two should agree.
+            session = identify(os.environ, terminal=False, client=client).session or session
+            params = {"name": name, "arguments": given}
+            return self._ask("tools/call", params, session, _CALLING_SECONDS)
+        except StrataError as error:
+            return tools.result(error)
+
+    def _relative(self, value: object) -> object:
+        """The server knows nothing of this machine's folders."""
+        if isinstance(value, list):
+            return list(map(self._relative, value))
+        return value.removeprefix(self._root) if isinstance(value, str) else value

@@ -1,0 +1,87 @@
+"""Server-sent events: each event of the ledger that the caller may read, in order of arrival."""
+
+import re
+from collections.abc import AsyncIterator
+from functools import partial
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import BaseRoute, Route
+
+from strata.model.errors import StrataError, UsageError
+from strata.ops.context import Context
+from strata.ops.detail import Entry
+from strata.server import api
+from strata.server.site import Site
+from strata.store.schema import EACH, each
+from strata.store.where import Where
+
+PATH = f"{api.PREFIX}/events"
+_BATCH = 500
+_QUIET_SECONDS = 15  # then a comment, so that proxies keep the connection
+_MOST_STREAMS = 64
+
+
+def _readable(ids: list[str], context: Context) -> dict[str, Entry]:
+    chosen = Where(f"e.id IN {EACH}", (each(ids),))
+    return {held.event.id: Entry.of(held.event) for held in context.reading().events(chosen)}
+
+
+def _signal(name: str, last: str) -> bytes:
+    return f"event: {name}\nid: {last}\ndata: {{}}\n\n".encode()
+
+
+async def _stream(site: Site, request: Request, start: int | None) -> AsyncIterator[bytes]:
+    """`start` is None for a place that this server does not know."""
+    feed, holder = site.feed, request.state.holder
+    number, setting = feed.last if start is None else start, feed.setting
+    feed.streams[holder.id] = feed.streams.get(holder.id, 0) + 1
+    try:
+        first = _signal("reset" if start is None else "ready", f"{feed.epoch}-{number}")
+        yield b"retry: 1000\n" + first
+        while not feed.closed and site.holders.stands(holder.token):
+            if number < feed.last and (batch := await feed.after(number, _BATCH)):
+                found = await site.read(request, partial(_readable, [key for _, key in batch]))
+                number = batch[-1][0]
+                yield b"".join(
+                    b"id: %s-%d\ndata: %s\n\n"
+                    % (feed.epoch.encode(), n, msgspec.json.encode(entry))
+                    for n, key in batch
+                    if (entry := found.get(key))
+                )
+            elif setting != feed.setting:
+                setting = feed.setting
+                yield b"event: changed\ndata: {}\n\n"
+            elif not await feed.wait(_QUIET_SECONDS):
+                yield b":\n\n"
+    except StrataError:
+        return  # the client reconnects, and is then told why
+    finally:
+        feed.streams[holder.id] -= 1
+        if not feed.streams[holder.id]:
+            del feed.streams[holder.id]
+
+
+def routes(site: Site) -> list[BaseRoute]:
+    feed = site.feed
+
+    async def events(request: Request) -> Response:
+        given = request.headers.get("last-event-id") or request.query_params.get("after")
+        found = re.fullmatch(r"([0-9a-f]{8})-([0-9]{1,15})", given or "")
+        if given and given != "0" and not found:
+            raise UsageError("That is not an event's id. Give the last that you had, or 0 for all.")
+        if feed.streams.get(request.state.holder.id, 0) >= _MOST_STREAMS:
+            raise StrataError("rate_limited", f"You have {_MOST_STREAMS} streams open. Close one.")
+        await site.read(request, Context.reading)  # a refusal must come before the stream begins
+        await feed.look()
+        start: int | None = 0 if given else feed.last
+        if found:
+            start = int(found[2]) if found[1] == feed.epoch and int(found[2]) <= feed.last else None
+        return StreamingResponse(
+            _stream(site, request, start) if request.method == "GET" else iter(()),
+            media_type="text/event-stream",
+            headers={"X-Accel-Buffering": "no"},
+        )
+
+    return [Route(PATH, events)]

@@ -1,0 +1,68 @@
+"""Watching the ledger for all the open streams at once. With none open, nothing is watched."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import msgspec
+from anyio import to_thread
+
+from strata.model.errors import StrataError
+from strata.ops.context import Context
+from strata.store.arrivals import Arrivals
+
+_POLL_SECONDS = 0.25
+
+
+class Feed:
+    def __init__(self, inspect: Callable[[Callable[[Context], None]], Awaitable[None]]) -> None:
+        """`inspect` runs a function on the base as it now is."""
+        self._inspect = inspect
+        self._arrivals: Arrivals | None = None
+        self._lock = threading.Lock()
+        self._moved = asyncio.Event()
+        self.epoch = ""
+        self.last = 0
+        self.setting: object = None  # what else state depends on: the fleet, and git's refs
+        self.streams: dict[str, int] = {}  # how many each holder has open
+        self.closed = False
+
+    def close(self) -> None:
+        self.closed = True
+        self._moved.set()
+
+    async def look(self) -> None:
+        before = (self.last, self.setting)
+        await self._inspect(self._take_in)
+        if (self.last, self.setting) != before:
+            moved, self._moved = self._moved, asyncio.Event()
+            moved.set()
+
+    def _take_in(self, context: Context) -> None:
+        with self._lock:
+            index, git = context.store.index, context.checkout.repository
+            self._arrivals = self._arrivals or Arrivals(context.checkout)
+            self.epoch, self.last = self._arrivals.epoch, self._arrivals.take_in(index)
+            head = git and (git.branch, git.tip("HEAD"))
+            self.setting = (msgspec.json.encode(context.fleet), index.tips, head)
+
+    async def after(self, number: int, most: int) -> list[tuple[int, str]]:
+        def read() -> list[tuple[int, str]]:
+            with self._lock:
+                return self._arrivals.after(number, most) if self._arrivals else []
+
+        return await to_thread.run_sync(read)
+
+    async def wait(self, seconds: float) -> bool:
+        """False if nothing happened in that time."""
+        with suppress(TimeoutError):
+            return await asyncio.wait_for(self._moved.wait(), seconds)
+        return False
+
+    async def watch(self) -> None:
+        while True:
+            if self.streams:
+                with suppress(StrataError):  # as in the middle of a checkout; requests will say so
+                    await self.look()
+            await asyncio.sleep(_POLL_SECONDS)

@@ -1,0 +1,85 @@
+"""Answering the hooks of an agent that has no clone."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route
+
+from strata.hooks.dialects import EVENTS
+from strata.model.errors import UsageError, suggest
+from strata.model.input import convert
+from strata.ops import hook
+from strata.ops.context import Context
+from strata.ops.listener import ROOM, Answer, Moment
+from strata.review.guards import Edit
+from strata.server import api, replies
+from strata.server.site import Site
+from strata.store import activity, secrets
+from strata.store.watchlist import owe_brief
+
+PATH = f"{api.PREFIX}/hook"
+BODY_BYTES = 16 * 1024 * 1024  # an edit comes with its file's text
+
+Label = Annotated[str, Meta(max_length=500)]
+
+
+class Question(Struct, kw_only=True):
+    event: Label
+    reader: Label = ""
+    subagent: bool = False
+    listens: bool = True
+    source: Label = ""
+    prompt: str = ""
+    files: Annotated[list[str], Meta(max_length=2000)] = []
+    edits: Annotated[list[Edit], Meta(max_length=2000)] = []
+    call: Label = ""
+    continued: bool = False
+    strict: Label = ""
+
+
+def _answer(context: Context, asked: Question) -> Answer:
+    checkout, caller, who = context.checkout, context.caller, context.binding
+    session, harness = who.session or "", who.harness or "unknown"
+    secrets.refuse(session)
+    files = [context.path(file) for file in asked.files]
+    if asked.event == "compact":
+        owe_brief(checkout, session, harness, asked.reader, "compact")
+        return Answer()
+    if not asked.event.endswith("start") and not activity.is_known(checkout, session):
+        owe_brief(checkout, session, harness, asked.reader, "startup")  # its start never reached us
+    if asked.event == "post-edit":
+        for file in files:
+            activity.add(checkout, activity.Entry("edit", session, harness, file, call=asked.call))
+        files = []  # the edit is not in our tree, so it made nothing here drift
+    moment = Moment(
+        event=asked.event,
+        reader=asked.reader,
+        subagent=asked.subagent,
+        listens=asked.listens,
+        folder=checkout.root,
+        source=asked.source,
+        prompt=asked.prompt,
+        files=files,
+        edits=asked.edits,
+        call=asked.call,
+        transcript=None,
+        continued=asked.continued,
+        room=ROOM,
+    )
+    environment = {"STRATA_FRESHNESS_STRICT": asked.strict}
+    return hook.answer(
+        replace(caller, environment=environment, resident=False), moment, lambda: None
+    )
+
+
+def routes(site: Site) -> list[BaseRoute]:
+    async def answer(request: Request) -> Response:
+        asked = convert(await api.body_of(request), Question)
+        if asked.event not in EVENTS:
+            raise UsageError(f"That is not a hook's event. {suggest(asked.event, EVENTS)}")
+        return replies.json(await site.read(request, lambda context: _answer(context, asked)))
+
+    return [Route(PATH, answer, methods=["POST"])]

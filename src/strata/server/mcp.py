@@ -1,0 +1,102 @@
+"""Remote MCP, through the official SDK. It keeps no state, so a restart loses no client."""
+
+import asyncio
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+from anyio import to_thread
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.types import Message, Receive, Scope, Send
+
+from strata.mcp import tools
+from strata.model.errors import StrataError, UsageError, suggest
+from strata.ops.registry import Operation
+from strata.server.site import Site
+from strata.store.remote import SESSION_HEADER, session_name
+from strata.version import __version__
+
+if TYPE_CHECKING:
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+PATH = "/mcp"
+_SESSION_ID = "Mcp-Session-Id"
+
+
+class Mcp:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._wanted, self._started = asyncio.Event(), asyncio.Event()
+
+    async def run(self) -> None:
+        """The SDK takes over a second to import, so it waits for its first client."""
+        await self._wanted.wait()
+        await to_thread.run_sync(importlib.import_module, "mcp.server.streamable_http_manager")
+        self._manager = self._make()
+        async with self._manager.run():
+            self._started.set()
+            await asyncio.Future()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        if request.query_params.get("tools", "default") not in ("default", "all"):
+            raise UsageError("`tools` is `default` or `all`.")
+        self._wanted.set()
+        await self._started.wait()
+        # Only `initialize` comes with neither header. Its client sends back the id that it gets,
+        # which then names its session and nothing more.
+        is_new = _SESSION_ID not in request.headers and "mcp-method" not in request.headers
+
+        async def send_with_id(message: Message) -> None:
+            if is_new and message["type"] == "http.response.start":
+                MutableHeaders(scope=message)[_SESSION_ID] = f"mcp-{os.urandom(8).hex()}"
+            await send(message)
+
+        await self._manager.handle_request(scope, receive, send_with_id)
+
+    def _offered(self, request: Request) -> tuple[dict[str, Operation], bool]:
+        everything, served = request.query_params.get("tools") == "all", self._site.operations
+        names = served if everything else tools.DEFAULT
+        return {name: served[name] for name in names if served[name].mcp}, everything
+
+    def _make(self) -> "StreamableHTTPSessionManager":
+        from mcp import MCPError, types
+        from mcp.server.lowlevel import Server
+        from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+        async def list_tools(context: Any, _params: object) -> types.ListToolsResult:
+            offered, everything = self._offered(context.request)
+            described = [tools.describe(t, everything, remote=True) for t in offered.values()]
+            return types.ListToolsResult.model_validate({"tools": described})
+
+        async def call_tool(context: Any, params: Any) -> types.CallToolResult:
+            request, name = context.request, params.name
+            if name not in (offered := self._offered(request)[0]):
+                message = f"This server offers no tool {name[:100]!r}. {suggest(name, offered)}"
+                raise MCPError(types.INVALID_PARAMS, message)
+            request.state.session = _session(request, context.meta or {})
+            # These are for a server on the agent's own machine.
+            given = {
+                k: v for k, v in (params.arguments or {}).items() if k not in ("cwd", "_caller")
+            }
+            try:
+                result = tools.result(await self._site.call(request, name, **given))
+            except StrataError as error:
+                result = tools.result(error)
+            return types.CallToolResult.model_validate(result)
+
+        server: Server[Any] = Server(
+            "strata",
+            version=__version__,
+            instructions=tools.REMOTE_INSTRUCTIONS,
+            on_list_tools=list_tools,
+            on_call_tool=call_tool,
+        )
+        # The gate has already checked Host, Origin and the token.
+        return StreamableHTTPSessionManager(server, json_response=True, stateless=True)
+
+
+def _session(request: Request, meta: dict[str, Any]) -> str:
+    named = request.headers.get(SESSION_HEADER) or meta.get("sessionId") or meta.get("threadId")
+    return session_name(str(named or request.headers.get(_SESSION_ID, "")))

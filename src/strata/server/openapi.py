@@ -1,0 +1,169 @@
+"""The API's description, made from the operations' own types."""
+
+from types import UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
+
+import msgspec
+from msgspec import Struct
+
+from strata.ops import registry
+from strata.ops.filters import Filters
+from strata.ops.listener import Answer
+from strata.ops.registry import Operation
+from strata.server import adapters, api, events, hooks, reach, replies
+from strata.store.remote import SESSION_HEADER
+from strata.version import __version__
+
+PATH = f"{api.PREFIX}/openapi.json"
+
+Json = dict[str, Any]
+
+
+class Refusal(Struct):
+    code: str
+    message: str
+
+
+class Refused(Struct):
+    error: Refusal
+
+
+class Outcome(Struct):
+    """What every result has. `ok` is false for a decline, a failed verification or findings."""
+
+    ok: bool
+    notices: list[str]
+
+
+def _results(operation: Operation) -> tuple[type, ...]:
+    result = get_type_hints(operation.function)["return"]
+    return get_args(result) if get_origin(result) in (UnionType, Union) else (result,)
+
+
+def _content(schema: Json, about: str = "The result") -> Json:
+    return {"description": about, "content": {"application/json": {"schema": schema}}}
+
+
+class _Describer:
+    def __init__(self, types: list[type]) -> None:
+        types = list(dict.fromkeys(types))
+        template = "#/components/schemas/{name}"
+        refs, self.schemas = msgspec.json.schema_components(types, ref_template=template)
+        self.refs = dict(zip(types, refs, strict=True))
+
+    def fields(self, request: type) -> Json:
+        """The request's schema, with a server's bounds."""
+        schema = self.schemas[self.refs[request]["$ref"].rpartition("/")[2]]
+        properties = {
+            name: field | ({"maximum": reach.MOST[name]} if name in reach.MOST else {})
+            for name, field in schema["properties"].items()
+        }
+        return {**schema, "properties": properties}
+
+    def method(self, name: str, about: str, result: Json, status: int = 200) -> Json:
+        refusals = {str(s): {"$ref": f"#/components/responses/{s}"} for s in replies.MEANINGS}
+        return {
+            "operationId": name,
+            "summary": about.partition("\n")[0],
+            "description": about,
+            "parameters": [{"$ref": "#/components/parameters/session"}],
+            "responses": {"200": _content(result), str(status): _content(result), **refusals},
+        }
+
+    def with_body(self, method: Json, request: type) -> Json:
+        schema = self.fields(request)
+        body = _content(schema, "The arguments") | {"required": bool(schema.get("required"))}
+        return method | {"requestBody": body}
+
+    def with_query(self, method: Json, request: type) -> Json:
+        schema = self.fields(request)
+        parameters = [
+            {
+                "name": name,
+                "in": "query",
+                "required": name in schema.get("required", ()),
+                "description": field.get("description", ""),
+                "schema": _not_null(field),
+            }
+            for name, field in schema["properties"].items()
+        ]
+        return method | {"parameters": [*parameters, *method["parameters"]]}
+
+    def operation(self, operation: Operation) -> Json:
+        name, request = operation.name, operation.request
+        results = {"anyOf": [self.refs[result] for result in _results(operation)]}
+        about = operation.description + "\n\nOperators only." * operation.operators_only
+        status = 201 if name in api.CREATING else 200
+        method = self.method(name, about, {"allOf": [results, self.refs[Outcome]]}, status)
+        method["tags"] = [topic for topic, names in registry.TOPICS.items() if name in names]
+        found = {"post": self.with_body(method, request)}
+        if operation.read_only:
+            found["get"] = self.with_query(method, request) | {"operationId": f"get-{name}"}
+        return found
+
+
+def _not_null(field: Json) -> Json:
+    """A query has no null."""
+    choices = [choice for choice in field.get("anyOf", ()) if choice != {"type": "null"}]
+    rest = {k: v for k, v in field.items() if k != "anyOf" and v is not None}
+    return (choices[0] if choices else {}) | rest
+
+
+def _others(d: _Describer) -> Json:
+    anything = {"type": "object"}
+
+    def post(name: str, about: str, request: type) -> Json:
+        return d.with_body(d.method(name, about, anything), request)
+
+    stream = d.method("events", "Follow the events that you may read.", anything)
+    stream["responses"]["200"] = {"description": "A stream", "content": {"text/event-stream": {}}}
+    stream["parameters"] += [
+        {"name": name, "in": place, "schema": {"type": "string"}, "description": "An id, or 0"}
+        for name, place in (("after", "query"), ("Last-Event-ID", "header"))
+    ]
+    canvas = d.method("canvas", "Draw records as a JSON Canvas.", anything)
+    hook = d.method("hook", "Answer a harness's hook.", d.refs[Answer])
+    retire = d.method("delete-memory", "Retire a record, as the Go strata's clients do.", anything)
+    return {
+        events.PATH: {"get": stream},
+        api.CANVAS: {"get": d.with_query(canvas, Filters)},
+        hooks.PATH: {"post": d.with_body(hook, hooks.Question)},
+        "/contribute": {
+            "post": post("contribute", "File as strata-mem's clients do.", adapters.Contribution)
+        },
+        "/api/memory": {
+            "post": post("add-memory", "File as the Go strata's clients do.", adapters.Memory),
+            "put": post("replace-memory", "Replace a record likewise.", adapters.Memory),
+            "delete": d.with_query(retire, adapters.Named),
+        },
+        "/api/memory/search": {"post": post("search-memory", "Search likewise.", adapters.Query)},
+    }
+
+
+def document(operations: list[Operation]) -> Json:
+    types = [Outcome, Refused, Filters, Answer, hooks.Question, *adapters.REQUESTS]
+    d = _Describer(types + [t for one in operations for t in (one.request, *_results(one))])
+    session = {"type": "string", "pattern": r"^[A-Za-z0-9_.:/@+=-]{1,150}$"}
+    about = "Names your session, among those of your token"
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Strata", "version": __version__},
+        "security": [{"token": []}],
+        "paths": {f"{api.PREFIX}/{one.name}": d.operation(one) for one in operations} | _others(d),
+        "components": {
+            "schemas": d.schemas,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            "parameters": {
+                "session": {
+                    "name": SESSION_HEADER,
+                    "in": "header",
+                    "description": about,
+                    "schema": session,
+                }
+            },
+            "responses": {
+                str(status): _content(d.refs[Refused], meaning)
+                for status, meaning in replies.MEANINGS.items()
+            },
+        },
+    }

@@ -1,0 +1,90 @@
+"""The order in which events reached a checkout, which is what a stream of them resumes by.
+
+An event's time cannot give it, since git brings old ones late; nor can the index, which is numbered
+anew when it is rebuilt. Only ids are kept. If the file is lost, the next has another epoch.
+"""
+
+import os
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+
+from strata.model.events import digest
+from strata.store.checkout import Checkout, user_folder
+from strata.store.index import Index
+from strata.store.schema import EACH, MERGED, column, each
+
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+CREATE TABLE IF NOT EXISTS meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS arrivals (n INTEGER PRIMARY KEY, id BLOB UNIQUE);
+"""
+# An event that was only fetched, or whose record is absent, cannot be read, so is yet to arrive.
+_EVENTS = f"""
+SELECT n, id, (held != {MERGED} OR type IN ('retract', 'redact'))
+    AND EXISTS (SELECT 1 FROM events f WHERE f.id = e.record AND f.held != {MERGED})
+FROM events e
+WHERE n IN (SELECT n FROM events WHERE n > ? UNION SELECT n FROM events WHERE id IN {EACH})
+ORDER BY +at, type != 'record', id
+"""
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    db = sqlite3.connect(path, timeout=120, check_same_thread=False)
+    try:
+        db.executescript(_SCHEMA)
+        with db:
+            db.execute("INSERT OR IGNORE INTO meta VALUES ('epoch', ?)", (os.urandom(4).hex(),))
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    with suppress(OSError, sqlite3.Error):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            return _connect(path)
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError:
+            for suffix in ("", "-wal", "-shm"):
+                Path(f"{path}{suffix}").unlink(missing_ok=True)
+            return _connect(path)
+    return _connect(":memory:")
+
+
+class Arrivals:
+    """For one thread at a time."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        name = f"{digest(os.fsencode(checkout.root).hex())[:16]}.sqlite"
+        self._db = _open((checkout.clone or user_folder()) / "arrivals" / name)
+        self.epoch: str = column(self._db, "SELECT value FROM meta WHERE key = 'epoch'")[0]
+        self._seen: tuple[int, str | None] = (0, None)  # the index's last row, when last asked
+        self._awaited: list[str] = []
+
+    def close(self) -> None:
+        self._db.close()
+
+    def take_in(self, index: Index) -> int:
+        """Number what is new, and give the last number."""
+        number, last = self._seen
+        index.db.execute("BEGIN")  # so that both queries see one state
+        try:
+            if column(index.db, "SELECT id FROM events WHERE n = ?", number) != [last]:
+                number = 0  # it was rebuilt, or has lost events
+            rows = index.db.execute(_EVENTS, (number, each(self._awaited))).fetchall()
+        finally:
+            index.db.execute("ROLLBACK")
+        if arrived := [(bytes.fromhex(key),) for _, key, readable in rows if readable]:
+            with self._db:
+                self._db.executemany("INSERT OR IGNORE INTO arrivals (id) VALUES (?)", arrived)
+        self._awaited = [key for _, key, readable in rows if not readable]
+        self._seen = max(((n, key) for n, key, _ in rows if n > number), default=(number, last))
+        return int(column(self._db, "SELECT coalesce(max(n), 0) FROM arrivals")[0])
+
+    def after(self, number: int, most: int) -> list[tuple[int, str]]:
+        query = "SELECT n, lower(hex(id)) FROM arrivals WHERE n > ? ORDER BY n LIMIT ?"
+        return self._db.execute(query, (number, most)).fetchall()
