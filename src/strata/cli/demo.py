@@ -1,6 +1,7 @@
 """`strata demo`: real commands, run as real processes in a scratch repository."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -51,6 +52,12 @@ _KEPT = ("PATH", "PYTHONPATH", "SYSTEMROOT", "LANG", "TMPDIR", "TEMP", "LD_LIBRA
 class _Stage:
     def __init__(self, folder: Path) -> None:
         self.folder, self.story = folder, list[str]()
+        # A clean one, so that the demo's agents are not taken for whoever runs it.
+        self.environment = {name: os.environ[name] for name in _KEPT if name in os.environ} | {
+            "HOME": str(Path.home()),
+            "STRATA_HOME": str(folder / "home"),
+            "STRATA_USER": "demo",
+        }
 
     def git(self, place: str, *arguments: str) -> None:
         settings = ("user.name=Demo", "user.email=demo@example.com", "commit.gpgsign=false")
@@ -65,12 +72,8 @@ class _Stage:
         self.git(place, "commit", "-m", "Work")
 
     def strata(self, harness: str, place: str, *arguments: str) -> Any:
-        # A clean environment, so that the demo's agents are not taken for whoever runs it.
-        environment = {name: os.environ[name] for name in _KEPT if name in os.environ} | {
-            "HOME": str(Path.home()),
-            "STRATA_HOME": str(self.folder / "home"),
+        environment = self.environment | {
             "STRATA_HARNESS": harness,
-            "STRATA_USER": "demo",
             "STRATA_AGENT_SESSION_ID": f"{harness}-{place}",
         }
         command = (sys.executable, "-m", "strata", "--json", *arguments)
@@ -146,10 +149,32 @@ def _play(stage: _Stage) -> None:
     stage.brief("codex", "logout", "Directives")
 
 
+def _serve(stage: _Stage, port: str, output: Output) -> int:
+    from strata.cli import serve
+    from strata.cli.demo_fleet import Shop
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the folder is removed
+    print("Playing two months of a small fleet's work...", file=sys.stderr)
+    # This process now runs the operations itself, so it takes the stage's environment.
+    model = os.environ.get("STRATA_EMBEDDING_MODEL", "none")
+    os.environ.clear()
+    os.environ.update(stage.environment, STRATA_EMBEDDING_MODEL=model)
+    Shop(stage.folder, os.environ, stage.git).play()
+    root = stage.folder / "shop"
+    print(f"The example is in {root}, until you stop this with Ctrl-C.", file=sys.stderr)
+    os.environ["STRATA_HARNESS"] = "human"
+    return serve.main(["-C", str(root), "--port", port], output)
+
+
 def main(words: list[str], output: Output) -> int:
-    Parser("demo", SERVICES["demo"][1]).parse_args(words)
+    parser = Parser("demo", SERVICES["demo"][1])
+    parser.add_argument("--serve", action="store_true", help="Open the console on a richer example")
+    parser.add_argument("--port", default="0", help="With --serve; any free one by default")
+    options = parser.parse_args(words)
     with tempfile.TemporaryDirectory(prefix="strata-demo-", ignore_cleanup_errors=True) as folder:
-        stage = _Stage(Path(folder))
+        stage = _Stage(Path(folder).resolve())
+        if options.serve:
+            return _serve(stage, options.port, output)
         _play(stage)
     stage.say("No key or service was used. Try `strata init` in your own repository.")
     output.text("\n".join(stage.story))

@@ -108,15 +108,21 @@ def exposure(context: Context, request: Exposure) -> Exposed:
     if request.id.startswith(_SESSION):
         return _of_session(context, reading, request.id.removeprefix(_SESSION))
     record = reading.find(request.id)
+    sessions = sessions_told(context, reading, *tellings(context, reading, record))
+    tainted = tainted_by(context, [record.id])
+    view = context.viewer.view(record)
+    return Exposed(view, record.withdrawn, sessions, tainted, _unseen(context, reading, record))
+
+
+def tellings(
+    context: Context, reading: Reading, record: Record
+) -> tuple[list[list[Delivery]], set[str | None]]:
+    """The deliveries that held it, by session and branch; and the sessions since corrected."""
     twins = reading.records(twins_of(record)) if record.key else []
     ids = {record.id, *(twin.id for twin in twins)}
     mentions = deliveries.mentioning(context.checkout, ids)
     corrected = {past.reader.session for past in mentions if ids.intersection(past.corrected)}
-    given = [past for past in mentions if ids.intersection(past.included)]
-    sessions = _sessions(context, reading, given, corrected)
-    tainted = tainted_by(context, [record.id])
-    view = context.viewer.view(record)
-    return Exposed(view, record.withdrawn, sessions, tainted, _unseen(context, reading, record))
+    return _grouped([past for past in mentions if ids.intersection(past.included)]), corrected
 
 
 def _of_session(context: Context, reading: Reading, session: str) -> Exposed:
@@ -126,18 +132,23 @@ def _of_session(context: Context, reading: Reading, session: str) -> Exposed:
             "This clone told that session nothing. `strata log --json` has sessions' ids, "
             "and `strata catalog --session ID` lists what one filed.",
         )
-    return Exposed(None, False, _sessions(context, reading, given, set()), [], [])
+    return Exposed(None, False, sessions_told(context, reading, _grouped(given), set()), [], [])
 
 
-def _sessions(
-    context: Context, reading: Reading, given: list[Delivery], corrected: set[str | None]
-) -> list[Told]:
+def _grouped(given: list[Delivery]) -> list[list[Delivery]]:
     groups: dict[tuple[str | None, ...], list[Delivery]] = defaultdict(list)
     for past in given:
         groups[past.reader.session, past.reader.harness, past.branch].append(past)
+    return list(groups.values())
+
+
+def sessions_told(
+    context: Context, reading: Reading, groups: list[list[Delivery]], corrected: set[str | None]
+) -> list[Told]:
     found = []
-    for (session, _, branch), group in groups.items():
+    for group in groups:
         first = group[0]
+        session, branch = first.reader.session, first.branch
         edits = activity.edited(context.checkout, session) if session else []
         found.append(
             Told(
@@ -154,6 +165,7 @@ def _sessions(
 def _filed_after(reading: Reading, past: Delivery) -> list[Record]:
     """Some harnesses give their hooks a session id, and their shell and MCP server none."""
     nameless = Where("r.session IS NULL OR r.session LIKE 'mcp-%'") & equal("branch", past.branch)
+    nameless &= Where("r.human = ?", (past.reader.is_operator,))
     session = past.reader.session
     theirs = equal("session", session) | nameless if session else nameless
     found = reading.records(theirs & Where("r.at > ?", (past.at,)), OLDEST)

@@ -11,6 +11,7 @@ from strata.ops.registry import Request
 from strata.store.reading import Reading
 from strata.store.where import ALL, LIVE, SPARE, Where, among, equal, labelled
 
+TRUSTS = ("verified", "reviewed", "self-verified", "evidenced", "asserted", "tainted", "refuted")
 _ROLES = "worker, verifier or researcher"
 ROLE = about(_ROLES)
 AsOf = Annotated[
@@ -24,6 +25,7 @@ class Filters(Request, kw_only=True):
     tags: Annotated[list[str], about("Only with all these tags", "--tag", mcp=False)] = []
     standing: Annotated[list[str], about("Only these standings, or `live`, or `all`")] = []
     authority: Annotated[list[str], about("directive, context, pending or declined")] = []
+    trust: Annotated[list[str], about("Only these levels of trust", mcp=False)] = []
     files: Annotated[list[str], about("Only what is about these files", "--file")] = []
     role: Annotated[str | None, about(_ROLES, mcp=False)] = None
     as_of: AsOf = None
@@ -55,6 +57,8 @@ def narrowed(
     standings = _chosen(filters.standing, (*STANDINGS, "live", "all"), "a standing") or [standing]
     if "all" not in standings:
         where &= among("standing", standings) | (LIVE if "live" in standings else ~ALL)
+    if filters.trust:
+        where &= among("trust", _chosen(filters.trust, TRUSTS, "a level of trust"))
     if filters.kind:
         where &= among("kind", [kind_named(name).name for name in _listed(filters.kind)])
     if filters.scope:

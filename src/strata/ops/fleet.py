@@ -1,5 +1,6 @@
 """The fleet's scopes, and ruling on what waits for approval."""
 
+from collections import defaultdict
 from typing import Annotated
 
 from msgspec import Struct
@@ -16,7 +17,7 @@ from strata.ops.batch import Batch, writing
 from strata.ops.context import Context
 from strata.ops.detail import Detail, after_write
 from strata.ops.registry import Request, operation
-from strata.store.where import TASKS, equal, replaced_by
+from strata.store.where import replaced_by
 
 
 class ScopeRow(Scope, frozen=True, kw_only=True):
@@ -69,12 +70,16 @@ def scopes(context: Context, request: Request) -> Scopes:
         *fleet.active,
         Scope(TASK, f"Branch {context.checkout.branch or '(none)'}", TASK),
     )
+    tallies: dict[str, dict[str, int]] = defaultdict(dict)
+    both = "r.authority || ' ' || r.scope"  # one pass over the records, however many scopes
+    for key, count in reading.tally(both, reading.in_play).items() if reading else ():
+        authority, _, name = key.partition(" ")
+        tallies[name][authority] = count
     rows = []
     for scope in tiers:
         counts = None
         if reading and (scope.id == TASK or scope.id in (reading.reader.scopes or [scope.id])):
-            where = reading.in_play & (TASKS if scope.id == TASK else equal("scope", scope.id))
-            counts = reading.tally("authority", where)
+            counts = tallies[scope.id]
         fields = {name: getattr(scope, name) for name in scope.__struct_fields__}
         fields["references"] = tuple(
             n for n in scope.references if fleet.scopes[n].status == "active"
@@ -95,11 +100,11 @@ class Ratify(Ruling, kw_only=True):
     cite: Annotated[list[str], about("More context that the directive rests on", metavar="ID")] = []
 
 
-def _removals(record: Record) -> list[Act]:
+def removals_of(record: Record) -> list[Act]:
     return [act for act in record.waiting if act.awaiting != "replacement"]
 
 
-def _require_standing_to_rule(context: Context, record: Record) -> None:
+def require_standing_to_rule(context: Context, record: Record) -> None:
     if refusal := rights.to_ratify(context.author, context.checkout.branch, record):
         raise StrataError("not_permitted", refusal)
     if record.authority != "pending" or context.fleet.approval(record.scope) == "operator":
@@ -135,14 +140,14 @@ def ratify(context: Context, request: Ratify) -> Detail:
         record = reading.find(request.id)
         proposal = record.live and record.authority == "pending"
         if proposal or record.authority == "declined":
-            _require_standing_to_rule(context, record)
+            require_standing_to_rule(context, record)
             batch.change(record, "ratify", request.reason)
             replaced = reading.records(replaced_by(record.id)) if context.author.is_operator else []
             for old in replaced:
                 for act in old.waiting:
                     if act.by == record.id and old.authority == "directive":
                         _approve(batch, old, act, request.reason)
-        elif removals := _removals(record):
+        elif removals := removals_of(record):
             context.require_operator("approve the removal of a directive")
             _approve(batch, record, removals[0], request.reason)
         else:
@@ -184,7 +189,7 @@ def decline(context: Context, request: Ruling) -> Detail:
         record = context.reading().find(request.id)
         disputed = record.authority == "declined" and "disputed" in record.flags
         if disputed or (record.live and record.authority == "pending"):
-            _require_standing_to_rule(context, record)
+            require_standing_to_rule(context, record)
             batch.change(record, "decline", request.reason)
         elif record.live and record.waiting:
             context.require_operator("decline the removal of a directive")

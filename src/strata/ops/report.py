@@ -19,9 +19,11 @@ from strata.store import activity, deliveries, usage
 from strata.store.deliveries import Delivery
 from strata.store.past import moment
 from strata.store.reading import Reading
-from strata.store.where import equal
+from strata.store.schema import CLONE
+from strata.store.where import ALL, Where, equal
 
 _LISTED = 10
+_WRITTEN_HERE = Where(f"(SELECT held & {CLONE} FROM events WHERE id = r.id)")
 # How much each fault of a live record is likely to mislead.
 _FAULTS = {
     "refuted": 4,
@@ -72,6 +74,16 @@ class Sessions(Struct):
     contributed: int
     closed_out: int
     silent: int
+
+
+class Readership(Struct):
+    since: str
+    entries: list[activity.Entry]
+    given: list[Delivery]
+    told: dict[str, dict[str | None, str]]  # record, session, latest time
+    wrong: list[Counted]
+    scopes: list[Unfed]
+    sessions: Sessions
 
 
 class Reported(Struct):
@@ -132,18 +144,9 @@ def report(context: Context, request: Report) -> Reported:
 
     Deliveries and hook logs stay in the clone, so it covers the sessions that ran in this one.
     """
-    since, checkout, reading = _start(context, request.since), context.checkout, context.reading()
-    entries = [entry for entry in activity.everything(checkout) if entry.at >= since]
-    given = [past for past in deliveries.everything(checkout) if past.at >= since]
-    given = [past for past in given if not past.reader.is_operator]
-    # A session's other ids, as the freshness gate found them.
-    names = {other: e.session for e in entries if e.kind == "also" for other in e.ids}
-    told: dict[str, dict[str | None, str]] = defaultdict(dict)  # record, session, latest time
-    for past in sorted(given, key=lambda past: past.at):
-        session = names.get(past.reader.session or "", past.reader.session)
-        for key in set(past.included) - set(past.warned):
-            told[key][session] = past.at
-    served = reading.by_id(told)
+    checkout, reading = context.checkout, context.reading()
+    read = readership(context, request.since)
+    since, entries, given, told = read.since, read.entries, read.given, read.told
     catches = list(
         {(e.session, e.call or e.at, e.text): e for e in entries if e.kind == "catch"}.values()
     )
@@ -151,20 +154,38 @@ def report(context: Context, request: Report) -> Reported:
     tokens = Counter[str]()
     for past in given:
         tokens[past.via] += tokens_in(past.text)
-    wrong = [
-        _counted(record, len(told[key]), [_wrong(record)])
-        for key, record in served.items()
-        if record.trust in ("refuted", "tainted")
-    ]
     return Reported(
         *(since, len(given), tokens.total(), dict(tokens.most_common())),
         sum(use.input + use.output for use in usage.since(checkout, since[:10])),
         *(_latency(context, since), len(catches)),
         _ranked([_counted(rule, caught[key]) for key, rule in reading.by_id(caught).items()]),
-        _ranked(wrong),
-        _unfed(reading, served, told),
-        _sessions(context, since, given, entries, names),
+        *(read.wrong, read.scopes, read.sessions),
         _cleanup(context, reading, told),
+    )
+
+
+def readership(context: Context, span: str) -> Readership:
+    """Its cost follows the clone's deliveries, and not the size of the ledger."""
+    since, checkout, reading = _start(context, span), context.checkout, context.reading()
+    entries = [entry for entry in activity.everything(checkout) if entry.at >= since]
+    given = [past for past in deliveries.everything(checkout) if past.at >= since]
+    given = [past for past in given if not past.reader.is_operator]
+    # A session's other ids, as the freshness gate found them.
+    names = {other: e.session for e in entries if e.kind == "also" for other in e.ids}
+    told: dict[str, dict[str | None, str]] = defaultdict(dict)
+    for past in sorted(given, key=lambda past: past.at):
+        session = names.get(past.reader.session or "", past.reader.session)
+        for key in set(past.included) - set(past.warned):
+            told[key][session] = past.at
+    served = reading.by_id(told)
+    wrong = [
+        _counted(record, len(told[key]), [_wrong(record)])
+        for key, record in served.items()
+        if record.trust in ("refuted", "tainted")
+    ]
+    return Readership(
+        *(since, entries, given, told, _ranked(wrong), _unfed(reading, served, told)),
+        _sessions(context, since, given, entries, names),
     )
 
 
@@ -201,13 +222,17 @@ def _latency(context: Context, since: str) -> dict[str, Latency]:
     return found
 
 
+def last_write(reading: Reading, scope: str) -> str | None:
+    latest = reading.events(equal("scope", scope) & ~equal("authority", "declined"), 1)
+    return latest[0].event.at if latest else None
+
+
 def _unfed(
     reading: Reading, served: dict[str, Record], told: dict[str, dict[str | None, str]]
 ) -> list[Unfed]:
     found = []
     for scope in {record.scope for record in served.values()}:
-        latest = reading.events(equal("scope", scope) & ~equal("authority", "declined"), 1)
-        written = latest[0].event.at if latest else None
+        written = last_write(reading, scope)
         readers = {
             session
             for key, record in served.items()
@@ -229,9 +254,15 @@ def _sessions(
     def named(ids: set[str | None]) -> set[str | None]:
         return {names.get(session or "", session) for session in ids} - {None}
 
-    events = context.unfiltered().events(sessions.since(since))
+    # Most events file or admit a record, and the index has those sessions without decoding any.
+    everything, changes = context.unfiltered(), Where("+e.type NOT IN ('record', 'admission')")
+    own = _WRITTEN_HERE if context.checkout.clone else ALL
+    filings = Where("r.session IS NOT NULL AND NOT r.human AND r.at >= ?", (since,)) & own
+    filers = everything.values("DISTINCT r.session", filings & ~equal("origin", "evaluator"))
+    events = everything.events(sessions.since(since) & changes)
     ours = (held.event.author for held in events if held.clone or not context.checkout.clone)
     filed = named({author.session for author in ours if not author.is_operator})
+    filed |= named({row[0] for row in filers})
     filed |= named({entry.session for entry in entries if entry.kind == "filed"})
     closed = named({e.session for e in entries if e.kind in ("closeout", "closed")}) - filed
     read = named({past.reader.session for past in given if past.included})

@@ -1,0 +1,31 @@
+"""The console: pages that show what the fleet knows, and let its readers correct it."""
+
+from starlette.routing import BaseRoute, Route
+
+from strata.server.console import acts, assets, browse, fleet, inbox, oversight, record, view_as
+from strata.server.console.pages import Pages
+from strata.server.site import Site
+
+
+def routes(site: Site) -> list[BaseRoute]:
+    pages = Pages(site)
+    views = {
+        "/": fleet.fleet,
+        "/scopes/{id}": fleet.scope,
+        "/records": browse.records,
+        "/records/{id}": record.record,
+        "/records/{id}/{act}": acts.confirm,
+        "/new": acts.new,
+        "/inbox": inbox.inbox,
+        "/declined": browse.declined,
+        "/log": browse.log,
+        "/freshness": oversight.freshness,
+        "/audit": oversight.audit,
+        "/reliability": oversight.reliability,
+        "/view-as": view_as.view_as,
+    }
+    return [
+        *(Route(path, pages.endpoint(view)) for path, view in views.items()),
+        Route("/acts/{act}", acts.endpoint(pages), methods=["POST"]),
+        Route("/static/{version}/{name}", assets.endpoint),
+    ]

@@ -1,0 +1,27 @@
+"""The stylesheet, the scripts and the icon. Their address changes with them, so browsers keep them."""
+
+import hashlib
+from pathlib import Path
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from strata.model.errors import StrataError
+
+# Not `mimetypes`, which on Windows gives whatever the registry says a script is.
+_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_FILES = {
+    path.name: (path.read_bytes(), _TYPES[path.suffix])
+    for path in sorted(Path(__file__).with_name("static").iterdir())
+    if path.suffix in _TYPES
+}
+VERSION = hashlib.sha256(b"".join(data for data, _ in _FILES.values())).hexdigest()[:10]
+
+
+async def endpoint(request: Request) -> Response:
+    if not (found := _FILES.get(request.path_params["name"])):
+        raise StrataError("not_found", "The console has no such file. Reload the page.")
+    kept = {"Cache-Control": "private, max-age=31536000, immutable"}
+    return Response(
+        found[0], 200, kept if request.path_params["version"] == VERSION else {}, found[1]
+    )

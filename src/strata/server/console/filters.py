@@ -1,0 +1,90 @@
+"""How templates spell values. Whatever these return is escaped, unless it is `Markup`."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from markupsafe import Markup
+
+from strata.briefs.lines import printable
+from strata.briefs.views import clipped
+from strata.model.errors import plural
+from strata.model.events import Author, short
+from strata.model.receipts import ROOT
+
+_SPANS = (("year", 31_536_000), ("month", 2_592_000), ("day", 86_400), ("hour", 3600))
+_WEB = re.compile(r"https?://[^\s/?#]+\S*", re.IGNORECASE)
+_HUNK = re.compile(r"@@ -\S+ \+(\d+)")
+
+
+def visible(value: object) -> object:
+    """Invisible characters are spelt out as agents get them, so nobody ratifies hidden words."""
+    return printable(value) if type(value) is str else value
+
+
+def url(*parts: str, **query: object) -> str:
+    path = "/" + "/".join(quote(part, safe="") for part in parts)
+    given = {name: value for name, value in query.items() if value is not None}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def ago(at: str) -> str:
+    try:
+        seconds = (datetime.now(UTC) - datetime.fromisoformat(at)).total_seconds()
+    except (ValueError, TypeError):  # an event that came through git may hold any digits
+        return at[:10]
+    for unit, length in (*_SPANS, ("minute", 60)):
+        if seconds >= length * (2 if unit in ("year", "month") else 1):
+            return f"{plural(int(seconds // length), unit)} ago"
+    return "just now" if seconds > -60 else at[:10]
+
+
+def who(author: Author) -> str:
+    if author.is_operator:
+        return f"operator {author.user}" if author.user else "an operator"
+    return author.harness or author.user or "an agent"
+
+
+def ticks(text: str) -> Markup:
+    """Our messages put commands in backticks."""
+    parts = re.split(r"`([^`\n]+)`", printable(text))
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts)
+    )
+
+
+def diff_rows(diff: str, first: int) -> list[tuple[str, int | None, str]]:
+    """Each line's sort, its number in today's file, and its text. The code starts at `first`."""
+    rows: list[tuple[str, int | None, str]] = []
+    number = first
+    for line in diff.split("\n"):
+        if hunk := _HUNK.match(line):
+            number = first + int(hunk[1]) - 1
+            rows += [("gap", None, "")] if rows else []
+        elif line.startswith("-"):
+            rows.append(("out", None, line[1:]))
+        else:
+            rows.append(("in" if line.startswith("+") else "same", number, line[1:]))
+            number += 1
+    return rows
+
+
+def share(part: float, whole: float) -> str:
+    return f"{100 * part / whole if whole else 0:.2f}%"
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "ago": ago,
+    "clipped": clipped,
+    "command": lambda text: text.replace(f"{ROOT}/", ""),
+    "diff_rows": diff_rows,
+    "is_web": lambda text: bool(_WEB.fullmatch(text)) and text.isprintable(),
+    "n": "{:,}".format,
+    "plural": plural,
+    "share": share,
+    "short": short,
+    "ticks": ticks,
+    "who": who,
+}

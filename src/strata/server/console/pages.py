@@ -1,0 +1,83 @@
+"""From a request to HTML: run the view as the caller, and put its answer in the frame."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from strata.model.errors import StrataError
+from strata.ops.context import Context
+from strata.ops.drift_watch import DriftWatch
+from strata.server import reach, replies
+from strata.server.console import acts, assets, filters, inbox, words
+from strata.server.console.asking import Ask, ViewFunction
+from strata.server.site import Site
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+class Pages:
+    def __init__(self, site: Site) -> None:
+        self.site, self._watch = site, DriftWatch()
+        self._for_operators = frozenset(n for n, it in site.operations.items() if it.operators_only)
+        self._templates = Environment(
+            loader=PackageLoader("strata.server.console"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            finalize=filters.visible,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._templates.filters |= filters.FILTERS
+        self._templates.globals |= {
+            "words": words,
+            "acts": acts.ACTS,
+            "url": filters.url,
+            "static": f"/static/{assets.VERSION}",
+            "project": site.settings.root.name,
+        }
+
+    def endpoint(self, view: ViewFunction) -> Endpoint:
+        async def respond(request: Request) -> Response:
+            ask, root = self._ask(request), self.site.settings.root
+
+            def render(context: Context) -> str:
+                page = view(context, ask)
+                frame = {
+                    "waiting": inbox.count(context, ask),
+                    "branch": context.checkout.branch,
+                    "notices": [
+                        reach.without_places(n, root) for n in dict.fromkeys(context.notices)
+                    ],
+                }
+                return self._render(request, page.template, frame | page.values)
+
+            try:
+                return HTMLResponse(await self.site.read(request, render))
+            except StrataError as error:
+                return self.refusal(request, error)
+
+        return respond
+
+    def refusal(self, request: Request, error: StrataError) -> Response:
+        status = replies.status_of(error)
+        frame = {"waiting": 0, "branch": None, "notices": [], "error": error, "status": status}
+        return HTMLResponse(self._render(request, "error.html", frame), status)
+
+    def _ask(self, request: Request) -> Ask:
+        query = {name: text.strip() for name, text in request.query_params.items() if text.strip()}
+        withheld = frozenset() if request.state.holder.author.is_operator else self._for_operators
+        return Ask(quote(request.scope["path"]), request.path_params, query, self._watch, withheld)
+
+    def _render(self, request: Request, template: str, values: dict[str, Any]) -> str:
+        theme = request.cookies.get("strata-theme")
+        return self._templates.get_template(template).render(
+            values,
+            ask=self._ask(request),
+            holder=request.state.holder,
+            theme=theme if theme in ("light", "dark") else "auto",
+        )

@@ -1,0 +1,89 @@
+"""One record's page; or a receipt's, or a delivery's."""
+
+from msgspec import Struct
+
+from strata.briefs.walks import ADMITTED
+from strata.model.anchors import BROKEN_STATES, Anchor, Placement
+from strata.model.errors import StrataError
+from strata.model.links import BASIS
+from strata.model.records import Record
+from strata.ops import offers
+from strata.ops.context import Context
+from strata.ops.exposure import sessions_told, tellings
+from strata.ops.show import ShownDelivery, ShownReceipt, show
+from strata.ops.start import Start
+from strata.server.console import graph, inbox, paging
+from strata.server.console.asking import Ask, Page
+from strata.store import secrets
+from strata.store.reading import Reading
+from strata.store.where import among, labelled
+
+_CODE_LINES, _ANCHORS, _SESSIONS = 40, 10, 8
+
+
+class Code(Struct):
+    place: Placement
+    lines: list[str]
+    more: int = 0
+
+
+def record(context: Context, ask: Ask) -> Page:
+    shown, reading = show(context, Start(id=ask.parts["id"])), context.reading()
+    if isinstance(shown, ShownReceipt):
+        citing = labelled(["evidence"], [shown.id]) & ADMITTED
+        return Page("receipt.html", r=shown, paged=paging.of_views(context, reading, citing, ask))
+    if isinstance(shown, ShownDelivery):
+        ask.require("exposure", "what a session was told")
+        held = among("id", (*shown.included, *shown.corrected))
+        return Page("delivery.html", d=shown, paged=paging.of_views(context, reading, held, ask))
+    found = reading.find(shown.id)
+    named = (*shown.superseded_by, *shown.supersedes, *shown.tainted_by, *shown.conflicts)
+    return Page(
+        "record.html",
+        r=shown,
+        withdrawn=found.withdrawn,
+        offers=offers.offered(context, found),
+        others=reading.by_id(named),
+        history=paging.of_list(shown.history[::-1], ask, "history"),
+        graph=graph.around(reading, found),
+        basis=BASIS,
+        told=None if "exposure" in ask.withheld else _told(context, reading, found, ask),
+        **_code(context, reading, found, shown.anchors),
+    )
+
+
+def _told(context: Context, reading: Reading, found: Record, ask: Ask) -> paging.Paged:
+    groups, corrected = tellings(context, reading, found)
+    paged = paging.of_list(groups[::-1], ask, "told", _SESSIONS)
+    paged.items = sessions_told(context, reading, paged.items, corrected)
+    return paged
+
+
+def _code(
+    context: Context, reading: Reading, found: Record, places: list[Placement]
+) -> dict[str, object]:
+    """Drift comes as `reassess` gives it, so that what is accepted is what was read."""
+    broken = found.live and any(place.state in BROKEN_STATES for place in places)
+    drift = inbox.drift(context, reading, [found.id] if broken else [])
+    diffed = {item.position for group in drift.groups for item in group.items if item.diff}
+    pairs = enumerate(zip(found.content.anchors, places, strict=True))
+    plain = [pair for n, pair in pairs if n not in diffed]
+    code = [_excerpt(context, *pair) for pair in plain[:_ANCHORS]]
+    return {"drift": drift, "code": code + [Code(place, []) for _, place in plain[_ANCHORS:]]}
+
+
+def _excerpt(context: Context, anchor: Anchor, place: Placement) -> Code:
+    tree = context.tree.of(anchor.repo, anchor.ref)
+    if isinstance(tree, str) or not place.lines:
+        return Code(place, [])
+    try:
+        source = tree.source(place.file)
+    except StrataError:
+        source = None
+    if not source or source.text is None:
+        return Code(place, [])
+    first, last = place.lines
+    # Masked with what follows, since a secret may span lines.
+    lines = secrets.mask(source.excerpt((first, min(last, first + 10 * _CODE_LINES)))).split("\n")
+    shown = [line[:400] for line in lines[:_CODE_LINES]]
+    return Code(place, shown, max(0, last - first + 1 - _CODE_LINES))

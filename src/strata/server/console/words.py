@@ -1,0 +1,100 @@
+"""The four axes in plain words. Their sets are open, so a word that is not here is shown bare."""
+
+from msgspec import Struct
+
+
+class Word(Struct, frozen=True):
+    tone: str  # good, bad, warn, rule, note or quiet
+    meaning: str = ""
+
+
+_WORDS = {
+    "directive": Word("rule", "It binds the agents of its scope, and of every scope below."),
+    "context": Word("quiet", "It informs agents where it is relevant, and binds nobody."),
+    "pending": Word("warn", "Agents are shown it, and it does not bind until it is approved."),
+    "declined": Word("bad", "It was turned down, and never entered memory."),
+    "current": Word("good", "Nothing has replaced or ended it."),
+    "unsettled": Word("note", "It is live, and nobody has settled it yet."),
+    "open": Word("note", "It is live, and waits for an answer or for work."),
+    "rejected": Word("bad", "It was weighed and rejected. Agents are told not to retry it."),
+    "superseded": Word("quiet", "Another record has replaced it."),
+    "retired": Word("quiet", "It is no longer needed, and has left briefs."),
+    "retracted": Word("bad", "It was wrong, and was withdrawn."),
+    "verified": Word("good", "An operator or another vendor's model ran its proof, and it passed."),
+    "reviewed": Word("good", "An operator or another vendor's model read it, and agreed."),
+    "self-verified": Word(
+        "note", "Its proof passed again, but only for the lineage that filed it."
+    ),
+    "evidenced": Word("note", "It cites evidence, which nobody else has checked."),
+    "asserted": Word("quiet", "It is its author's word. Nobody has checked it."),
+    "tainted": Word("bad", "It rests on a record that was refuted or retracted."),
+    "refuted": Word("bad", "It was shown to be wrong."),
+    "drifted": Word("warn", "The code that it describes has changed."),
+    "gone": Word("bad", "The code that it describes cannot be found."),
+    "unchecked": Word("quiet", "An anchor could not be compared."),
+    "stale": Word("warn", "A file that it is bound to has changed."),
+    "expired": Word("warn", "The day until which it was to hold is over."),
+    "flaky": Word("warn", "Its proof both passed and failed on the same code."),
+    "regressed": Word("bad", "Its proof fails on later code."),
+    "basis-changed": Word("warn", "Something that it leant on was replaced or has ended."),
+    "disputed": Word("warn", "Two clones changed it in different ways."),
+    "unmerged": Word("quiet", "It was written on another branch, which is not merged."),
+    "redacted": Word("quiet", "Its text was erased."),
+    "needs-upgrade": Word("warn", "A newer Strata changed it in a way that this one cannot read."),
+    "published": Word("note", "The scopes that refer to its own may read it."),
+    "failed": Word("bad", "It records a failure."),
+    "match": Word("good", "The code is as it was when the record was stamped."),
+    "moved": Word("note", "The same code is now elsewhere."),
+    "renamed": Word("note", "The same code has a new name."),
+}
+
+APPROVALS = {
+    "none": "Its agents' directives bind at once",
+    "merge": "Its agents' directives bind once they are merged",
+    "operator": "Its agents' directives wait for an operator",
+}
+ROLES = {
+    "worker": "sees everything",
+    "verifier": "sees no decisions, directions or notes",
+    "researcher": "sees facts and constraints",
+}
+
+# By an event's type and value, or else by its type alone.
+_DEEDS = {
+    "record": ("filed", "note"),
+    "admission": ("admitted", "quiet"),
+    "admission declined": ("declined", "bad"),
+    "ratify": ("ratified", "rule"),
+    "decline": ("declined", "bad"),
+    "supersede": ("replaced", "warn"),
+    "retire": ("retired", "warn"),
+    "retract": ("retracted", "bad"),
+    "reinstate": ("restored", "good"),
+    "status current": ("settled", "good"),
+    "status open": ("opened", "note"),
+    "status unsettled": ("unsettled", "note"),
+    "status rejected": ("rejected", "bad"),
+    "answer": ("answered", "good"),
+    "publish": ("published", "note"),
+    "withdraw": ("stopped publishing", "warn"),
+    "anchor set": ("repointed", "note"),
+    "anchor rebaseline": ("accepted today's code for", "good"),
+    "verdict pass": ("ran and passed", "good"),
+    "verdict fail": ("ran and failed", "bad"),
+    "verdict mixed": ("got mixed results from", "warn"),
+    "verdict review": ("reviewed", "good"),
+    "verdict lift": ("lifted the doubts about", "good"),
+    "verdict inconclusive": ("could not check", "quiet"),
+    "verdict refused": ("was not let verify", "quiet"),
+    "redact": ("redacted", "bad"),
+    "signature": ("signed", "quiet"),
+}
+
+
+def of(word: str) -> Word:
+    return _WORDS.get(word, Word("quiet"))
+
+
+def deed(type_: str, value: str | None) -> tuple[str, str]:
+    """What an event's author did to its record, and the tone."""
+    return _DEEDS.get(f"{type_} {value}") or _DEEDS.get(type_, (type_, "quiet"))
