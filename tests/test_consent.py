@@ -1,5 +1,7 @@
 """The repository is other people's data, and grants nothing."""
 
+import shutil
+
 import pytest
 from forging import forge
 from proving import claude, codex
@@ -98,4 +100,11 @@ def test_a_receipt_cannot_name_a_folder_outside_the_project(repo):
     receipt = forge(repo, "receipt", body=body | {"tree": "--help"})
     key = claude(repo)("claim", "outcome", "Touched", "-e", receipt)["id"]
     assert repo("verify", key, "--allow", "touch marker", status=1)["verdict"] == "inconclusive"
+    assert not ran(repo)
+
+
+def test_consent_does_not_pass_to_a_later_clone_at_the_same_path(pulled, repo):
+    pulled.operator("allow", "--", *MAKE)
+    shutil.rmtree(pulled.path)
+    codex(repo.clone("other"))("verify", "outcome.checks", status=1)
     assert not ran(repo)

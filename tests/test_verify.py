@@ -225,7 +225,7 @@ def test_without_its_tree_a_pass_of_the_same_tests_counts_and_names_the_commit(p
     found = other("verify", key, *ALLOW)
     head = other.git("rev-parse", "HEAD")
     assert (found["verdict"], found["on"], found["commit"]) == ("verified", "stand-in", head)
-    assert f"verified, on the later commit {head[:12]}" in other("brief")["text"]
+    assert f"verified, on the later commit {head[:12]} with changes" in other("brief")["text"]
 
 
 @pytest.mark.parametrize("names", [("test_a", "test_b"), ("test_add", "test_world")])
@@ -268,7 +268,10 @@ def test_a_scratch_run_never_judges_by_today_s_code(project, tmp_path):
     isolated = project.outcome("Isolated", command=(python, "-E", "-m", "unittest"))
     by_variable = here.using(PYTHONPATH=str(here.path / "src"))
     variable = project.outcome("By a variable", place=by_variable)
+    here.commit()
     here.write("src/calc.py", BROKEN)
+    worktree = codex(here.worktree("side"))  # it has the code as it was, and shares the venv
+    assert worktree("verify", direct)["verdict"] == "verified"
     assert project.codex("verify", direct)["verdict"] == "verified"
     assert codex(by_variable)("verify", variable)["verdict"] == "verified"
     found = project.codex("verify", isolated, status=1)
@@ -327,7 +330,10 @@ def test_a_command_with_effects_or_a_secret_is_never_run_again(project):
     assert not marker.exists()
     assert here("run", "--", "true", "--password", "hunter2abc9")["rerun"] is False
     here("run", "--", "env", "DB_PASSWORD=correcthorse", "true")
-    for secret in ("hunter2abc9", "correcthorse"):
+    here.using(DB_PASSWORD="Zq8vLm3xTr9w")(
+        "run", "--", "true", "-pZq8vLm3xTr9w", "-u", "a:opensesame"
+    )
+    for secret in ("hunter2abc9", "correcthorse", "Zq8vLm3xTr9w", "opensesame"):
         assert files_holding(secret, here.path.parent) == []
 
 
@@ -339,7 +345,7 @@ def test_a_redacted_receipt_proves_nothing_and_leaves_no_text(project):
     assert "Zanzibar" in project.codex("brief")["text"]
     project.operator("redact", receipt)
     assert project.state(key) == ("asserted", [])
-    assert files_holding("Zanzibar", here.path) == []
+    assert files_holding("Zanzibar", here.path.parent) == []
     assert project.operator("validate")["errors"] == []
 
 
@@ -403,3 +409,65 @@ def test_the_example_job_rechecks_and_commits_its_verdicts(project):
         subprocess.run(["sh", "-ec", scripts[name]], cwd=runner.path, env=runner.env, check=True)
     here.git("pull", runner.path, "main")
     assert here("show", key)["verification"]["author"]["lineage"] == "ci"
+
+
+def test_a_scratch_run_has_its_own_copy_of_the_project_s_environment(project):
+    here = project.claude
+    here.write(".gitignore", ".venv/\nnode_modules/\n__pycache__/\n")
+    here.write("src/calc.py", CODE)
+    (here.path / "calc.py").unlink()
+    venv.create(here.path / ".venv", symlinks=os.name != "nt")
+    (site,) = here.path.glob(".venv/lib/*/site-packages")
+    installed = here.write(site / "editable.pth", f"{here.path / 'src'}\n")
+    here.write("check.sh", ". .venv/bin/activate && rm -rf node_modules/* && python -m unittest\n")
+    key = project.outcome(command=("sh", "check.sh"))
+    module = here.write("node_modules/left-pad/index.js", "")
+    here.write("src/calc.py", BROKEN)
+    assert project.codex("verify", key)["verdict"] == "verified"
+    assert (module.exists(), installed.read_text().strip()) == (True, str(here.path / "src"))
+
+
+def test_a_clone_that_has_not_built_refutes_nothing(project):
+    here = project.claude
+    here.write(".gitignore", "dist/\n")
+    here.write("dist/app", "")
+    here.write("check.sh", "test -e dist/app\n")
+    key = project.outcome(command=("sh", "check.sh"))
+    here.commit()
+    found = codex(here.clone("other"))("verify", key, "--allow", "sh check.sh", status=1)
+    assert (found["verdict"], "dist/" in found["reason"]) == ("inconclusive", True)
+
+
+def test_a_proof_that_edits_the_code_does_not_refute_the_next(project):
+    here = project.claude
+    project.outcome("It generates", command=("sh", "-c", "echo broken > calc.py"))
+    here.write("calc.py", CODE)
+    key = project.outcome()
+    project.codex("recheck")
+    assert project.state(key)[0] == "verified"
+
+
+def test_a_failure_that_scratch_itself_causes_refutes_nothing(project):
+    (project.claude.path / "out").mkdir()
+    key = project.outcome(command=("test", "-d", "out"))
+    project.claude.write("later.txt", "")
+    assert "only in place" in project.codex("verify", key, status=1)["reason"]
+
+
+def test_a_repeated_failure_in_scratch_refutes(project):
+    key = project.outcome()
+    project.claude.write("later.txt", "")
+    project.world("F")
+    found = project.codex("verify", key, status=1)
+    assert (found["verdict"], found["on"]) == ("refuted", "own")
+
+
+def test_the_project_s_own_errors_are_regressions_and_strict_fails_on_what_was_not_run(project):
+    here = project.claude
+    here.write("shop/__init__.py", "")
+    here.commit()
+    key = project.outcome()
+    for code in ("from shop.utl import add\n", "raise LookupError('not found')\n"):
+        here.write("calc.py", code)
+        assert project.codex("recheck", key, status=1)["counts"] == {"regressed": 1}
+    assert here.agent(harness="ci")("recheck", "--strict", status=1)["counts"] == {"skipped": 1}

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from strata.briefs.leaning import yielding
 from strata.briefs.nearby import Nearby
-from strata.model import globs, words
+from strata.model import digests, globs, words
 from strata.model.fleet import Fleet
 from strata.model.links import RELATIONS
 from strata.model.records import Record, sameness_of
@@ -73,10 +73,20 @@ def choose(reading: Reading, fleet: Fleet, ask: Ask, vectors: "Vectors | None") 
 def corrections(
     everything: Reading, told: Iterable[str], referenced: Sequence[str]
 ) -> list[Record]:
-    return [
+    found = [
         record
         for record in everything.records(among("id", sorted(told)))
         if record.withdrawn or (record.scope in referenced and not record.carried)
+    ]
+    # What was only folded into a digest still holds.
+    replacements = (key for record in found for key in record.superseded_by)
+    folded = everything.by_id(replacements, equal("origin", digests.ORIGIN)) if found else {}
+    return [
+        record
+        for record in found
+        if record.redacted
+        or record.trust in ("refuted", "tainted")
+        or folded.keys().isdisjoint(record.superseded_by)
     ]
 
 

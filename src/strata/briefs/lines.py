@@ -10,6 +10,7 @@ from strata.briefs.views import RULE_CHARS, View, clipped
 from strata.model.anchors import Placement
 from strata.model.events import Author, short
 from strata.model.receipts import ROOT, Proof
+from strata.model.records import Verification
 
 _PLAIN = re.compile(r"[\w@.+/*#:~-]{1,200}")
 _TAG = re.compile(r"<(?=/|\s*strata)", re.IGNORECASE)
@@ -79,6 +80,14 @@ def proof(cited: Proof) -> str:
     return f"{quoted(cited.command.replace(f'{ROOT}/', ''), 160)}{folder} ({', '.join(found)})"
 
 
+def later_commit(verdict: Verification) -> str:
+    if not verdict.later_commit:
+        return ""
+    return (
+        f"on the later commit {word(short(verdict.later_commit))}{' with changes' * verdict.dirty}"
+    )
+
+
 def labels(view: View, home: str | None) -> list[str]:
     """Those that tell the reader something. `home` is the scope that goes without saying."""
     found = ["from a document" if view.origin == "ingest" else f"by {who(view.author)}"]
@@ -105,8 +114,7 @@ def labels(view: View, home: str | None) -> list[str]:
     if view.trust != "asserted":
         found.append(view.trust)
     if view.trust in ("verified", "self-verified") and view.verification:
-        later = view.verification.later_commit
-        found += [f"on the later commit {word(short(later))}"] if later else []
+        found += filter(None, [later_commit(view.verification)])
     if view.reported:
         found.append(f"{word(view.reported.trust)} according to {word(view.reported.tool)}")
     if view.assurance == "static" and view.kind == "outcome":

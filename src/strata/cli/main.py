@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from strata import startup
 from strata.model.errors import StrataError, UsageError, suggest
 
 TYPE_CHECKING = False  # importing typing would slow every hook
@@ -22,6 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from strata.hooks import main as hooks
 
         hooks.main(words[1:])
+    startup.import_msgspec()
     if words == ["mcp"]:  # a client is waiting, so the parser is not even imported
         from strata.mcp import stdio
 

@@ -10,9 +10,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from strata.model.receipts import Receipt
 from strata.store.git import Repository
 
-_SAMPLE, _DIGITS = 200, 6
+_SAMPLE, _DIGITS = 1500, 6
 _MOST_FILES, _MOST_BYTES = 3000, 1024 * 1024
 # Suites change a little all the time, and a formatter may wrap some lines.
 _MAY_BE_LOST = 0.1
@@ -47,6 +48,9 @@ def sketch(repository: Repository, folder: str, names: Iterable[str]) -> str:
     return "".join(sorted(_hashes(repository, folder, names))[:_SAMPLE])
 
 
-def intact(earlier: str, repository: Repository, folder: str, names: Iterable[str]) -> bool:
+def intact(receipt: Receipt, repository: Repository, *, wholly: bool) -> bool:
+    """A pass can verify only if the sample is `wholly` there: the rest may be what mattered."""
+    earlier, names = receipt.assertions, [n for group in receipt.tests.values() for n in group]
     wanted = {earlier[start : start + _DIGITS] for start in range(0, len(earlier), _DIGITS)}
-    return len(wanted - _hashes(repository, folder, names)) <= _MAY_BE_LOST * len(wanted)
+    lost = wanted - _hashes(repository, receipt.folder, names)
+    return len(lost) <= (0 if wholly else _MAY_BE_LOST * len(wanted))

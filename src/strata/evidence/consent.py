@@ -28,10 +28,17 @@ class Grant(Struct, frozen=True):
 
 class Consent:
     def __init__(self, checkout: Checkout) -> None:
-        clone = os.fsencode((checkout.clone or checkout.root).resolve())
-        self._folder = user_folder() / "consent" / hashlib.sha256(clone).hexdigest()[:24]
+        self._place = (checkout.clone or checkout.root).resolve()
+        # Another clone may later be made at the same path.
+        self._mark = checkout.clone / "id" if checkout.clone else None
         # STRATA_HOME may have been put inside the project, where a commit could write to it.
-        self._safe = not checkout.repository or not checkout.holds(self._folder.resolve())
+        self._safe = not checkout.repository or not checkout.holds(user_folder().resolve())
+
+    @property
+    def _folder(self) -> Path:
+        mark = self._mark.read_bytes() if self._mark and self._mark.is_file() else b""
+        name = hashlib.sha256(os.fsencode(self._place) + mark).hexdigest()[:24]
+        return user_folder() / "consent" / name
 
     def _path(self, command: Sequence[str], folder: str, by: str) -> Path:
         return self._folder / f"{by}-{digest([folder, command])[:32]}.json"
@@ -40,6 +47,11 @@ class Consent:
         """Raises OSError if there is nowhere to keep it."""
         if not self._safe:
             raise PermissionError(0, "STRATA_HOME is inside the repository")
+        if self._mark and not self._mark.exists():
+            with suppress(OSError):  # where .git is read-only, the path has to do
+                self._mark.parent.mkdir(exist_ok=True)
+                with self._mark.open("xb") as file:
+                    file.write(os.urandom(16).hex().encode())
         path = self._path(grant.command, grant.folder, grant.by)
         files.write_atomically(path, msgspec.json.encode(grant), durable=False)
 

@@ -1,16 +1,19 @@
 """Whether a command, run again, did what its receipt says."""
 
 import re
+from collections.abc import Callable
 
 from strata.evidence.running import Ran
 from strata.model.receipts import Receipt
 from strata.model.verdicts import FAIL, PASS
 
 INCONCLUSIVE = "inconclusive"
+IsOurs = Callable[[str, Receipt], bool]
 
 _NOT_INSTALLED = re.compile(
     r"No module named '?(?P<module>[\w.]+)|Cannot find (?:module|package) '(?P<package>[^'./][^']*)"
-    r"|: (?:command )?not found|is not recognized as an internal|cannot open shared object file"
+    r"|(?m:^\S*sh: .{0,200}: (?:command )?not found$)"
+    r"|is not recognized as an internal|cannot open shared object file"
     r"|make(?:\[\d+\])?: \S+: No such file|Could not resolve dependencies|toolchain .{0,60}not ins"
     r"|no required module provides|cannot find module providing|failed to (?:download|get `)"
 )
@@ -22,14 +25,14 @@ _OUT_OF_REACH = re.compile(
 )
 
 
-def compare(receipt: Receipt, ran: Ran, own_modules: set[str]) -> tuple[str, str]:
-    """The result and why. `own_modules` are names that the project provides, or once did."""
+def compare(receipt: Receipt, ran: Ran, is_ours: IsOurs | None) -> tuple[str, str]:
+    """The result and why. On later code, `is_ours` tells a module that the project has lost."""
     report = ran.report
     if ran.stopped:
         same = ran.stopped == receipt.stopped == "timeout"
         return PASS if same else INCONCLUSIVE, f"it {ran.trouble}"
     failed = bool(ran.exit or (report and report.failed))
-    if failed and (trouble := _cannot_ask(receipt, ran, own_modules)):
+    if failed and (trouble := _cannot_ask(receipt, ran, is_ours)):
         return INCONCLUSIVE, trouble
     if receipt.is_failure:
         if not failed:
@@ -59,7 +62,7 @@ def compare(receipt: Receipt, ran: Ran, own_modules: set[str]) -> tuple[str, str
     return PASS, f"{report.passed:,} passed"
 
 
-def _cannot_ask(receipt: Receipt, ran: Ran, own_modules: set[str]) -> str | None:
+def _cannot_ask(receipt: Receipt, ran: Ran, is_ours: IsOurs | None) -> str | None:
     """A tool, a dependency or a service that was there for the receipt, and is not now."""
     if ran.exit in (126, 127) and ran.exit != receipt.exit:
         return "a program that it needs is missing"
@@ -68,8 +71,8 @@ def _cannot_ask(receipt: Receipt, ran: Ran, own_modules: set[str]) -> str | None
     now, then = f"{ran.stdout}\n{ran.stderr}", f"{receipt.stdout}\n{receipt.stderr}"
     for pattern in (_NOT_INSTALLED, _OUT_OF_REACH):
         for found in pattern.finditer(now):
-            module = (found.groupdict().get("module") or "").partition(".")[0]
-            if found[0] not in then and module not in own_modules:
+            module = found.groupdict().get("module")
+            if found[0] not in then and not (module and is_ours and is_ours(module, receipt)):
                 line = now[now.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
                 return f"something that it needs is missing: {line.strip()[:200]}"
     return None

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -30,6 +31,7 @@ def take(
 ) -> tuple[Receipt, Ran]:
     root, git = checkout.root, checkout.repository
     before = trees.take(git, keep=True)
+    outside = trees.mentioned(root, trees.ignored(git)) if git else []
     ran = running.run(
         *(command, root / folder, environment),
         seconds=seconds,
@@ -38,7 +40,7 @@ def take(
         junit=junit,
     )
     words = commands.portable(command, root)
-    masked = _masked(words)
+    masked = _masked(words, environment)
     report, names = ran.report, _names(ran.report.tests if ran.report else {})
     listed = [name for group in names.values() for name in group]
     return Receipt(
@@ -60,6 +62,7 @@ def take(
         tree=before.tree,
         commit=before.commit,
         dirty=before.dirty,
+        ignored=tuple(map(secrets.mask, outside)),
         junit=commands.portable(junit, root),
         rerun=masked == words,
     ), ran
@@ -72,10 +75,14 @@ def anywhere(text: str, root: Path) -> str:
     )
 
 
-def _masked(command: Sequence[str]) -> tuple[str, ...]:
+def _masked(command: Sequence[str], environment: Mapping[str, str]) -> tuple[str, ...]:
     """A secret may be the word after its option, so each word is read with the one before."""
-    found, mask = [], secrets.Masker({})
+    # A password of `postgres` is no reason to give up on `psql -U postgres`.
+    telling = {k: v for k, v in environment.items() if not (v.isalpha() and len(v) < 10)}
+    found, mask = [], secrets.Masker(telling)
     for option, word in zip(("", *command), command, strict=False):
+        if option in ("-u", "--user") and re.fullmatch(r"[^:\s]+:(?!:|\d+$)\S{6,}", word):
+            word = f"{word.partition(':')[0]}:{secrets.MASK}"
         pair = f"{option}={word}"
         is_value = option.startswith("-") and "=" not in option and not word.startswith("-")
         hidden = is_value and mask(word) == word and mask(pair) != pair

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -19,13 +20,15 @@ from strata.store.checkout import FOLDER
 from strata.store.git import Repository
 
 _KEPT = "refs/strata/trees"
-_COMMITS_SEARCHED = 5000
+_COMMITS_SEARCHED, _MOST_IGNORED = 5000, 200
+_CACHES = re.compile(r"(?:^|/)(?:__pycache__|\.\w*cache|\.hypothesis|\.DS_Store|\.coverage)(?:/|$)")
 
 
 class Taken(Struct, frozen=True):
     tree: str | None = None
     commit: str | None = None
     dirty: bool = False
+    files: frozenset[bytes] = frozenset()  # its entries, less caches
 
 
 def is_object_id(text: str | None) -> bool:
@@ -38,11 +41,48 @@ def take(repository: Repository | None, *, keep: bool) -> Taken:
     if not repository:
         return Taken()
     commit = repository.tip("HEAD")
-    if tree := keep and _write_tree(repository, store=True):
+    tree, files = _write_tree(repository, store=True) if keep else (None, [])
+    if tree:
         git.run(repository.root, "update-ref", f"{_KEPT}/{tree}", tree)
-    elif not (tree := _write_tree(repository, store=False)):
+    else:
+        tree, files = _write_tree(repository, store=False)
+    if not tree:
         return Taken(commit=commit)
-    return Taken(tree, commit, tree not in dict(_trees_of(repository, [commit] if commit else [])))
+    dirty = tree not in dict(_trees_of(repository, [commit] if commit else []))
+    lasting = (
+        entry for entry in files if not _CACHES.search(os.fsdecode(entry).partition("\t")[2])
+    )
+    return Taken(tree, commit, dirty, frozenset(lasting))
+
+
+def ignored(repository: Repository) -> list[str]:
+    """What git ignores in the checkout, less caches. A folder ends in a slash."""
+    listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    found = repository.paths(*listing)
+    return [path for path in found if not path.startswith(FOLDER) and not _CACHES.search(path)]
+
+
+def mentioned(root: Path, paths: list[str]) -> list[str]:
+    """Those whose names the tracked code or its scripts hold."""
+    names = {path: Path(path).name for path in paths[:_MOST_IGNORED] if path.isprintable()}
+    if not names:
+        return []
+    patterns = (word for name in set(names.values()) for word in ("-e", name))
+    search = (
+        "grep",
+        "--untracked",
+        "-h",
+        "-o",
+        "-I",
+        "-F",
+        "-w",
+        *patterns,
+        "--",
+        ":!*ignore",
+        ":!*.md",
+    )
+    found = set(os.fsdecode(git.run(root, *search, f":!{FOLDER}", seconds=10) or b"").splitlines())
+    return [path for path, name in names.items() if name in found]
 
 
 def kept(repository: Repository) -> list[str]:
@@ -54,7 +94,7 @@ def release(repository: Repository, trees: list[str]) -> None:
     git.run(repository.root, "update-ref", "--stdin", stdin=commands.encode())
 
 
-def _write_tree(repository: Repository, *, store: bool) -> str | None:
+def _write_tree(repository: Repository, *, store: bool) -> tuple[str | None, list[bytes]]:
     with tempfile.TemporaryDirectory(prefix="strata-index-") as folder:
         variables = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
         if not store:
@@ -68,10 +108,15 @@ def _write_tree(repository: Repository, *, store: bool) -> str | None:
             settings = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
             return git.run(repository.root, *settings, *arguments, variables=variables)
 
-        if run("add", "-A", "--", ".", f":(exclude){FOLDER}") is None:
-            return None
+        add = ("add", "-A", "--", ".", f":(exclude){FOLDER}")
+        if run(*add) is None:  # a repository inside, with no commit yet, cannot be added
+            others = repository.paths("ls-files", "-z", "--others", "--exclude-standard")
+            inner = [f":(exclude,literal){path}" for path in others if path.endswith("/")]
+            if not inner or run(*add, *inner) is None:
+                return None, []
         run("rm", "-r", "-q", "-f", "--cached", "--ignore-unmatch", "--", FOLDER)
-        return (run("write-tree") or b"").decode().strip() or None
+        files = [] if store else (run("ls-files", "-z", "--stage") or b"").split(b"\0")
+        return (run("write-tree") or b"").decode().strip() or None, files
 
 
 def _trees_of(repository: Repository, commits: list[str]) -> Iterator[tuple[str, str]]:

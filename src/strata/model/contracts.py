@@ -130,6 +130,7 @@ def progress(
 
     live = [record for record in _outcomes(work) if record.live]
     lacks += [f"outcome {short(r.id)} is {r.trust}" for r in live if r.trust != "verified"]
+    lacks += [f"outcome {short(r.id)} has regressed" for r in live if "regressed" in r.flags]
     lacks += ["no live outcome satisfies it"] * (not live)
     known = {key for _, event in tried for key in event.refs.get("retracted", ())}
     if acceptance and (since := set(retracted(work)) - known):

@@ -33,6 +33,7 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
     tree: str | None = None
     commit: str | None = None
     dirty: bool = False
+    ignored: tuple[str, ...] = ()  # what was there, outside the tree, that the code names
     junit: tuple[str, ...] = ()
     rerun: bool = True
 

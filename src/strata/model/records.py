@@ -106,6 +106,7 @@ class Verification(Struct, frozen=True):
     author: Author
     reason: str | None
     later_commit: str | None  # where it passed, if the receipt's own tree could not be had
+    dirty: bool = False  # whether that commit had uncommitted changes on it
 
 
 class Record(Struct, omit_defaults=True):

@@ -89,4 +89,5 @@ def settle_verdicts(record: Record, changes: list[Held], history: History) -> No
 def _verification(event: Event, trust: str = "refuted") -> Verification:
     commit = (event.body or {}).get("commit") if event.terms.on == STAND_IN else None
     later = commit if isinstance(commit, str) else None
-    return Verification(event.id, trust, event.author, event.reason, later)
+    dirty = bool(later and (event.body or {}).get("dirty"))
+    return Verification(event.id, trust, event.author, event.reason, later, dirty)

@@ -43,7 +43,8 @@ class Allowed(Struct):
 
 
 def _shown(grant: Grant) -> str:
-    return f"{lines.quoted(shlex.join(grant.command), 10**5)} in {lines.word(grant.folder)}"
+    place = "the root" if grant.folder == "." else lines.word(grant.folder)
+    return f"{lines.quoted(shlex.join(grant.command), 10**5)} in {place}"
 
 
 @operation(mcp=False, example="allow -- pytest -q")

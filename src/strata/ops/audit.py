@@ -35,7 +35,7 @@ class Section(Struct, frozen=True):
     wrong: bool = False  # as against only unproven
 
 
-_SECTIONS = (
+SECTIONS = (
     Section("refuted", "Refuted, and not withdrawn", "Retract or supersede each", True),
     Section("tainted", "Tainted", "Supersede each with what still holds, or retract it", True),
     Section("regressed", "Regressed", "Mend the code and `strata recheck`, or retire each", True),
@@ -129,7 +129,7 @@ class Audited(Struct, kw_only=True):
         found = [head + f" {self.retracted:,} retracted." * bool(self.retracted)]
         if self.sound:
             found.append("None is refuted, tainted, regressed, flaky or missing its receipt.")
-        for section in _SECTIONS:
+        for section in SECTIONS:
             if findings := getattr(self, section.field):
                 found += ["", f"{section.heading} ({len(findings):,}). {section.advice}."]
                 found += _bounded(findings, self.limit)
@@ -159,7 +159,7 @@ def audit(context: Context, request: Audit) -> Audited:
     history: dict[str, list[Event]] = defaultdict(list)
     for record, event in checks:
         history[record.id].append(event)
-    found: dict[str, list[Finding]] = {section.field: [] for section in _SECTIONS}
+    found: dict[str, list[Finding]] = {section.field: [] for section in SECTIONS}
     notable = JUDGED | having("evidence") | equal("kind", "outcome") | among("id", history)
     records = reading.records(live & notable, OLDEST)
     for record in records:
@@ -170,7 +170,7 @@ def audit(context: Context, request: Audit) -> Audited:
     )
     trust = dict.fromkeys(_TRUSTS, 0) | reading.tally("trust", live)
     return Audited(
-        sound=not any(found[section.field] for section in _SECTIONS if section.wrong),
+        sound=not any(found[section.field] for section in SECTIONS if section.wrong),
         records=sum(trust.values()),
         trust=trust,
         retracted=reading.count(JUDGED & equal("standing", "retracted") & within),

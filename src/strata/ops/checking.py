@@ -8,15 +8,16 @@ from msgspec import Struct
 
 from strata.evidence import commands
 from strata.evidence.matching import INCONCLUSIVE
-from strata.evidence.rerun import Rerun, Rerunner
-from strata.model.errors import StrataError, plural
+from strata.evidence.rerun import Job, Rerun, Rerunner
+from strata.model.errors import plural
 from strata.model.events import Terms, short
 from strata.model.records import Record
 from strata.model.verdicts import BOTH, FAIL, LATER, MIXED, OWN, PASS, STAND_IN, independent
 from strata.ops.batch import writing
 from strata.ops.citing import Cited, find_receipt
 from strata.ops.context import Context
-from strata.ops.run import environment_for, lacks_consent
+from strata.ops.gate import Gate
+from strata.ops.run import environment_for
 
 _PLACES = {
     OWN: "on its own tree",
@@ -48,12 +49,7 @@ class Checker:
     def __init__(
         self, context: Context, allow: Sequence[str], paths: Mapping[str, str], seconds: int | None
     ) -> None:
-        if (allow or paths) and context.caller.client is not None:
-            raise StrataError(
-                "not_permitted", "A server honours `strata allow` alone. Ask an operator to run it."
-            )
-        self._context, self._paths, root = context, paths, context.checkout.root
-        self._allowed = {commands.portable(commands.split(text), root) for text in allow}
+        self._context, self._paths, self._gate = context, paths, Gate(context, allow)
         tips = list(context.store.index.tips.values())
         self.rerunner = Rerunner(context.checkout, tips, environment_for(context), seconds)
 
@@ -65,6 +61,12 @@ class Checker:
         words = commands.mapped(cited.receipt.command, self._paths)
         return commands.portable(words, self._context.checkout.root)
 
+    def _job(self, cited: Cited) -> Job:
+        held, checkout = cited.held, self._context.checkout
+        ours = held.clone or held.base == "private" or not checkout.clone
+        ran_here = ours and held.event.branch == checkout.branch
+        return Job(cited.id, cited.receipt, self._command(cited), ran_here)
+
     def obstacle(self, record: Record) -> str | None:
         """Why none of its commands may be run. All of the proof is run again, or none."""
         if lacking := set(record.evidence) - {proof.id for proof in record.proofs}:
@@ -75,20 +77,18 @@ class Checker:
             command = self._command(cited)
             if not cited.receipt.rerun:
                 return f"Receipt {short(cited.id)} must not be run again. Review it with --note."
-            if command in self._allowed:
-                continue
-            if advice := lacks_consent(self._context, command, cited.receipt.folder):
+            if advice := self._gate.refusal(command, cited.receipt.folder):
                 return f"Its command was not run: {advice}."
         return None
 
     def verify(self, record: Record) -> Finding:
         cited = self.receipts(record)
-        runs = [self.rerunner.verify(c.id, c.receipt, self._command(c)) for c in cited]
+        runs = [self.rerunner.verify(self._job(c)) for c in cited]
         return _together(cited, runs)
 
     def recheck(self, record: Record) -> Finding:
         cited = self.receipts(record)
-        runs = [self.rerunner.recheck(c.id, c.receipt, self._command(c)) for c in cited]
+        runs = [self.rerunner.recheck(self._job(c)) for c in cited]
         return _together(cited, runs)
 
     def file(self, record: Record, finding: Finding, note: str | None = None) -> Record:
@@ -100,13 +100,11 @@ class Checker:
 
 def _together(cited: list[Cited], reruns: list[Rerun]) -> Finding:
     """The worst result stands for all, and a pass is no better than the weakest tree."""
-    trees = (OWN, BOTH, LATER, STAND_IN)
 
     def badness(rerun: Rerun) -> tuple[int, int]:
         result = (PASS, INCONCLUSIVE, MIXED, FAIL).index(rerun.result)
-        if rerun.result == PASS:
-            return result, (BOTH, OWN, LATER, STAND_IN).index(rerun.on)
-        return result, -trees.index(rerun.on)
+        nearness = (BOTH, OWN, LATER, STAND_IN).index(rerun.on)
+        return result, nearness if rerun.result == PASS else -nearness
 
     worst = max(reruns, key=badness)
     command = shlex.join(cited[reruns.index(worst)].receipt.command)[:200]

@@ -22,8 +22,8 @@ from strata.model.fleet import Fleet
 from strata.model.records import GLOBAL, TASK
 from strata.model.visibility import Reader, role_named
 from strata.ops import erasure
-from strata.store import git
 from strata.store.checkout import Checkout
+from strata.store.email import user_email
 from strata.store.reading import Reading
 from strata.store.store import Store
 
@@ -47,6 +47,8 @@ class Bearer(Struct, frozen=True):
 
     author: Author
     role: str = "worker"
+    owner: bool = False  # the person who started the server
+    commands: bool = False  # whether the server runs what `allow` lists
 
 
 class Caller(Struct, frozen=True):
@@ -185,14 +187,13 @@ class Context:
 
     @cached_property
     def author(self) -> Author:
-        """The binding and the user's name, which may cost a git process."""
+        """The binding and the user's name."""
         if self.caller.bearer:
             return self.binding
         environment = self.caller.environment
         user = variable(environment, "STRATA_USER")
         if not user and self.checkout.repository:
-            email = git.run(self.checkout.root, "config", "user.email") or b""
-            user = email.decode(errors="replace").strip()
+            user = user_email(self.checkout.repository, self.store.index)
         user = user or variable(environment, "USERNAME" if os.name == "nt" else "USER")
         return replace(self.binding, user=user)
 

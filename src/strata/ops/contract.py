@@ -21,8 +21,8 @@ from strata.ops.context import Context
 from strata.ops.contract_checks import Agreed
 from strata.ops.contract_state import Contract, described, gather, standing_of
 from strata.ops.filing import Filing
+from strata.ops.notes import note_of
 from strata.ops.registry import Request, operation
-from strata.store import secrets
 from strata.store.where import LIVE, equal
 
 __all__ = ["file_contract", "find_contract", "standing_of"]
@@ -104,10 +104,7 @@ def _for_step(context: Context, name: str, step: str) -> Record:
 
 
 def _note(text: str | None) -> dict[str, object]:
-    if len(text or "") > limits.TITLE_CHARS:
-        raise StrataError("too_large", f"The note is over {limits.TITLE_CHARS:,} characters.")
-    secrets.refuse({"note": text})
-    return {"reason": text.strip()} if text and text.strip() else {}
+    return {"reason": note} if (note := note_of(text)) else {}
 
 
 def _step(

@@ -17,8 +17,9 @@ from strata.model.input import about
 from strata.model.records import Record
 from strata.ops.citing import find_receipt
 from strata.ops.context import Context
+from strata.ops.gate import Gate
 from strata.ops.registry import Request
-from strata.ops.run import Finished, Run, lacks_consent, take_receipt
+from strata.ops.run import Finished, Run, take_receipt
 from strata.store.hashes import hash_today
 
 # These would name another commit by the time that the checks are run, or in another clone.
@@ -115,18 +116,13 @@ def try_all(context: Context, contract: Record, allow: Sequence[str], seconds: i
 
 def _require_consent(context: Context, checks: list[Check], allow: Sequence[str]) -> None:
     """For all of them, before any is run."""
-    if allow and context.caller.client is not None:
-        raise StrataError(
-            "not_permitted", "A server honours `strata allow` alone. Ask an operator to run it."
-        )
-    allowed = {commands.portable(commands.split(text), context.checkout.root) for text in allow}
-    refusals = []
+    gate, refusals = Gate(context, allow), []
     for check in checks:
         if not check.words:
             raise StrataError(
                 "bad_input", f"{lines.quoted(check.text)} is no command. File the contract again."
             )
-        if check.words not in allowed and (advice := lacks_consent(context, check.words, ".")):
+        if advice := gate.refusal(check.words, "."):
             refusals.append(f"{lines.quoted(check.text)}: {advice}.")
     if refusals:
         raise StrataError("no_consent", "\n".join(("No check was run.", *refusals)))
@@ -153,7 +149,7 @@ def _absence(context: Context, check: Check) -> str | None:
     root, git = context.checkout.root, context.checkout.repository
     if check.kind == FILE:
         path, wanted = check.file
-        if not (found := hash_today(root, path)):
+        if not (found := hash_today(root, context.path(str(root / path)))):
             return "there is no such file in the project, or it cannot be read"
         return f"its SHA-256 is {found}" if wanted not in (None, found) else None
     if check.kind == COMMIT:

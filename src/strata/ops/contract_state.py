@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from strata.briefs import lines
 from strata.briefs.views import View
@@ -13,8 +12,8 @@ from strata.model import contracts
 from strata.model.events import Author, Event, short
 from strata.model.receipts import ROOT, Proof, Receipt, receipt_of
 from strata.model.records import Held, Record
-from strata.model.visibility import ROLES
 from strata.ops.context import Context
+from strata.store.reading import Reading
 from strata.store.where import OLDEST, equal, labelled
 
 _WORK_SHOWN = 30
@@ -29,9 +28,10 @@ class Step(Struct, frozen=True):
     commit: str | None
 
     @classmethod
-    def of(cls, event: Event | None) -> "Step | None":
+    def of(cls, event: Event | None, reading: Reading) -> "Step | None":
         if event is None:
             return None
+        event = reading.as_read(event)
         commit = (event.body or {}).get("commit")
         known = commit if isinstance(commit, str) and re.fullmatch("[0-9a-f]+", commit) else None
         return cls(event.id, event.at, event.author, event.terms.result, event.reason, known)
@@ -143,9 +143,10 @@ def described(context: Context, contract: Record, into: type[C], **more: Any) ->
     contract = context.unfiltered().find(contract.id)
     found, content = gather(context, contract), contract.content
     progress, reading = found.progress, context.reading()
-    readable, submission = reading.by_id(r.id for r in found.work), Step.of(progress.submission)
-    if submission and "note" in ROLES[reading.reader.role].isolated_from:
-        submission = replace(submission, note=None)
+    readable, submission = (
+        reading.by_id(r.id for r in found.work),
+        Step.of(progress.submission, reading),
+    )
     return into(
         id=contract.id,
         name=contract.name,
@@ -160,8 +161,8 @@ def described(context: Context, contract: Record, into: type[C], **more: Any) ->
         checks=[_result(check, found) for check in contracts.checks_of(contract)],
         work=[context.viewer.view(record) for record in found.work if record.id in readable],
         submission=submission,
-        acceptance=Step.of(progress.acceptance),
-        confirmation=Step.of(progress.confirmation),
+        acceptance=Step.of(progress.acceptance, reading),
+        confirmation=Step.of(progress.confirmation, reading),
         record=context.viewer.view(contract),
         **more,
     )

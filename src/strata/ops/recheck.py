@@ -28,6 +28,7 @@ class Recheck(Request, kw_only=True):
     ] = "due"
     limit: Annotated[Count | None, about("The most records to check", "-n", "--limit")] = None
     dry_run: Annotated[bool, about("List what would run, and run nothing")] = False
+    strict: Annotated[bool, about("Exit with 1 also if any is skipped or inconclusive")] = False
     allow: Allow = []
     map: Map = {}
     timeout: Timeout = None
@@ -47,10 +48,7 @@ class Rechecks(Struct):
     records: list[Rechecked]
     counts: dict[str, int]
     dry_run: bool
-
-    @property
-    def ok(self) -> bool:
-        return not self.counts.keys() & _FINDINGS
+    ok: bool
 
     def render(self) -> str:
         found = [
@@ -80,7 +78,9 @@ def recheck(context: Context, request: Recheck) -> Rechecks:
         for record in chosen:
             found.append(_check(context, checker, record, request.dry_run))
             advance(1)
-    return Rechecks(found, dict(Counter(each.verdict for each in found)), request.dry_run)
+    counts = dict(Counter(each.verdict for each in found))
+    failing = (*_FINDINGS, *(("skipped", "inconclusive") if request.strict else ()))
+    return Rechecks(found, counts, request.dry_run, not counts.keys() & failing)
 
 
 def _chosen(context: Context, checker: Checker, request: Recheck) -> list[Record]:
@@ -96,10 +96,9 @@ def _chosen(context: Context, checker: Checker, request: Recheck) -> list[Record
         last.setdefault(event.record, event.at)
         tree = (event.body or {}).get("tree")
         ours = event.author.lineage == context.author.lineage
-        if ours and tree == checker.rerunner.today.tree and event.terms.on not in (None, OWN):
-            done.update(
-                [event.record] * (tree is not None and event.terms.result != "inconclusive")
-            )
+        asked = event.terms.on not in (None, OWN) and event.terms.result != "inconclusive"
+        if ours and asked and tree and tree == checker.rerunner.today.tree:
+            done.add(event.record)
 
     def wanted(record: Record) -> bool:
         if request.select == "stale":
@@ -138,7 +137,7 @@ def _check(context: Context, checker: Checker, record: Record, dry_run: bool) ->
     verdicts = [finding.verdict(context, record) for finding in findings]
     verdict = next((word for word in _FINDINGS if word in verdicts), None)
     verdict = verdict or ("inconclusive" if "inconclusive" in verdicts else verdicts[0])
-    return result(verdict, " ".join(finding.reason for finding in findings))
+    return result(verdict, " ".join(finding.reason for finding in findings[::-1]))
 
 
 def _unfit(context: Context, record: Record) -> str | None:

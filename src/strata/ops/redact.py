@@ -10,6 +10,7 @@ from strata.model.errors import StrataError, plural
 from strata.model.events import Terms, load, short
 from strata.model.fold import redacted, redacts
 from strata.model.input import Id, about
+from strata.model.receipts import Receipt, receipt_of
 from strata.model.records import Held, Record, sameness_of
 from strata.ops import erasure
 from strata.ops.batch import Batch, writing
@@ -111,6 +112,7 @@ def _receipt(batch: Batch, held: Held, reason: str | None) -> _Erasing:
         raise StrataError("pinned", "That receipt is in a pinned base. Redact it in its project.")
     citing = context.unfiltered().records(labelled(["evidence"], [receipt.id]))
     erasing = _Erasing(receipt.id, quoting=[record.id for record in citing])
+    _forget(context, receipt_of(receipt))
     places = [(receipt.id, held.base, receipt.scope), *((r.id, r.base, r.scope) for r in citing)]
     for key, base, scope in places:
         events = [load(line) for line in context.store.index.lines_of(key)]
@@ -121,3 +123,18 @@ def _receipt(batch: Batch, held: Held, reason: str | None) -> _Erasing:
         erasing.events += ids
         erasing.shared += [key] * (base == "project")
     return erasing
+
+
+def _forget(context: Context, receipt: Receipt | None) -> None:
+    """Consent repeats a receipt's command, and its tree may hold files that were never added."""
+    from strata.evidence import trees
+    from strata.evidence.consent import Consent
+
+    if not receipt:
+        return
+    consent, git = Consent(context.checkout), context.checkout.repository
+    for grant in consent.grants():
+        if grant.command == receipt.command:
+            consent.revoke(grant)
+    if git and receipt.tree in trees.kept(git):
+        trees.release(git, [receipt.tree])

@@ -1,5 +1,6 @@
 """Running a command, and filing its receipt."""
 
+import os
 import shlex
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
@@ -65,7 +66,7 @@ class Receipted(Struct, kw_only=True):
     @classmethod
     def of(cls, event: Event, base: str, receipt: Receipt, **more: Any) -> Self:
         given: dict[str, Any] = asdict(receipt) | {"command": list(receipt.command)}
-        del given["assertions"], given["junit"]
+        del given["assertions"], given["junit"], given["ignored"]
         return cls(id=event.id, at=event.at, author=event.author, base=base, **given, **more)
 
     def headline(self) -> str:
@@ -107,20 +108,24 @@ def run(context: Context, request: Run) -> Finished:
     Its output and exit status pass through. Over MCP, an operator must `allow` it first.
     """
     from strata.evidence import commands
+    from strata.ops.gate import Gate
 
     if request.assurance not in (None, *ASSURANCES):
         hint = suggest(request.assurance or "", ASSURANCES)
         raise UsageError(f"{request.assurance!r} is not an assurance. {hint}")
-    if request.private and not context.checkout.clone:
-        raise StrataError("nowhere_private", "A private receipt needs git. Run `git init`.")
+    git = context.checkout.repository
+    if request.private and not (git and os.access(git.common, os.W_OK)):
+        raise StrataError(
+            "nowhere_private", "A private receipt needs a .git that can be written. Drop --private."
+        )
     command = commands.given(request.command, context.caller.cwd)
     if sum(map(len, command)) > _COMMAND_CHARS:
         raise StrataError(
             "too_large", f"The command is over {_COMMAND_CHARS:,} characters. Put it in a script."
         )
     folder = context.path(str(context.caller.cwd.resolve()))
-    if context.caller.client is not None:
-        require_consent(context, command, folder)
+    if context.caller.client is not None and (why := Gate(context).refusal(command, folder)):
+        raise StrataError("no_consent", f"The command was not run: {why}.")
     finished = take_receipt(context, replace(request, command=command), folder)
     if finished.rerun and finished.stopped != "unstarted" and context.caller.client is None:
         _remember(context, finished.command, folder)
@@ -143,6 +148,8 @@ def take_receipt(context: Context, request: Run, folder: str) -> Finished:
     context.notices += ran.warnings
     if ran.trouble:
         context.notices.append(f"{lines.word(receipt.command[0])} {ran.trouble}.")
+    if context.checkout.repository and not receipt.tree:
+        context.notices.append("git could not read the tree, so `verify` will use later code.")
     if not receipt.rerun:
         context.notices.append("The command holds a secret. It is masked, so cannot be verified.")
     if request.assurance and receipt.assurance == "static" != request.assurance:
@@ -160,27 +167,6 @@ def environment_for(context: Context) -> Mapping[str, str]:
     """A command must not act under the name of whoever runs it, nor behave differently for each."""
     ours = ("STRATA_HARNESS", "STRATA_MODEL", "STRATA_USER", "STRATA_AGENT_", "STRATA_SIGN")
     return {k: v for k, v in context.caller.environment.items() if not k.startswith(ours)}
-
-
-def lacks_consent(context: Context, command: Sequence[str], folder: str) -> str | None:
-    """What to do about it, if this caller may not have the command run."""
-    from strata.evidence import commands
-    from strata.evidence.consent import Consent
-
-    words, caller = commands.portable(command, context.checkout.root), context.caller
-    sandboxed = caller.client is None and context.identity.harness != "ci"
-    if Consent(context.checkout).given(words, folder, sandboxed=sandboxed):
-        return None
-    place = "" if folder == "." else f" -C {shlex.quote(folder)}"
-    allow = lines.code(f"strata allow{place} -- {shlex.join(words)}", 2000)
-    shell = "in your own shell with `strata run`" if caller.client is not None else None
-    instead = f"; or run it {shell}" if shell else "; or read it, and pass it to --allow"
-    return f"nobody has allowed it here. An operator can, with {allow}{instead}"
-
-
-def require_consent(context: Context, command: Sequence[str], folder: str) -> None:
-    if advice := lacks_consent(context, command, folder):
-        raise StrataError("no_consent", f"The command was not run: {advice}.")
 
 
 def _remember(context: Context, command: Sequence[str], folder: str) -> None:

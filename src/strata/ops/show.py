@@ -47,6 +47,8 @@ class Shown(Detail, kw_only=True):
         about_author = (author.model, author.user, author.skill, author.session)
         more = "" if author.is_operator else ", ".join(map(word, filter(None, about_author)))
         yield "State", ", ".join((self.authority, self.standing, self.trust, *self.flags))
+        if reported := self.reported:
+            yield "Reported", f"{word(reported.trust)} according to {word(reported.tool)}"
         yield "Scope", f"{word(self.scope)}, in the {self.base} base"
         yield "By", lines.who(author) + (f" ({more})" if more else "")
         yield "Branch", self.branch and word(self.branch)
@@ -72,10 +74,8 @@ class Shown(Detail, kw_only=True):
         lacking = set(self.evidence) - {cited.id for cited in self.proofs}
         yield "Receipts missing, redacted or at odds with it", " ".join(map(short, sorted(lacking)))
         for verdict in filter(None, (self.refutation, self.verification)):
-            later = (
-                verdict.later_commit and f" on the later commit {word(short(verdict.later_commit))}"
-            )
-            yield f"{verdict.trust.capitalize()} by", lines.who(verdict.author) + (later or "")
+            by = f"{lines.who(verdict.author)} {lines.later_commit(verdict)}"
+            yield f"{verdict.trust.capitalize()} by", by.strip()
         yield "Assignee", self.assignee and word(self.assignee)
         yield "Accepted by", ", ".join(map(lines.quoted, self.acceptance))
         for place in self.anchors:
@@ -155,10 +155,11 @@ def _other(context: Context, name: str) -> ShownReceipt | ShownDelivery | None:
     own = session is not None and past.reader.session == session
     if context.caller.bearer or not (own or context.binding.is_operator):
         # Another's task, and whatever the reader may not read, would come with it.
-        if len(reading.by_id(told)) < len(told):
+        isolated = reading.reader.role != "worker" and not own
+        if isolated or len(reading.by_id(told)) < len(told):
             raise StrataError(
                 "not_permitted",
-                "That delivery holds records that you may not read. Ask an operator.",
+                "That delivery holds what you may not read. Ask an operator.",
             )
         past = replace(past, task=None, excluded={})
     return ShownDelivery(**asdict(past))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Struct
 
 from strata.briefs import lines
-from strata.model import condensations, digests, limits
+from strata.model import condensations, digests
 from strata.model.errors import StrataError, UsageError
 from strata.model.events import short
 from strata.model.input import Count, Id, about
@@ -14,8 +14,8 @@ from strata.model.verdicts import independent, is_filer
 from strata.ops.batch import require_live, require_unpinned
 from strata.ops.context import Context
 from strata.ops.detail import Detail, after_write, tainted_by
+from strata.ops.notes import note_of
 from strata.ops.registry import Request, operation
-from strata.store import secrets
 
 if TYPE_CHECKING:
     from strata.ops.checking import Finding
@@ -29,7 +29,7 @@ Timeout = Annotated[Count | None, about("Seconds for each run of a command", mcp
 
 class Verify(Request, kw_only=True):
     id: Id
-    note: Annotated[str | None, about("What you checked; needed if nothing can be run")] = None
+    note: Annotated[str | None, about("How you found it true, if nothing can be run")] = None
     allow: Allow = []
     map: Map = {}
     timeout: Timeout = None
@@ -70,10 +70,7 @@ def verify(context: Context, request: Verify) -> Verified:
     """
     from strata.ops.checking import Checker, Finding, file_verdict
 
-    note = (request.note or "").strip() or None
-    if len(note or "") > limits.TITLE_CHARS:
-        raise StrataError("too_large", f"The note is over {limits.TITLE_CHARS:,} characters.")
-    secrets.refuse({"note": note})
+    note = note_of(request.note)
     record = context.reading().find(request.id)
     require_unpinned(record)
     require_live(record)
@@ -93,7 +90,8 @@ def verify(context: Context, request: Verify) -> Verified:
             f"This session filed {record.name}, so it cannot verify it, and the attempt is "
             "logged. Ask another vendor's agent, or an operator.",
         )
-    if not any(proof.rerun for proof in record.proofs) and (note or not record.evidence):
+    runnable = record.proofs and all(proof.rerun for proof in record.proofs)
+    if not runnable and (note or not record.evidence):
         return _review(context, record, note)
     checker = Checker(context, request.allow, request.map, request.timeout)
     if obstacle := checker.obstacle(record):
@@ -123,13 +121,15 @@ def _result(context: Context, record: Record, verdict: str, finding: "Finding") 
 def _review(context: Context, record: Record, note: str | None) -> Verified:
     from strata.ops.checking import Finding, file_verdict
 
-    why = None
-    if not note:
-        why = "It has no command to run again. Check it yourself, and say how with --note."
-    elif not independent(context.author, record.author):
+    if not (note and independent(context.author, record.author)):
         why = "A review counts only from an operator or another known lineage. Ask one."
-    if why or not note:
-        return Verified("inconclusive", why or "", after_write(context, record, Detail))
+        if not note:
+            why = "It has no command to run again. If you find it true, say how with --note."
+        return Verified("inconclusive", why, after_write(context, record, Detail))
+    context.notices.append(
+        "A review vouches for it. If you find it wrong, `retract` it, or `claim` what is true "
+        f"with --link invalidates:{short(record.id)}."
+    )
     finding = Finding("review", None, note)
     return _result(context, file_verdict(context, record, finding), "reviewed", finding)
 

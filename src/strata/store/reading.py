@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from strata.model import globs
 from strata.model.errors import StrataError, suggest
-from strata.model.events import short
+from strata.model.events import Event, short
 from strata.model.receipts import files_receipt
 from strata.model.records import TASK, Held, Record
 from strata.model.visibility import ROLES, Reader
@@ -254,9 +254,16 @@ class Reading:
         seen = Where(f"e.held != {MERGED} OR e.type IN ('retract', 'redact')")
         source = "events e JOIN records r ON r.id = e.record"
         tail = f"ORDER BY e.at DESC, e.type = 'record', e.id LIMIT {int(limit)}"
-        return [
-            held_event(*row) for row in self._rows("e.line, e.held", source, seen & where, tail)
-        ]
+        rows = self._rows("e.line, e.held", source, seen & where, tail)
+        found = (held_event(*row) for row in rows)
+        return [replace(held, event=self.as_read(held.event)) for held in found]
+
+    def as_read(self, event: Event) -> Event:
+        """The note on a contract's step is a note like any other."""
+        if event.type != "contract" or "note" not in ROLES[self.reader.role].isolated_from:
+            return event
+        body = event.body and {name: v for name, v in event.body.items() if name != "reason"}
+        return replace(event, body=body)
 
     def receipts(self, name: str) -> list[tuple[bytes, Held]]:
         """The receipts whose ids start so, each with its line."""

@@ -59,6 +59,7 @@ CREATE INDEX records_asking ON records (at DESC, id) WHERE kind = 'open-question
 CREATE INDEX records_judged ON records (kind, lineage, model, assurance, trust)
     WHERE trust != 'asserted' AND trust != 'evidenced';
 CREATE INDEX records_ruling ON records (at DESC, id) WHERE authority != 'context' AND rule;
+CREATE INDEX records_waiting ON records (at DESC, id) WHERE waiting;
 CREATE INDEX records_carried ON records (scope) WHERE carried;
 CREATE TABLE states (n INTEGER PRIMARY KEY, state BLOB);
 -- What records are looked up by: tags, subjects, sources, files, symbols, paths and links' targets.

@@ -1,0 +1,36 @@
+"""Whether this caller may have a stored command run."""
+
+import shlex
+from collections.abc import Sequence
+
+from strata.briefs import lines
+from strata.evidence import commands
+from strata.evidence.consent import Consent
+from strata.model.errors import StrataError
+from strata.ops.context import Context
+
+
+class Gate:
+    def __init__(self, context: Context, allow: Sequence[str] = ()) -> None:
+        """`allow` holds commands that the caller allows for this once."""
+        self._in_shell = context.caller.client is None
+        if allow and not self._in_shell:
+            raise StrataError(
+                "not_permitted", "A server honours `strata allow` alone. Ask an operator to run it."
+            )
+        self._context, self._root = context, context.checkout.root
+        self._once = {commands.portable(commands.split(text), self._root) for text in allow}
+
+    def refusal(self, command: Sequence[str], folder: str) -> str | None:
+        """Why not, and what to do about it."""
+        if (bearer := self._context.caller.bearer) and not bearer.commands:
+            return "this server runs no commands. Run it in a clone, or serve with --run-commands"
+        words = commands.portable(command, self._root)
+        sandboxed = self._in_shell and self._context.identity.harness != "ci"
+        consent = Consent(self._context.checkout)
+        if words in self._once or consent.given(words, folder, sandboxed=sandboxed):
+            return None
+        place = "" if folder == "." else f" -C {shlex.quote(folder)}"
+        allow = lines.code(f"strata allow{place} -- {shlex.join(words)}", 2000)
+        instead = "read it, and pass it to --allow" if self._in_shell else "use your own shell"
+        return f"nobody has allowed it here. An operator can, with {allow}; or {instead}"
