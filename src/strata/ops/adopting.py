@@ -1,8 +1,4 @@
-"""From another tool's items to events.
-
-A file can name anyone, so its authors are taken at its word only when an operator imports it.
-When an agent does, every event is that agent's own, with that agent's rights and approvals.
-"""
+"""From another tool's items to records, and to the events that bring those up to date."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -13,15 +9,15 @@ from msgspec.structs import replace
 from strata.exchange.importers.items import UNKNOWN, Act, Item, Source
 from strata.exchange.importers.ordering import in_order
 from strata.exchange.importers.reading import within
-from strata.model import limits, rights
+from strata.model import rights
 from strata.model.errors import StrataError, plural
-from strata.model.events import Author, Event, Terms, digest, short
+from strata.model.events import Event, Terms, digest, short
 from strata.model.fold import fold
 from strata.model.records import AUTHORITIES, BASES, SETTABLE, Held, Record
-from strata.model.standing import STANDING_AFTER
 from strata.ops.batch import Batch
 from strata.ops.filing import Filing
-from strata.ops.import_content import Contents, author_of, masked
+from strata.ops.import_acts import Acting, body_of, credit
+from strata.ops.import_content import Contents, masked
 from strata.ops.import_editions import Editions, absent, base_of, edition, time_of
 from strata.ops.import_report import Imported
 from strata.store import families, secrets
@@ -31,18 +27,13 @@ class Adopting:
     def __init__(self, batch: Batch, source: Source, scope: str | None, result: Imported) -> None:
         self._batch, self._context, self._source = batch, batch.context, source
         self._result, self.filing = result, Filing(batch)
+        self._acting = Acting(batch, source.tool, result)
+        self._me, self._tell = self._acting.me, self._acting.tell
         self._contents = Contents(batch.context, source.tool, self._tell)
-        self._me = self._context.author
-        # Where operators have to sign, nobody can file an act in another's name.
-        signs = self._context.store.config.require_signed_operators
-        self._keeps_authors = self._me.is_operator and not signs
         self._editions = Editions(self.filing.reading, source.tool, scope)
         self._scope = scope
         self._records: dict[str, Record] = {}  # by item, as they stand with this write's events
         self._filed: set[str] = set()
-
-    def _tell(self, sentence: str) -> None:
-        self._result.left_out.append(secrets.mask(sentence))
 
     def adopt(self, step: Callable[[int], None], *, prune: bool) -> None:
         for sentence in self._source.left_out:
@@ -62,7 +53,7 @@ class Adopting:
             self._replay(item)
         self._retire_absent(items, prune=prune)
         self._result.unchecked = self._contents.unchecked
-        if self._filed and not self._keeps_authors:
+        if self._filed and not self._acting.keeps_authors:
             why = "operators sign here" if self._me.is_operator else "only an operator's import can"
             self._tell(f"Authorship, since {why}. These are yours, and cite their authors.")
 
@@ -104,10 +95,13 @@ class Adopting:
         if not (record.here or record.merged):  # a sibling worktree imported it
             for line, _ in families.of(self._context.store.index, record.id):
                 self._batch.restore(record.base, line)
-        if record.awaiting == "judge" and item.ruling != "unjudged" and self._keeps_authors:
+        if record.awaiting == "judge" and item.ruling != "unjudged" and self._acting.keeps_authors:
             self._result.changes += 1
             filed = [held.event for _, held in families.of(self._context.store.index, record.id)]
             self._records[item.id] = self._admit(item, record, filed)
+        elif self._vouches(item, record):
+            self._ratify(record)
+            self._result.changes += 1
         was = record.content.reported and record.content.reported.trust
         if (
             was != item.trust
@@ -116,35 +110,34 @@ class Adopting:
         ):
             self._tell(f"{item.id}: that it has since become {item.trust or 'unverified'} there.")
         elif record.standing == "retracted" and was == "refuted" != item.trust:
-            self._tell(f"{item.id}: that it is no longer refuted there. See `strata status`.")
+            self._tell(f"{item.id}: that it is no longer refuted there. See `retract --undo`.")
 
-    def _author(self, given: Author, scope: str) -> Author:
-        author, fleet = author_of(given), self._context.fleet
-        if author.is_operator:
-            return author
-        reaches = author.scope in fleet.scopes and scope in fleet.chain(author.scope)
-        return (
-            author if reaches else replace(author, scope=scope if scope in fleet.scopes else None)
+    def _vouches(self, item: Item, record: Record) -> bool:
+        """Whether an operator is importing a rule that an agent's import left waiting."""
+        waits = record.live and record.awaiting in ("merge", "operator") and item.directive
+        same = record.content.title.split() == item.title.split()
+        return self._me.is_operator and waits and same and item.ruling == "admitted"
+
+    def _ratify(self, record: Record) -> Event:
+        body = body_of(f"It was binding in {self._source.tool}.")
+        refs = {"target": [record.id], "prev": record.heads}
+        return self._batch.add(
+            record.base, "ratify", record.scope, Terms(origin="import"), body, refs
         )
-
-    def _approval(self, author: Author, base: str, scope: str) -> str | None:
-        if author == self._me:
-            return self._batch.approval(base, scope)
-        return None if author.is_operator else self._context.fleet.approval(scope)
 
     def _file(self, item: Item, said: str) -> None:
         base, scope, result = base_of(item), item.scope or "", self._result
-        author = self._author(item.author, scope) if self._keeps_authors else self._me
+        author = self._acting.author(item.author, scope) if self._acting.keeps_authors else self._me
         citations = [self._editions.citation(item)]
-        if not self._keeps_authors and item.author != UNKNOWN:
-            citations.insert(0, f"{_who(item.author)}, in {self._editions.citation(item)}")
+        if not self._acting.keeps_authors and item.author != UNKNOWN:
+            citations.insert(0, f"{credit(item.author)}, in {self._editions.citation(item)}")
         content = self._contents.of(item, scope, citations)
         key = self._editions.next_key(item, said)
         proposed = "directive" if item.directive else "context"
         terms = Terms(item.kind, proposed, item.standing, origin="import", key=key)
         if not author.is_operator:
             above = self._context.fleet.above(author.scope)
-            terms = replace(terms, approval=self._approval(author, base, scope), above=above)
+            terms = replace(terms, approval=self._acting.approval(author, base, scope), above=above)
         refs = defaultdict(list)
         for link in item.links:
             if not rights.to_cite(target := self._records[link.target], base):
@@ -173,21 +166,19 @@ class Adopting:
             return record
         authority = item.ruling if item.ruling in AUTHORITIES else record.proposed
         terms = Terms(authority=authority, judge=self._source.tool, origin="import")
-        body = _reason(item.ruling_reason) | {"salt": digest([record.id, authority])[:32]}
+        body = body_of(item.ruling_reason) | {"salt": digest([record.id, authority])[:32]}
         refs, other = {"target": [record.id]}, None if author == self._me else author
         add = self._batch.add
         events.append(add(base, "admission", scope, terms, body, refs, author=other, at=record.at))
         record = _folded(events, base)
         if record.authority == "pending" and item.ruling != "held" and self._me.is_operator:
-            reason = _reason(f"It was binding in {self._source.tool}.")
-            refs["prev"] = record.heads
-            events.append(add(base, "ratify", scope, Terms(origin="import"), reason, refs))
+            events.append(self._ratify(record))
         return _folded(events, base)
 
     def _succeed(self, item: Item, old: Record, new: Record) -> None:
         if old.standing in SETTABLE and old.authority != "declined":
             reason = f"It changed in {self._source.tool}."
-            self._apply(item.id, old, Act(type="supersede", reason=reason), new, mine=True)
+            self._acting.apply(item.id, old, Act(type="supersede", reason=reason), new, mine=True)
         elif not item.acts:
             self._tell(f"{item.id}: that an earlier wording, {short(old.id)}, had ended here.")
 
@@ -204,65 +195,19 @@ class Adopting:
             # What has ended stays ended, unless the source found it to be wrong.
             more = act.type == "retract" or (act.type == "supersede" and record.id in self._filed)
             if record.standing in SETTABLE or (more and record.standing != "retracted"):
-                self._apply(item.id, record, act, new, key)
-
-    def _apply(
-        self,
-        name: str,
-        record: Record,
-        act: Act,
-        new: Record | None = None,
-        key: str | None = None,
-        *,
-        mine: bool = False,
-    ) -> None:
-        if act.type == "supersede" and not (new and _can_replace(record, new)):
-            self._tell(f"{name}: what replaced it, which is absent or cannot. It is retired.")
-            act = replace(act, type="retire", reason=f"It was superseded in {self._source.tool}.")
-        author, reason = self._me, act.reason
-        if self._keeps_authors and not mine:
-            author = self._author(act.author, record.scope)
-            approval = self._approval(author, record.base, record.scope)
-            waits = record.authority == "directive" and approval not in (None, "none")
-            if waits or self._refusal(author, act, record):
-                author = self._me
-        if refusal := self._refusal(author, act, record):
-            self._tell(f"{name}: its {act.type}. {refusal}")
-            return
-        if author == self._me and act.author != UNKNOWN and act.type != "answer":
-            reason = f"{reason or ''} ({_who(act.author)}, in {self._source.tool})"
-        terms = Terms(kind=act.kind, standing=act.standing, origin="import", key=key)
-        terms = replace(terms, approval=self._approval(author, record.base, record.scope))
-        if act.type == "contract" and not author.is_operator:
-            terms = replace(terms, above=self._context.fleet.above(author.scope))
-        refs = {"target": [record.id], "prev": record.heads}
-        refs["by"] = [new.id] if new and act.type == "supersede" else []
-        body = _reason(reason) | ({"salt": key[:32]} if key else {})
-        other, at = None if author == self._me else author, time_of(act.at)
-        event = self._batch.add(
-            record.base, act.type, record.scope, terms, body, refs, author=other, at=at
-        )
-        record.heads = [event.id]
-        if act.type in STANDING_AFTER:
-            record.standing = STANDING_AFTER[act.type] or act.standing or record.standing
-        self._result.changes += not mine
-
-    def _refusal(self, author: Author, act: Act, record: Record) -> str | None:
-        if act.type == "contract":
-            return rights.to_file(author, record.scope, self._context.fleet.above(author.scope))
-        right = {"answer": rights.to_answer, "publish": rights.to_publish}.get(act.type)
-        return (right or rights.to_change)(author, self._context.checkout.branch, record)
+                self._acting.apply(item.id, record, act, new, key)
 
     def _retire_absent(self, items: dict[str, Item], *, prune: bool) -> None:
         """An export may be partial, or of another store, so absence alone ends nothing."""
         kept, there = 0, {*items, *self._source.groups}
+        bases = set(map(base_of, items.values())) or {"project"}
         for name, records in self._editions.of.items():
             for record in (r for r in records if r.live and name not in there):
-                if not (prune or name in self._source.removed):
-                    kept += 1
+                if not (name in self._source.removed or (prune and record.base in bases)):
+                    kept += record.base in bases
                     continue
                 act = Act(type="retire", reason=absent(record.content.sources[-1]))
-                self._apply(name, record, act, mine=True)
+                self._acting.apply(name, record, act, mine=True)
                 self._result.changes += record.standing == "retired"
         for name in self._source.erased:
             for record in self._editions.of.get(name, ()):
@@ -278,20 +223,5 @@ def _may_cite(item: Item, target: Item | None) -> bool:
     return target is not None and BASES.index(base_of(target)) <= BASES.index(base_of(item))
 
 
-def _can_replace(old: Record, new: Record) -> bool:
-    weaker = old.authority == "directive" and new.proposed != "directive"
-    return not (weaker or new is old or new.authority == "declined" or rights.to_replace(old, new))
-
-
 def _folded(events: list[Event], base: str) -> Record:
     return next(iter(fold(Held(event, base) for event in events).values()))
-
-
-def _reason(reason: str | None) -> dict[str, str]:
-    return {"reason": text} if (text := (reason or "").strip()[: limits.RECORD_BYTES // 8]) else {}
-
-
-def _who(given: Author) -> str:
-    author = author_of(given)
-    names = (author.user, author.model, None if author.is_operator else author.harness)
-    return " ".join(("by", author.type, *filter(None, names)))

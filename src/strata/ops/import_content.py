@@ -95,11 +95,7 @@ class Contents:
             title=title,
             why=(item.why or "").strip() or None,
             slug=_label(item.slug),
-            # Only a kind's own headings are shown as such, so the others are said in the text.
-            sections={
-                name: text if name in KINDS[item.kind].sections else f"{name}:\n{text}"
-                for name, text in sections.items()
-            },
+            sections=sections,
             subject=_label(item.subject),
             tags=tuple(sorted({tag.lower() for tag in map(_label, item.tags) if tag})),
             sources=tuple(dict.fromkeys(filter(None, map(str.strip, sources)))),

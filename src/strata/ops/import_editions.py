@@ -70,7 +70,7 @@ class Editions:
 
     def known(self, item: Item, said: str) -> Record | None:
         same, latest = self._saying(item, said), self.latest(item)
-        if same and same[-1].redacted:
+        if same and (same[-1].redacted or item.id not in self.of):
             return same[-1]
         if same and (twins := [record for record in latest if record.key == same[-1].key]):
             return twins[0]

@@ -24,11 +24,11 @@ def bringing(context: Context, brought: Mapping[str, str], result: Imported) -> 
     if not is_base:
         wanted.setdefault("fleet.yaml", scaffold.template("minimal"))
         wanted.setdefault("config.toml", scaffold.config(checkout))
-    unused = is_base and _is_unused(context)
+    untouched = _untouched(context) if is_base else set()
     new = {name: data for name, data in wanted.items() if not (checkout.folder / name).exists()}
     for name, data in wanted.items():
         if name not in new and _lines((checkout.folder / name).read_bytes()) != _lines(data):
-            if unused and name in ("fleet.yaml", "config.toml"):
+            if name in untouched:
                 new[name] = data
             elif not (theirs and name == "config.toml"):
                 result.left_out.append(f"Its {name}, since this base has its own.")
@@ -42,7 +42,8 @@ def bringing(context: Context, brought: Mapping[str, str], result: Imported) -> 
             if not is_base or "fleet.yaml" in new:
                 fleet = new.get("fleet.yaml") or (checkout.folder / "fleet.yaml").read_bytes()
                 name = "fleet.yaml"
-                context.store.fleet = fleet_file.parse(text.decode(fleet, name, legacy=True), name)
+                parsed = fleet_file.parse(text.decode(fleet, name, legacy=True), name)
+                context.fleet = context.store.fleet = parsed
             yield
             if new and not result.dry_run:
                 scaffold.bring(checkout, new)
@@ -66,17 +67,17 @@ def _state(context: Context) -> tuple[bool, bytes | None]:
     return True, None
 
 
-def _is_unused(context: Context) -> bool:
-    """Whether the base is as `init` left it."""
-    seeds = {
-        "fleet.yaml": scaffold.template("minimal"),
-        "config.toml": scaffold.config(context.checkout),
-    }
-    paths = {name: context.checkout.folder / name for name in seeds}
-    if any(not p.is_file() or _lines(p.read_bytes()) != _lines(seeds[n]) for n, p in paths.items()):
-        return False
+def _untouched(context: Context) -> set[str]:
+    """The settings that are as `init` left them, if nothing has been filed under them."""
     filed = among("scope", context.fleet.scopes) & ~equal("base", "pinned")
-    return not context.unfiltered().count(filed)
+    checkout = context.checkout
+    seeds = {"fleet.yaml": scaffold.template("minimal"), "config.toml": scaffold.config(checkout)}
+    return {
+        name
+        for name, seed in seeds.items()
+        if (path := checkout.folder / name).is_file() and _lines(path.read_bytes()) == _lines(seed)
+        if not context.unfiltered().count(filed)
+    }
 
 
 def _lines(data: bytes) -> list[str]:

@@ -3,38 +3,31 @@
 Its receipts name no tree, so they cannot be run again as ours can, and are kept as text.
 """
 
-import hashlib
-import json
 import shlex
 from collections import Counter, defaultdict
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from msgspec import Struct
 
+from strata.exchange.importers.agent_memory_files import Entry, Writer, entries
 from strata.exchange.importers.items import Act, Item, Pointer, Source
 from strata.exchange.importers.reading import (
     damaged,
     filled,
-    json_lines,
     json_of,
     listed,
-    moment,
     typed,
     within,
 )
 from strata.model.anchors import Address
 from strata.model.contracts import CLOSE, COMMAND, SUBMIT, Check
 from strata.model.errors import plural
-from strata.model.events import Author
-from strata.model.input import parse_json
 from strata.model.kinds import KINDS
 from strata.model.links import Link
 from strata.model.records import GLOBAL
 
-_HASHED = ("v", "kind", "ts", "author", "scope", "body", "derived_from", "tags")
-_PRIVACY = {"public": 0, "project": 0, "org": 1, "user": 2}
 _CARRIED = ("claim", "contract", "contract_update", "evidence", "verification", "retraction")
 _BOOKKEEPING = (["turn:person"], ["session:compacted"])
 
@@ -44,51 +37,6 @@ class _Config(Struct):
     project_aliases: list[str] = []
     org_path: str | None = None
     cross_vendor_required: bool = False
-
-
-class _Author(Struct):
-    kind: str
-    user: str | None = None
-    harness: str | None = None
-    vendor: str | None = None
-    model: str | None = None
-    session: str | None = None
-
-    @property
-    def ours(self) -> Author:
-        if self.kind == "human":
-            return Author("human", self.user)
-        model, session = (
-            None if x in ("unknown", "n/a") else x for x in (self.model, self.session)
-        )
-        return Author("agent", self.user, self.harness, model, self.vendor, session=session)
-
-
-class _Scope(Struct):
-    level: str
-    project: str | None = None
-
-
-class _Record(Struct):
-    id: str
-    v: int
-    kind: str
-    ts: str
-    author: _Author
-    scope: _Scope
-    body: dict[str, Any]
-    derived_from: list[str] = []
-    tags: list[str] = []
-    redacted: bool = False
-    place: str = ""
-
-    @property
-    def at(self) -> datetime | None:
-        return moment(self.ts)
-
-    def shows_to(self, other: "_Record") -> bool:
-        """What is more private than a record must not reach it."""
-        return _PRIVACY[self.scope.level] <= _PRIVACY[other.scope.level]
 
 
 class _Claim(Struct):
@@ -136,46 +84,22 @@ def read(path: Path) -> Source:
     shards = [*path.glob("ledger/*.jsonl"), *path.glob("private/*/ledger/*.jsonl")]
     if path.is_dir() and not (shards or file.is_file()):
         raise damaged(f"{path} has no ledger/*.jsonl. Name the .agent-memory folder.")
-    ledger = _Ledger(_records(sorted(shards) if path.is_dir() else [path]), config, source)
+    ledger = _Ledger(entries(sorted(shards) if path.is_dir() else [path]), config, source)
     ledger.gather()
     return source
 
 
-def _records(shards: list[Path]) -> list[_Record]:
-    found: dict[str, _Record] = {}
-    for place, line in (pair for shard in shards for pair in json_lines(shard)):
-        with within(place):
-            members = parse_json(line)
-            record = typed(members, _Record)
-            record.place = place
-            if record.v != 1 or record.scope.level not in _PRIVACY or not record.at:
-                raise damaged("Its version, scope or time is unknown. Upgrade Strata.")
-            if not (record.redacted or record.id.endswith(f"_{_hash(members)}")):
-                raise damaged(
-                    "It does not match its id, so it was edited. Restore or delete the line."
-                )
-        if record.redacted or record.id not in found:  # a merge can bring an erased line back
-            found[record.id] = record
-    return sorted(found.values(), key=lambda record: (record.at, record.id))
-
-
-def _hash(members: dict[str, Any]) -> str:
-    hashed = {name: members.get(name) for name in _HASHED}
-    text = json.dumps(hashed, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
 class _Ledger:
-    def __init__(self, records: list[_Record], config: _Config, source: Source) -> None:
+    def __init__(self, records: list[Entry], config: _Config, source: Source) -> None:
         self._config, self._source, self._skipped = config, source, Counter[str]()
         self._records = {record.id: record for record in records if self._wanted(record)}
-        self._about: dict[tuple[str, str], list[_Record]] = defaultdict(list)
+        self._about: dict[tuple[str, str], list[Entry]] = defaultdict(list)
         self._cited: set[str] = set()
         for record in self._records.values():
             target = record.body.get("contract" if record.kind == "contract_update" else "claim")
             self._about[record.kind, str(target)].append(record)
 
-    def _wanted(self, record: _Record) -> bool:
+    def _wanted(self, record: Entry) -> bool:
         ours = (self._config.project or record.scope.project, *self._config.project_aliases)
         if record.redacted:
             self._source.removed.append(record.id)
@@ -192,7 +116,7 @@ class _Ledger:
         self._skipped[why] += 1
         return False
 
-    def _on(self, kind: str, record: _Record) -> list[_Record]:
+    def _on(self, kind: str, record: Entry) -> list[Entry]:
         return [other for other in self._about[kind, record.id] if other.shows_to(record)]
 
     def gather(self) -> None:
@@ -233,7 +157,7 @@ class _Ledger:
                 "Each is quoted in the claims that cite it."
             )
 
-    def _claim(self, record: _Record) -> Item:
+    def _claim(self, record: Entry) -> Item:
         claim = typed(record.body, _Claim)
         rest = {k: v for k, v in record.body.items() if k not in _Claim.__struct_fields__}
         if rest.pop("attachments", None):
@@ -257,12 +181,12 @@ class _Ledger:
             lasts = timedelta(days=max(0, min(claim.ttl_days, 36_500)))
             item.stale_after = (record.at + lasts).date().isoformat()
         proofs = [line for cited in claim.evidence if (line := self._evidence(item, record, cited))]
-        item.trust = "evidenced" if proofs or (claim.type == "fact" and claim.source) else None
+        item.trust = "evidenced" if proofs or item.env else None
         item.sections = filled({"Example": claim.example, "Metadata": listed(rest)})
-        item.remarks = filled({"Evidence in agent-memory": "\n".join(proofs)})
+        item.remarks = filled({"Reported evidence": "\n".join(proofs)})
         return item
 
-    def _evidence(self, item: Item, claim: _Record, cited: str | dict[str, Any]) -> str | None:
+    def _evidence(self, item: Item, claim: Entry, cited: str | dict[str, Any]) -> str | None:
         if isinstance(cited, str):
             if not (receipt := self._records.get(cited)) or not receipt.shows_to(claim):
                 return None
@@ -285,11 +209,11 @@ class _Ledger:
             self._source.left_out.append(f"{item.id}: its environment, the {kind} {words}.")
         return None if is_env else f"{str(kind).capitalize()} {words}"
 
-    def _judge(self, item: Item, claim: _Record) -> None:
+    def _judge(self, item: Item, claim: Entry) -> None:
         """Its tier there. What was refuted must not be served as true here, so it is retracted."""
         checks = self._on("verification", claim)
         verdicts = [c for c in checks if c.body.get("verdict") in ("verified", "refuted")]
-        item.remarks |= filled({"Checked in agent-memory": "\n".join(map(_checked, checks))})
+        item.remarks |= filled({"Reported checks": "\n".join(map(_checked, checks))})
         if retractions := self._on("retraction", claim):
             last = retractions[-1]
             stray = last.body.get("kind") == "artefact"
@@ -305,14 +229,14 @@ class _Ledger:
             outside = any(self._independent(checker, claim.author) for checker in passes)
             item.trust = "verified" if outside else "self-verified"
 
-    def _independent(self, checker: _Author, filer: _Author) -> bool:
+    def _independent(self, checker: Writer, filer: Writer) -> bool:
         if (checker.kind, checker.user) == (filer.kind, filer.user):
             return False
         if "human" in (checker.kind, filer.kind) or checker.vendor != filer.vendor:
             return True
         return not (self._config.cross_vendor_required or str(filer.vendor).startswith("local:"))
 
-    def _contract(self, record: _Record) -> Item:
+    def _contract(self, record: Entry) -> Item:
         contract, checks = typed(record.body, _Contract), record.body.get("acceptance")
         item = Item(id=record.id, kind="contract", title=contract.title, standing="open")
         item.sections, item.assignee = filled({"Task": contract.task}), contract.assigned_to
@@ -340,20 +264,21 @@ class _Ledger:
                 f"{item.id}: running a check that needs a shell, a folder or an exit status. "
                 "An operator confirms it instead."
             )
-            return f"human:In {check.cwd}, `{check.cmd}` exits with status {check.expect_exit}"
+            folder = f" in {check.cwd}" * (check.cwd != ".")
+            return f"human:`{check.cmd}`{folder} exits with status {check.expect_exit}"
         file = check.path + f"={check.sha256}" * bool(check.sha256)
         kind = check.kind if check.kind in ("file", "commit") else "human"
         return Check(kind, {"file": file, "commit": check.sha}.get(kind, check.statement)).stored
 
 
-def _act(type_: str, record: _Record, reason: object, **terms: str) -> Act:
+def _act(type_: str, record: Entry, reason: object, **terms: str) -> Act:
     said = str(reason) if reason else None
     act = Act(type=type_, author=record.author.ours, at=record.at, reason=said)
     act.kind, act.standing = terms.get("kind"), terms.get("standing")
     return act
 
 
-def _steps(was: str, status: str, update: _Record, note: str | None) -> list[Act]:
+def _steps(was: str, status: str, update: Entry, note: str | None) -> list[Act]:
     if status == "closed":
         return [_act("retire", update, note, kind=CLOSE)]
     if status == "rejected":
@@ -363,7 +288,7 @@ def _steps(was: str, status: str, update: _Record, note: str | None) -> list[Act
     return reopened + [_act("contract", update, note, kind=SUBMIT)] * submitted
 
 
-def _checked(check: _Record) -> str:
+def _checked(check: Entry) -> str:
     body, who = check.body, f"{check.author.user} ({check.author.harness})"
     results = body.get("results") if isinstance(body.get("results"), list) else []
     details = (result.get("detail") for result in results or () if isinstance(result, dict))

@@ -71,10 +71,14 @@ def _fields(front: str) -> dict[str, Any]:
         fields = settings(front)
     except StrataError:
         # A model writes these, and often leaves a colon in a description unquoted.
-        fields = dict(re.findall(r"(?m)^[ \t]*(\w+):[ \t]*(\S.*)$", front))
+        fields = dict(re.findall(r"(?m)^[^\S\n]*(\w+):[^\S\n]*(\S.*)$", front))
     nested = fields.pop("metadata", None)
     fields |= nested if isinstance(nested, dict) else {}
-    return {key.lower(): value.strip() for key, value in fields.items() if isinstance(value, str)}
+    lists = {key: [value] if isinstance(value, str) else value for key, value in fields.items()}
+    return {
+        key.lower(): ", ".join(word.strip() for word in words if isinstance(word, str))
+        for key, words in lists.items()
+    }
 
 
 def _author(session: str | None = None) -> Author:

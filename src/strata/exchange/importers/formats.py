@@ -83,6 +83,8 @@ def _of_file(path: Path) -> str:
     head = _head(path).lstrip()
     if head.startswith(SQLITE.decode()) or path.suffix.lower() == ".sql":
         return STRATA_MEM
+    if path.suffix.lower() == ".json" and path.is_file() and not head:
+        raise StrataError("bad_input", f"{path.name} is empty. Export it again.")
     try:
         first = {key.lower() for key in msgspec.json.decode(head.partition("\n")[0], type=dict)}
     except (msgspec.DecodeError, RecursionError):

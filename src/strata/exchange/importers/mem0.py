@@ -60,13 +60,13 @@ def _item(memory: _Memory) -> Item:
         None if name is None else str(name)
         for name in (memory.user_id, memory.agent_id, memory.run_id)
     )
-    details = {"app_id": memory.app_id, "actor_id": memory.actor_id, "role": memory.role}
+    labels = {"app": memory.app_id, "actor": memory.actor_id, "role": memory.role}
     expires = moment(memory.expiration_date)
     return Item(
         id=str(memory.id),
         title=memory.memory,
-        sections=filled({"Metadata": listed(details | memory.metadata)}),
-        tags=memory.categories,
+        sections=filled({"Metadata": listed(memory.metadata)}),
+        tags=[*memory.categories, *(f"{name}:{word}" for name, word in labels.items() if word)],
         stale_after=expires.date().isoformat() if expires else None,
         # A model wrote it down, whoever it is about.
         author=Author("agent", user, "mem0", skill=skill, session=session),

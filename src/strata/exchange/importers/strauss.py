@@ -199,7 +199,7 @@ def _record(name: str, text: str, log: list[_Entry], source: Source) -> tuple[_F
                 "Sources": "\n".join(
                     f"{c.resource}: {c.title} {c.author}".strip() for c in front.sources if c.title
                 ),
-                "Checked in strauss-kb": "\n".join(f"{c.at} {c.by}: {c.note}" for c in checks),
+                "Reported checks": "\n".join(f"{c.at} {c.by}: {c.note}" for c in checks),
             }
         ),
     )
