@@ -9,13 +9,15 @@ from strata.model.events import short
 from strata.model.records import Record
 from strata.store import secrets
 
-# A few letters of a word, or any one other byte: more than a vendor's tokenizer would count.
+# A few letters of a word, or any one other byte. Real tokenizers count fewer in English and code.
 _TOKEN = re.compile(rb" ?(?:[A-Z]?[a-z]{1,4}(?![A-Z0-9])|[!-~])|.", re.DOTALL)
+_NO_WORD = re.compile(r"[a-z]{16,}")  # these break into far smaller pieces
 _CHARS_PER_TOKEN = 6  # at most, by that rule
 
 
 def tokens_in(text: str) -> int:
-    return len(_TOKEN.findall(text.encode(errors="replace")))
+    extra = sum(len(run) * 2 // 5 for run in _NO_WORD.findall(text))
+    return len(_TOKEN.findall(text.encode(errors="replace"))) + extra
 
 
 def clipped(text: str, tokens: int) -> str:
