@@ -1,6 +1,5 @@
 """config.toml: the project's, which is committed, and the user's own."""
 
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -17,7 +16,7 @@ from strata.store.checkout import user_folder
 T = TypeVar("T", bound=Struct)
 
 # A folder that was taken over in place keeps these, so that strata-mem goes on working.
-_OF_STRATA_MEM = ("db", "fleet_yaml", "summaries_dir", "launch", "install")
+_OF_STRATA_MEM = ("db", "fleet_yaml", "summaries_dir", "launch", "install", "freshness")
 
 
 class Config(Struct, frozen=True):
@@ -87,6 +86,11 @@ def load_user_config(notices: list[str]) -> UserConfig:
 
 def _table(data: bytes, name: str) -> dict[str, Any]:
     source = text.decode(data, name, legacy=True)
+    settings = [line for line in source.split("\n") if line and not line.startswith("#")]
+    if settings in ([], [f"version = {FORMAT_VERSION}"]):  # as `init` left it; spares an import
+        return {"version": FORMAT_VERSION} if settings else {}
+    import tomllib
+
     try:
         table = tomllib.loads(source)
     except (ValueError, RecursionError) as error:
