@@ -19,16 +19,19 @@ _PATHS = ("files", "file", "anchors", "anchor", "env", "file_hashes", "paths")
 class Relay(Server):
     offer = Server.offer | {"instructions": tools.REMOTE_INSTRUCTIONS}
 
-    def __init__(self, home: Path, everything: bool, remote: Remote) -> None:
+    def __init__(self, home: Path, everything: bool, url: str | None) -> None:
         super().__init__(home, everything)
-        self._remote = remote
+        self._url = url
+        if url is not None:  # a faulty environment is left to the first call, which the agent sees
+            Remote(os.environ, url)
         self._root = os.path.join(Checkout.around(home).root, "")
 
     def _ask(self, method: str, params: object, session: str, seconds: int) -> dict[str, Any]:
         message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
         path = "/mcp?tools=all" if self._everything else "/mcp"
         revision = {"MCP-Protocol-Version": HANDSHAKE_REVISIONS[-1]}
-        return dict(self._remote.post(path, message, session, seconds, **revision)["result"])
+        remote = Remote(os.environ, self._url)
+        return dict(remote.post(path, message, session, seconds, **revision)["result"])
 
     def listed(self) -> list[dict[str, Any]]:
         try:

@@ -180,9 +180,8 @@ def start(arguments: Sequence[str], show: Callable[[str], None]) -> int:
     server = Server(home, chosen == "all")
     if url is not None or os.environ.get("STRATA_URL", "").strip():
         from strata.mcp.relay import Relay
-        from strata.store.remote import Remote
 
-        server = Relay(home, chosen == "all", Remote(os.environ, url))
+        server = Relay(home, chosen == "all", url)
     # Whatever a library prints must not land in the protocol's stream.
     sink, sys.stdout = sys.stdout.buffer, sys.stderr
     try:

@@ -122,7 +122,8 @@ class Listener:
 
     @cached_property
     def instructions(self) -> dict[str, str]:
-        if self.moment.subagent:  # not every kind of subagent is given them
+        # Not every kind of subagent is given them, and a remote agent has not seen ours.
+        if self.moment.subagent or self.context.caller.bearer:
             return {}
         return loaded.instructions(
             self.session.harness, self.context.checkout.root, self.moment.folder

@@ -50,6 +50,9 @@ class Session:
             return True
         if at < self._began or harness not in (self.harness, None):
             return False
+        if self.context.caller.bearer:  # only what the same token did
+            token = (self.id or "").partition(":")[0]
+            return session == token or (session or "").startswith(f"{token}:mcp-")
         if session is None or session.startswith("mcp-"):
             return True
         return self._resumed and not activity.is_hooked(self.checkout, activity.key(session))

@@ -26,6 +26,8 @@ def own(context: Context, why: str = "Nothing was filed, since") -> "Signer":
     from strata.evidence.signing import Signer
     from strata.store import keys
 
+    if (bearer := context.caller.bearer) and not bearer.owner:
+        raise StrataError("no_key", f"{why} a server has no key of yours. Do it in your own clone.")
     owner = keys.Owner.of(context.author)
     if not (path := keys.private_path(owner)).exists():
         raise StrataError("no_key", f"{why} you have no key. Run `strata keygen`.")

@@ -8,8 +8,10 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from strata.model.errors import UsageError
-from strata.model.input import parse_json
+from strata.model.input import convert, parse_json
 from strata.ops.context import Context
+from strata.ops.export import Export, export
+from strata.ops.filters import Filters, narrowed
 from strata.ops.registry import Operation
 from strata.server import replies
 from strata.server.site import Site
@@ -57,10 +59,6 @@ def _canvas(site: Site) -> Route:
     """`export` writes files, so it is not offered; this is its canvas, as a value."""
 
     async def answer(request: Request) -> Response:
-        from strata.model.input import convert
-        from strata.ops.export import Export, export
-        from strata.ops.filters import Filters, narrowed
-
         filters = convert(await _arguments(request), Filters)
 
         def draw(context: Context) -> object:

@@ -22,6 +22,7 @@ class Feed:
         self._arrivals: Arrivals | None = None
         self._lock = threading.Lock()
         self._moved = asyncio.Event()
+        self._announced: object = None
         self.epoch = ""
         self.last = 0
         self.setting: object = None  # what else state depends on: the fleet, and git's refs
@@ -33,9 +34,9 @@ class Feed:
         self._moved.set()
 
     async def look(self) -> None:
-        before = (self.last, self.setting)
         await self._inspect(self._take_in)
-        if (self.last, self.setting) != before:
+        if self._announced != (self.last, self.setting):
+            self._announced = (self.last, self.setting)
             moved, self._moved = self._moved, asyncio.Event()
             moved.set()
 

@@ -27,12 +27,12 @@ _STATUSES = {
     404: "not_found",
     405: "bad_method",
     409: "ambiguous ended conflict duplicate name_taken not_pending not_ended not_open "
-    "not_published not_refuted",
+    "not_published not_refuted no_model",
     413: "too_large",
     421: "foreign_host",
     429: "rate_limited",
     500: "bug",
-    503: "storage unwritable no_base no_fleet bad_fleet bad_config no_folder no_model",
+    503: "storage unwritable no_base no_fleet bad_fleet bad_config no_folder",
 }
 _STATUS = {code: status for status, codes in _STATUSES.items() for code in codes.split()}
 

@@ -6,9 +6,11 @@ anew when it is rebuilt. Only ids are kept. If the file is lost, the next has an
 
 import os
 import sqlite3
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from strata.model.errors import StrataError
 from strata.model.events import digest
 from strata.store.checkout import Checkout, user_folder
 from strata.store.index import Index
@@ -60,13 +62,21 @@ class Arrivals:
 
     def __init__(self, checkout: Checkout) -> None:
         name = f"{digest(os.fsencode(checkout.root).hex())[:16]}.sqlite"
-        self._db = _open((checkout.clone or user_folder()) / "arrivals" / name)
+        self._path = (checkout.clone or user_folder()) / "arrivals" / name
+        self._db = _open(self._path)
         self.epoch: str = column(self._db, "SELECT value FROM meta WHERE key = 'epoch'")[0]
         self._seen: tuple[int, str | None] = (0, None)  # the index's last row, when last asked
         self._awaited: list[str] = []
 
-    def close(self) -> None:
-        self._db.close()
+    @contextmanager
+    def _using(self) -> Iterator[sqlite3.Connection]:
+        """A fault in this file must not be taken for one in the index, which would be rebuilt."""
+        try:
+            with self._db:
+                yield self._db
+        except sqlite3.Error as error:
+            advice = f"Check the disk's space, or delete {self._path} and restart the server."
+            raise StrataError("storage", f"Events cannot be numbered: {error}. {advice}") from None
 
     def take_in(self, index: Index) -> int:
         """Number what is new, and give the last number."""
@@ -78,13 +88,15 @@ class Arrivals:
             rows = index.db.execute(_EVENTS, (number, each(self._awaited))).fetchall()
         finally:
             index.db.execute("ROLLBACK")
-        if arrived := [(bytes.fromhex(key),) for _, key, readable in rows if readable]:
-            with self._db:
-                self._db.executemany("INSERT OR IGNORE INTO arrivals (id) VALUES (?)", arrived)
+        arrived = [(bytes.fromhex(key),) for _, key, readable in rows if readable]
+        with self._using() as db:
+            db.executemany("INSERT OR IGNORE INTO arrivals (id) VALUES (?)", arrived)
+            highest: int = column(db, "SELECT coalesce(max(n), 0) FROM arrivals")[0]
         self._awaited = [key for _, key, readable in rows if not readable]
         self._seen = max(((n, key) for n, key, _ in rows if n > number), default=(number, last))
-        return int(column(self._db, "SELECT coalesce(max(n), 0) FROM arrivals")[0])
+        return highest
 
     def after(self, number: int, most: int) -> list[tuple[int, str]]:
         query = "SELECT n, lower(hex(id)) FROM arrivals WHERE n > ? ORDER BY n LIMIT ?"
-        return self._db.execute(query, (number, most)).fetchall()
+        with self._using() as db:
+            return db.execute(query, (number, most)).fetchall()

@@ -32,6 +32,7 @@ _TOKENS = (
     ("API key", "sk-", _EDGE + r"sk-(?:(?:ant|proj|svcacct|or)-[\w-]{20,}|[A-Za-z0-9]{32,})"),
     ("access token", "npm_ hf_", _EDGE + r"(?:npm|hf)_[A-Za-z0-9]{30,}"),
     ("access token", "pypi-", _EDGE + r"pypi-AgE[\w-]{30,}"),
+    ("Strata token", "strata_", _EDGE + r"strata_[0-9a-f]{48}"),
     ("SendGrid key", "sg.", _EDGE + r"SG\.[\w-]{22}\.[\w-]{40,}"),
     ("JSON web token", "eyj", r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{4,}+\.[\w-]{8,}"),
 )
