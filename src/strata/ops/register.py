@@ -14,6 +14,7 @@ from strata.harnesses.edits import Edits, pieces_of
 from strata.harnesses.pieces import Piece, Whole
 from strata.model.errors import StrataError
 from strata.model.input import about
+from strata.ops import obsidian
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
 from strata.ops.setup import Init, Initialised, init
@@ -30,6 +31,9 @@ class Register(Request, kw_only=True):
     bootstrap_venv: Annotated[
         bool, about("Copy this Strata into a venv of the clone's own, and wire that")
     ] = False
+    obsidian: Annotated[
+        str | None, about("Install the Obsidian plugin in this vault instead", metavar="VAULT")
+    ] = None
 
 
 class Registered(Struct):
@@ -80,11 +84,14 @@ def _project(context: Context) -> Checkout:
 
 
 @operation(mcp=False, example="register --harness claude-code --harness codex")
-def register(context: Context, request: Register) -> Registered:
+def register(context: Context, request: Register) -> Registered | obsidian.Installed:
     """Wire Strata into agent harnesses: the MCP server, hooks, skills and a task sub-agent.
 
     It starts a base if there is none. It only adds, and only inside the project.
     """
+    if request.obsidian is not None:
+        others = request.harness or request.bootstrap_venv
+        return obsidian.install(context, request.obsidian, diff=request.diff, others=others)
     checkout, environment = _project(context), context.caller.environment
     wirings = table.named(request.harness) or table.detected(checkout.root, environment)
     if not wirings:
@@ -147,6 +154,9 @@ class Unregister(Request, kw_only=True):
     purge_data: Annotated[
         bool, about("Also delete .strata/ and the clone's own memory; operators only")
     ] = False
+    obsidian: Annotated[
+        str | None, about("Take the Obsidian plugin out of this vault instead", metavar="VAULT")
+    ] = None
 
 
 class Unregistered(Struct):
@@ -170,6 +180,10 @@ def unregister(context: Context, request: Unregister) -> Unregistered:
 
     What you have edited is left, and the exit status is then 1.
     """
+    if request.obsidian is not None:
+        others, dry = request.harness or request.purge_data, request.dry_run
+        files, edited = obsidian.remove(context, request.obsidian, dry_run=dry, others=others)
+        return Unregistered(not edited, files, edited, [], dry)
     checkout, edits = _project(context), Edits(context.checkout)
     going = table.named(request.harness or ["all"])
     staying = [w for w in table.WIRINGS if w not in going and edits.is_wired(w)]
