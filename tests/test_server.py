@@ -57,8 +57,14 @@ def test_a_token_fixes_the_author_and_its_writes_are_in_the_ledger(server, api):
     author = server.place.operator("show", response.json()["id"])["author"]
     token = api("whoami")["session"]
     assert author == {
-        **{"type": "agent", "user": "cloud-api", "harness": "codex", "model": None},
-        **{"lineage": "openai", "skill": None, "session": f"{token}:run-7", "scope": "api"},
+        "type": "agent",
+        "user": "cloud-api",
+        "harness": "codex",
+        "model": None,
+        "lineage": "openai",
+        "skill": None,
+        "session": f"{token}:run-7",
+        "scope": "api",
     }
     assert api.refused("claim", 400, kind="note", title="x", author={"type": "human"})
 
