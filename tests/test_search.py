@@ -229,3 +229,26 @@ def test_a_title_outranks_a_mention_and_every_field_is_searched(repo):
     assert repo.hits("quota") == ["The quota", "Deploys"]
     for query in ("messaging", "plumbing", "kafka"):
         assert repo.hits(query) == ["Queues"], query
+
+
+def test_scoring_only_the_holders_of_rare_words_keeps_the_best_hits(repo, monkeypatch):
+    import strata
+    from strata.search import keyword
+
+    titles = [
+        f"queue worker {'retry ' * (n % 4 == 0)}{'backoff ' * (n % 50 == 0)}{n}" for n in range(200)
+    ]
+    repo.load({"kind": "note", "title": title} for title in titles)
+    for name, value in repo.env.items():
+        monkeypatch.setenv(name, value)
+
+    def found(query, **more):
+        hits = strata.open(repo.path).search(query, keyword=True, **more).hits
+        return [hit.title for hit in hits]
+
+    queries = ("queue retry backoff", "queue backoff", "queue worker", "worker")
+    exact = [found(query) for query in queries]
+    monkeypatch.setattr(keyword, "_SCORED_IN_FULL", 100)
+    monkeypatch.setattr(keyword, "_MOST_SCORED", 60)
+    assert [found(query) for query in queries] == exact
+    assert all(len(hits) == 10 for hits in exact)

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from strata.search.vectors import Vectors
 
 # More than any budget holds, and few enough that a brief's cost does not grow with the ledger.
-_MOST_LOADED = 400
+_MOST_LOADED, _MOST_COUNTED = 400, 12_000
 _MOST_RELEVANT = 12
 _MOST_GAPS_SOUGHT = 64
 _LINKS_FOLLOWED_FROM = 5
@@ -61,6 +61,7 @@ class Choice(Struct):
     # Relevant, but past the few that a brief should hold: those we loaded, and a count of others.
     surplus: list[Record] = []
     unloaded: int = 0
+    uncounted: bool = False  # whether there are yet more
     yielding: dict[str, str] = {}  # a rule's id, and that of the broader one on its subject
     round: int = 1
     lenses: list[str] = []
@@ -119,7 +120,9 @@ class _Chooser:
         where &= (offered or self.reading.in_play) & ~RULES
         records = self.reading.records(where, limit=most)
         if len(records) == most:
-            self.choice.unloaded += self.reading.count(where) - most
+            count = self.reading.count_up_to(where, _MOST_COUNTED)
+            self.choice.unloaded += count - most
+            self.choice.uncounted |= count == _MOST_COUNTED
         return self.fresh(records)
 
     def choose(self, fleet: Fleet, vectors: "Vectors | None") -> Choice:

@@ -82,12 +82,16 @@ def compile_brief(
     page.room = budget * _BYTES_PER_TOKEN - size(frame)
     if not page.fill_all(_gaps(choice.gaps)):
         page = _Page(choice, view, home, system)
-        page.room = budget * _BYTES_PER_TOKEN - size(frame) - size(_footer(10**7, command, budget))
+        page.room = (
+            budget * _BYTES_PER_TOKEN
+            - size(frame)
+            - size(_footer(10**7, command, budget, choice.uncounted))
+        )
         page.fill_all(_gaps(choice.gaps))
     left = {record.id: "over the budget" for record in page.left_out}
     left |= {record.id: "less relevant than those included" for record in choice.surplus}
     cut = len(left) + choice.unloaded
-    text = page.render([_footer(cut, command, budget)] if cut else [])
+    text = page.render([_footer(cut, command, budget, choice.uncounted)] if cut else [])
     left |= dict.fromkeys(page.shrunk, "a directive, shrunk to fit the budget")
     corrected = [key for key, _ in page.sections["corrections"] if key]
     return Compiled(
@@ -103,8 +107,9 @@ def _gaps(topics: list[str]) -> str | None:
     return f"\nNo record mentions: {shown}{', ...' if len(topics) > _GAPS_SHOWN else ''}."
 
 
-def _footer(cut: int, command: str, budget: int) -> str:
-    return f"\n{plural(cut, 'more record')} cut: {command.format(budget=budget * 4)}"
+def _footer(cut: int, command: str, budget: int, more: bool) -> str:
+    count = "At least " * more + plural(cut, "more record")
+    return f"\n{count} cut: {command.format(budget=budget * 4)}"
 
 
 def _correction(record: Record) -> str:

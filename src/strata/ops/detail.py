@@ -35,6 +35,7 @@ class Entry(Struct, frozen=True):
     record: str
     value: str | None
     text: str | None
+    judge: str | None = None  # the model that gave an admission
 
     @classmethod
     def of(cls, event: Event) -> "Entry":
@@ -42,14 +43,17 @@ class Entry(Struct, frozen=True):
         value = terms.kind or terms.authority or terms.standing or terms.result or event.ref("by")
         text = title if isinstance(title, str) else event.reason
         place = (event.author, event.scope, event.branch, event.record)
-        return cls(event.id, event.type, event.at, *place, value, text)
+        model = (event.body or {}).get("model") if event.type == "admission" else None
+        judge = model if isinstance(model, str) else None
+        return cls(event.id, event.type, event.at, *place, value, text, judge)
 
     def render(self) -> str:
         value = f"by {short(self.value or '')}" if self.type == "supersede" else self.value
+        judge = f"judge {lines.word(self.judge)}, asked by " if self.judge else ""
         parts = (
             f"{self.at[:10]} {self.at[11:19]} [{short(self.record)}] {lines.word(self.type)}",
             value and (value if self.type == "supersede" else lines.word(value)),
-            f"({lines.who(self.author)})",
+            f"({judge}{lines.who(self.author)})",
             self.text and lines.quoted(self.text, 160),
         )
         return " ".join(filter(None, parts))

@@ -79,7 +79,12 @@ class Checkout:
         if self.repository and self.repository.bare:
             raise StrataError("no_base", f"{self.root} is a bare repository. Run it in a worktree.")
         # A repository could otherwise commit a link that sends our writes outside it.
-        for path in (self.folder, self.root / LEDGER, self.cache):
+        inside = (
+            [self.cache / name for name in os.listdir(self.cache)] if self.cache.is_dir() else []
+        )
+        # The index sees to a link in its own place.
+        inside = [path for path in inside if not path.name.startswith("index.")]
+        for path in (self.folder, self.root / LEDGER, self.cache, *inside):
             if path.is_symlink():
                 raise StrataError(
                     "linked_base",

@@ -37,6 +37,7 @@ from strata.store.where import (
 class Reading:
     def __init__(self, store: Store, reader: Reader) -> None:
         self._store, self.reader = store, reader
+        self._holders: dict[str, int] = {}
 
     @property
     def index(self) -> Index:
@@ -143,6 +144,9 @@ class Reading:
             columns, "records r", where, f"ORDER BY {order}" if order else ""
         ).fetchall()
 
+    def count_up_to(self, where: Where, most: int) -> int:
+        return len(self._rows("1", "records r", where, f"LIMIT {int(most)}").fetchall())
+
     def count(self, where: Where = ALL) -> int:
         return int(self.values("count(*)", where)[0][0])
 
@@ -221,14 +225,17 @@ class Reading:
         source = "words CROSS JOIN records r ON r.n = words.rowid"
         return any(self._rows("1", source, Where("words MATCH ?", (match,)) & where, "LIMIT 1"))
 
-    def matching(self, match: str, numbers: Iterable[int]) -> tuple[int, set[int]]:
-        """How many records in the whole index match, and which of these do."""
-        total, found = self._db.execute(
-            f"SELECT count(*), group_concat(rowid) FILTER (WHERE rowid IN {EACH})"
-            " FROM words WHERE words MATCH ?",
-            (each(numbers), match),
-        ).fetchone()
-        return total, set(map(int, found.split(","))) if found else set()
+    def holders(self, match: str) -> int:
+        """How many records in the whole index match."""
+        if match not in self._holders:
+            query = "SELECT count(*) FROM words WHERE words MATCH ?"
+            self._holders[match] = column(self._db, query, match)[0]
+        return self._holders[match]
+
+    def matching(self, match: str, numbers: Iterable[int]) -> set[int]:
+        """Which of these records match."""
+        query = f"SELECT rowid FROM words WHERE words MATCH ? AND +rowid IN {EACH}"
+        return set(column(self._db, query, match, each(numbers)))
 
     def lengthy(self, numbers: Iterable[int], chars: int) -> set[int]:
         query = f"SELECT rowid FROM words WHERE rowid IN {EACH} AND length(rest) > ?"

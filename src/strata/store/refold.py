@@ -73,6 +73,7 @@ def _labels(record: Record) -> set[tuple[str, str]]:
         *(("symbol", a.symbol.rpartition(".")[2]) for a in content.anchors if a.symbol),
         *(("source", source) for source in content.sources),
         *(("paths", pattern) for pattern in content.paths),
+        *([("stale_after", content.stale_after)] if content.stale_after else ()),
         *(("evidence", receipt) for receipt in record.evidence),
         *((link.rel, link.target) for link in record.links),
         *([("subject", content.subject.lower())] if content.subject else ()),

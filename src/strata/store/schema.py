@@ -37,6 +37,7 @@ CREATE INDEX events_by_record ON events (record);
 CREATE INDEX events_by_replacement ON events (replacement) WHERE replacement IS NOT NULL;
 CREATE INDEX events_elsewhere ON events (type) WHERE held = 4;
 CREATE INDEX events_of_proof ON events (type, at) WHERE type = 'receipt' OR type = 'verdict';
+CREATE INDEX events_of_change ON events (at) WHERE type != 'record' AND type != 'admission';
 CREATE INDEX events_by_time ON events (at);
 CREATE TABLE redactions (target TEXT, event INTEGER, PRIMARY KEY (target, event)) WITHOUT ROWID;
 CREATE TABLE erasures (event TEXT PRIMARY KEY) WITHOUT ROWID;
@@ -54,7 +55,7 @@ CREATE INDEX records_by_authority ON records (authority) WHERE authority != 'con
 CREATE INDEX records_by_session ON records (session, at DESC, id) WHERE session IS NOT NULL;
 CREATE INDEX records_by_key ON records (key) WHERE key IS NOT NULL;
 CREATE INDEX records_astray ON records (branch) WHERE NOT here AND NOT merged;
-CREATE INDEX records_of_tasks ON records (branch) WHERE scope = 'task';
+CREATE INDEX records_of_tasks ON records (at DESC, id, branch) WHERE scope = 'task';
 CREATE INDEX records_asking ON records (at DESC, id) WHERE kind = 'open-question';
 CREATE INDEX records_judged ON records (kind, lineage, model, assurance, trust)
     WHERE trust != 'asserted' AND trust != 'evidenced';
