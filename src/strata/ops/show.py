@@ -49,7 +49,8 @@ class Shown(Detail, kw_only=True):
         yield "State", ", ".join((self.authority, self.standing, self.trust, *self.flags))
         if reported := self.reported:
             yield "Reported", f"{word(reported.trust)} according to {word(reported.tool)}"
-        yield "Scope", f"{word(self.scope)}, in the {self.base} base"
+        published = ", published" * self.published
+        yield "Scope", f"{word(self.scope)}, in the {self.base} base{published}"
         yield "By", lines.who(author) + (f" ({more})" if more else "")
         yield "Branch", self.branch and word(self.branch)
         yield "Subject", self.subject and word(self.subject)
@@ -64,6 +65,7 @@ class Shown(Detail, kw_only=True):
             ("Environment", [bound.file for bound in self.env]),
             ("Evidence", [*map(short, self.commits), *(cited.file for cited in self.file_hashes)]),
             ("Links", [f"{link.rel}:{short(link.target)}" for link in self.links]),
+            ("Conflicts with", map(short, self.conflicts)),
             ("Supersedes", map(short, self.supersedes)),
             ("Superseded by", map(short, self.superseded_by)),
             ("Tainted by", map(short, self.tainted_by)),
