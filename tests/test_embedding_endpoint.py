@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scripted_model import KEY, Held, Raw, ScriptedModel, embedding
+from warm import Warm
 
 from strata.search import embedder, scales
 from strata.store.config import UserConfig
@@ -38,7 +39,8 @@ def model():
 @pytest.fixture
 def user(repo, model):
     repo.load([{"kind": "note", "title": title} for title in NOTES])
-    return repo.using(**model.environment, STRATA_EMBEDDING_MODEL="openai:nomic-embed-text")
+    place = Warm.of(repo)
+    return place.using(**model.environment, STRATA_EMBEDDING_MODEL="openai:nomic-embed-text")
 
 
 @pytest.fixture
