@@ -93,8 +93,11 @@ def test_an_operator_s_withdrawal_holds_and_an_archived_scope_publishes_nothing(
     for key in (first, second):
         api("publish", key)
     api.operator("withdraw", first)
-    assert api("publish", first)["published"] is False
+    for words in ((), ("--as", "First, once more")):
+        assert "An operator withdrew" in api.refused("publish", first, *words)["message"]
+    forge(api, "publish", scope="api", target=first, prev=api("show", first)["history"][-1]["id"])
     assert web.titles() == ["Second"]
+    assert "base, published" in web.run("show", second).stdout
     api.write(".strata/fleet.yaml", FLEET.replace("name: API,", "name: API, status: archived,"))
     assert web.titles() == []
     assert api.refused("claim", "note", "Third")["code"] == "archived_scope"

@@ -41,6 +41,7 @@ or says nothing, claims an authority that it does not show, or loosens or contra
 directive that it does not replace.
 
 Keep the writer's proposal unless it is plainly wrong. When in doubt, admit.
+A record may restate one that it rests on, to publish it or to make a rule of it.
 A report that a rule was broken, or is costly, is context and no contradiction.
 Two records conflict only if both cannot be true. Being on one topic is no conflict. Admit a \
 record that conflicts with context, and list the other in `conflicts`.
@@ -70,9 +71,11 @@ class Hearing:
         around &= reading.in_play & ~equal("id", record.id)
         replaced = reading.records(replaced_by(record.id) & LIVE)
         self._replaced = {old.id for old in replaced}
+        self._basis = {link.target for link in record.links if link.rel == "depends_on"}
         self._may_bind = (
             rights.is_member(record.author, record.branch, record)
             and record.origin not in _DRAFTED
+            and not record.published  # words that were chosen for other scopes to read
             and all(old.authority == "context" for old in replaced)
         )
         topic = prompts.prose(record)[:1000]
@@ -86,7 +89,8 @@ class Hearing:
         context = around & equal("authority", "context")
         similar = [other.id for other in rules.similar(reading, record)]
         matches = (match.id for match in keyword.matches(reading, topic, context, _MOST_NEAREST))
-        ids = list(dict.fromkeys((*sorted(self._replaced), *similar, *matches)))
+        named = (*sorted(self._replaced), *sorted(self._basis))
+        ids = list(dict.fromkeys((*named, *similar, *matches)))
         found = reading.by_id(ids, context)
         nearest = [found[key] for key in ids if key in found][:_MOST_NEAREST]
         self._write(fleet, directives, reading.count(binding), nearest)
@@ -123,6 +127,8 @@ class Hearing:
         labels: dict[str, object] = {"scope": other.scope}
         if other.id in self._replaced:
             labels["the_new_record_replaces_it"] = True
+        if other.id in self._basis:
+            labels["the_new_record_rests_on_it"] = True
         if other.trust in ("refuted", "tainted"):
             labels["trust"] = other.trust
         return prompts.line(other, _OTHER_TOKENS, **labels)

@@ -7,6 +7,8 @@ from strata.model.errors import StrataError, suggest
 from strata.model.records import GLOBAL, TASK
 
 JUDGES = ("rule", "model")
+# Writes that make a new claim. The rest restate a document or records that were judged already.
+_CLAIMS = (None, "memorize", "evaluator", "promote")
 
 
 class Stratum(Struct, frozen=True):
@@ -28,6 +30,11 @@ class Scope(Struct, frozen=True):
     parent: str | None = None
     references: tuple[str, ...] = ()
     judge: str | None = None  # without one, a model judges the writes of whoever has one set
+
+    def judge_of(self, kind: str, origin: str | None) -> str | None:
+        """Who judges an agent's record that came by this kind of write."""
+        asks = origin in _CLAIMS or (origin == "import" and self.judge == "model")
+        return self.judge if asks and kind != "contract" else "rule"
 
 
 class Fleet(Struct, frozen=True):

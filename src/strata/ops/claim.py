@@ -59,8 +59,8 @@ def claim(context: Context, request: Draft) -> Filed:
         new = filing.prepare(request)
         same = None if context.author.is_operator else filing.duplicate(new)
         record = filing.file(new, duplicate=same)
-    if same and same.awaiting == "judge":  # the writer is trying again
-        filing.unjudged.append(same)
+    if same:
+        filing.retry(same)
     if judgement := filing.judge(record.id):
         record = context.unfiltered().find(record.id)
     if record.kind != kind_named(request.kind).name:

@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from strata.ops.judged import Judged
 
 _MOST_TOLD = 64
-# Writes that make a new claim. The rest restate a document or records that were judged already.
-_CLAIMS = (None, "memorize", "evaluator", "promote")
 
 
 class Prepared(msgspec.Struct):
@@ -144,6 +142,11 @@ class Filing:
                 batch.supersede(old, record)
         return record
 
+    def retry(self, same: Record) -> None:
+        """Whoever files again what still waits for its judge wants the judge asked again."""
+        if same.awaiting == "judge":
+            self.unjudged.append(same)
+
     def judge(self, shown: str | None = None) -> "Judged | None":
         """Once the write is made and its lock is free. Returns the ruling on the record `shown`."""
         if not self.unjudged:
@@ -153,12 +156,11 @@ class Filing:
         return judging.after_write(self._context, self.unjudged, shown)
 
     def _goes_to_model(self, new: Prepared) -> bool:
-        scope, origin = self._context.fleet.scopes.get(new.scope), self._batch.origin
-        if scope is None or new.base != "project" or new.kind == "contract":
+        scope = self._context.fleet.scopes.get(new.scope)
+        if scope is None or new.base != "project":
             return False
-        if scope.judge == "model":
-            return origin in (*_CLAIMS, "import")
-        return scope.judge is None and origin in _CLAIMS and self._has_model
+        judge = scope.judge_of(new.kind, self._batch.origin)
+        return self._has_model if judge is None else judge == "model"
 
     @cached_property
     def _has_model(self) -> bool:

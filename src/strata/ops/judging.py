@@ -95,9 +95,9 @@ class Docket:
                 return Ruling(record.proposed)
             self.failures[record.id] = NO_MODEL
             return None
-        if not self._waits(record):
+        if not (now := self._waiting(record)):
             return None
-        hearing, cause = Hearing(context.reading(), context.fleet, record), None
+        hearing, cause = Hearing(context.reading(), context.fleet, now), None
         with self._attempts(client) as past:
             if past.paused and not self._patient:
                 raise StrataError(
@@ -119,9 +119,9 @@ class Docket:
                 if cause and tries:
                     past.failures[record.id] = tries
 
-    def _waits(self, record: Record) -> bool:
+    def _waiting(self, record: Record) -> Record | None:
         """It may have been ruled on, ended or redacted while the model thought."""
-        return bool(self._context.unfiltered().count(equal("id", record.id) & UNJUDGED))
+        return self._context.unfiltered().by_id([record.id], UNJUDGED).get(record.id)
 
     def _attempts(self, client: Client) -> AbstractContextManager[attempts.Attempts]:
         return attempts.changing(self._context.checkout, "judge", repr(client.endpoint))
@@ -129,7 +129,7 @@ class Docket:
     def _admit(self, record: Record, ruling: Ruling) -> None:
         context = self._context
         with writing(context) as batch:
-            if not self._waits(record):
+            if not self._waiting(record):
                 return
             terms = Terms(authority=ruling.authority, judge="model" if ruling.model else "rule")
             if ruling.authority == "directive" != record.proposed:

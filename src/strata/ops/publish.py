@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from strata.model import digests, rights
+from strata.model import digests, publishing, rights
 from strata.model.drafts import Draft
 from strata.model.errors import StrataError
 from strata.model.input import Id, about
@@ -12,6 +12,7 @@ from strata.ops.context import Context
 from strata.ops.detail import Detail, after_write
 from strata.ops.filing import Filing
 from strata.ops.registry import Request, operation
+from strata.store.where import equal
 
 
 class Publish(Request, kw_only=True):
@@ -23,6 +24,10 @@ class Publish(Request, kw_only=True):
 
 class Publication(Detail, kw_only=True):
     readers: list[str]  # the scopes that refer to its own
+
+    @property
+    def ok(self) -> bool:
+        return self.authority != "declined"
 
     def render(self) -> str:
         scopes = ", ".join(self.readers)
@@ -38,6 +43,17 @@ def _own(context: Context, name: str) -> Record:
     if refusal := rights.to_publish(context.author, context.checkout.branch, record):
         raise StrataError("not_permitted", refusal)
     return record
+
+
+def _require_not_barred(context: Context, record: Record) -> None:
+    """Readers would ignore the act, and other words for the same record would go round them."""
+    events = (held.event for held in context.unfiltered().events(equal("id", record.id)))
+    last = (event for event in events if event.id in record.heads)
+    if not context.author.is_operator and any(map(publishing.is_firm, last)):
+        raise StrataError(
+            "not_permitted",
+            f"An operator withdrew {record.name}, so only an operator may publish it.",
+        )
 
 
 def _publication(context: Context, record: Record) -> Publication:
@@ -65,19 +81,21 @@ def publish(context: Context, request: Publish) -> Publication:
                 f"{record.name} is pending or in doubt, or rests on what has ended. "
                 "See `strata show`, and publish a sound record.",
             )
+        _require_not_barred(context, record)
+        filing = Filing(batch)
         if request.text is not None:
             kind = "note" if record.kind in ("decision", "outcome", "contract") else record.kind
             draft = Draft(kind=kind, title=request.text, scope=record.scope)
             draft.subject, draft.links = record.content.subject, [f"depends_on:{record.id}"]
-            filing = Filing(batch)
             new = filing.prepare(draft)
-            record = filing.duplicate(new) or filing.file(new)
+            if same := filing.duplicate(new):
+                _require_not_barred(context, same)
+                filing.retry(same)
+            record = same or filing.file(new)
         if not record.published:
             batch.change(record, "publish")
-    result = _publication(context, record)
-    if not result.published and result.authority != "pending":
-        context.notices.append("An operator withdrew it, so only an operator may publish it.")
-    return result
+    filing.judge()
+    return _publication(context, record)
 
 
 class Withdraw(Request, kw_only=True):
