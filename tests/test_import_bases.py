@@ -128,6 +128,19 @@ def test_strata_mem_from_elsewhere_never_replaces_a_fleet_in_use(repo):
     assert found["Python 3.11"]["standing"] == "superseded"
 
 
+def test_a_first_import_passes_check_with_the_scopes_that_it_brings(repo):
+    store = strata_mem(repo, "../old")
+    (store / "strata.sql").write_text(SQL)
+    repo.git("switch", "-c", "move-in")
+    repo.operator("import", store)
+    assert "Use UTC" in [rule["title"] for rule in repo("check")["will_bind"]]
+    repo.git("worktree", "add", "../trunk", "main")
+    trunk = repo.at("../trunk")
+    trunk.note("The seeded fleet is in use now")
+    trunk.commit()
+    assert {error["code"] for error in repo("check", status=1)["errors"]} == {"loose_terms"}
+
+
 def backed_up(place, tmp_path):
     file = tmp_path / "backup.json"
     file.write_text(place.operator.run("export", "--private").stdout, "utf-8")
@@ -196,3 +209,4 @@ def test_a_backup_is_checked_and_writes_only_a_base_s_own_files(repo, tmp_path):
     assert [path.name for path in fresh.path.iterdir()] == [".strata"]
     assert SECRET.encode() not in on_disk(fresh)
     assert "Honest" in fresh.titles()
+    fresh("validate")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from scripted_model import INPUT_TOKENS, OUTPUT_TOKENS, Held, Raw, Said, ScriptedModel
+from warm import Warm
 from world import STRATA, TEAMS
 
 from strata.judge.prompts import tokens_in
@@ -30,7 +31,8 @@ def model():
 @pytest.fixture
 def api(teams, model):
     """An agent of `api`, whose user has set a judge."""
-    return teams.agent("api").using(**model.environment, STRATA_MANAGER_MODEL="qwen3:8b")
+    place = Warm.of(teams).agent("api")
+    return place.using(**model.environment, STRATA_MANAGER_MODEL="qwen3:8b")
 
 
 def unjudged(place):
@@ -252,6 +254,8 @@ def test_a_conflict_is_marked_and_nothing_is_rewritten_or_retired(api, model):
     assert not any("ghp_" in path.read_text() for path in api.ledger())
     assert state(api, old) == ADMITTED
     assert f"conflicts with {old[:12]}" in api("brief", "--task", "packages")["text"]
+    shown = api.run("show", filed["id"]).stdout
+    assert f"Conflicts with: {old[:12]}" in shown and "(judge qwen3:8b, asked by agent" in shown
     api.operator("retire", old, "We moved")
     assert api("show", filed["id"])["conflicts"] == []
 
@@ -325,3 +329,32 @@ def test_a_promotion_is_judged_where_it_lands(api, model):
     done = api.run("promote", draft, "--to", "company")
     assert "Too narrow" in done.stderr and "is promoted" not in done.stdout
     assert state(api, draft) == ADMITTED
+
+
+def test_other_words_for_a_publication_are_judged_and_never_made_a_rule(api, model):
+    source = api.operator.note("Orders sit in shard 7", "--scope", "api")
+    model.play(says("decline", "It says nothing."), DOWN, BIND)
+    assert not api("publish", source, "--as", "Things exist", status=1)["published"]
+    assert '"the_new_record_rests_on_it":true' in model.requests[0].text.replace(" ", "")
+    assert not api("publish", source, "--as", "Data is split up")["published"]
+    again = api("publish", source, "--as", "Data is split up")
+    assert (again["published"], again["authority"]) == (True, "context")
+    assert api.titles("--published") == ["Data is split up"]
+
+
+def test_check_fails_a_record_that_went_round_the_model(api, model):
+    fleet(api, api="judge: model")
+    api.git("switch", "-c", "work")
+    api.note("Judged")
+    api("claim", "note", "Judged", status=1)
+    unjudged(api).note("Waiting")
+    api.write("docs/guide.md", "# Guide\n\nShipping is by sea, and takes some weeks.\n")
+    api("ingest", "docs")
+    api.write(".strata/fleet.yaml", TEAMS)
+    slipped = unjudged(api).note("Slipped in")
+    api.git("restore", ".strata/fleet.yaml")
+    [error] = api("check", status=1)["errors"]
+    assert (error["code"], error["record"]["id"]) == ("loose_terms", slipped)
+    assert "asks for a model judge" in error["detail"]
+    api("retire", slipped)
+    api("check")

@@ -10,7 +10,7 @@ from strata.model.fleet import Fleet
 from strata.model.records import GLOBAL, TASK, Record
 from strata.review.comparison import Comparison
 from strata.review.findings import Cited, Finding
-from strata.store import secrets
+from strata.store import fleet_file, scaffold, secrets
 from strata.store.checkout import LEDGER
 
 _ID = re.compile(rb'"id"\s*:\s*"([0-9a-f]{64})"')
@@ -95,8 +95,13 @@ def settings_faults(change: Comparison) -> Iterator[Finding]:
 
 def loose_terms(change: Comparison) -> Iterator[Finding]:
     """Readers believe the terms that an event records, so this is where they are checked."""
-    if not (fleet := change.fleet):
+    if not (target := change.fleet):
         return
+    # A first import brings its scopes. Under what `init` seeds, a merge approves anything anyway.
+    unused = not change.before and target == fleet_file.parse(
+        scaffold.template("minimal").decode(), "minimal"
+    )
+    brought = (unused and change.fleet_after) or target
     operators = [e for e in change.merged.values() if e.author.is_operator and e.type in _RULINGS]
     ratified = {event.record for event in operators if event.type == "ratify"}
     repeated = {(e.type, key) for e in operators for key in e.refs.get("prev", ())}
@@ -107,7 +112,9 @@ def loose_terms(change: Comparison) -> Iterator[Finding]:
         adds = event.type in ("record", "admission", "ratify")
         if (adds and record.id in ratified) or (event.type, key) in repeated:
             continue
-        if detail := _trespass(event, fleet) or _shortcut(change, event, record, fleet):
+        fleet = target if record.scope in target.scopes else brought
+        detail = _trespass(event, fleet) or _shortcut(change, event, record, fleet)
+        if detail := detail or _unjudged(event, record, fleet):
             yield Finding("loose_terms", _LOOSE, *change.own.places[key], Cited.of(record), detail)
 
 
@@ -138,3 +145,13 @@ def _shortcut(change: Comparison, event: Event, record: Record, fleet: Fleet) ->
     if recorded in rights.APPROVALS[: rights.APPROVALS.index(required)]:
         return f"it records approval {recorded}, and {record.scope} asks for {required}"
     return None
+
+
+def _unjudged(event: Event, record: Record, fleet: Fleet) -> str | None:
+    """An operator's import carries the other tool's rulings, under their authors' names."""
+    admits = event.type == "admission" and record.live and event.terms.origin != "import"
+    if not admits or event.terms.judge == "model" or record.scope not in fleet.scopes:
+        return None
+    if fleet.scopes[record.scope].judge_of(record.kind, record.origin) != "model":
+        return None
+    return f"no model admitted it, and {record.scope} asks for a model judge"
