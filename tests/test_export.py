@@ -10,6 +10,7 @@ import sys
 import pytest
 import rfc8785
 import yaml
+from forging import agent, forge
 from markdown_it import MarkdownIt
 from proving import BROKEN, UNITTEST, Project
 from world import TEAMS, empty_folder
@@ -516,3 +517,39 @@ def test_an_empty_base_exports_in_every_format(repo):
         *("strata.canvas", "strata.prov.json", "strata.intoto.jsonl"),
     }
     assert "Do not commit" in to(repo.operator, "json", "all.json", "--private")["notices"][0]
+
+
+def test_a_backup_that_holds_less_does_not_replace_a_fuller_one(teams):
+    operator, file = teams.operator, teams.path.parent / "backup.json"
+    operator.note("Mine alone", "--private")
+    operator("export", "--private", "--to", file)
+    for lesser in (operator, teams.agent("api")):
+        assert lesser("export", "--to", file, status=1)["left"]
+    operator.note("Later")
+    operator("export", "--private", "--to", file)
+    assert "Mine alone" in file.read_text() and "Later" in file.read_text()
+
+
+def test_a_verifier_exports_no_submitters_note(repo):
+    contract = repo.operator("contract-create", "Limit calls", "--check", "true")["id"]
+    terms = {"kind": "submit"}
+    forge(repo, "contract", terms=terms, body={"reason": "Trust me"}, target=contract)
+    assert "Trust me" in repo.run("export").stdout
+    verifier = repo.agent(harness="gemini").using(STRATA_AGENT_ROLE="verifier")
+    for format_ in ("json", "prov-json", "in-toto"):
+        printed = verifier.run("export", "--format", format_).stdout
+        assert contract in printed and "Trust me" not in printed
+
+
+def test_a_backup_lacks_the_words_of_a_summary_whose_source_was_redacted(repo, tmp_path):
+    source = repo.note("The customer is Zebra Ltd")
+    repo.operator("redact", source, "A name")
+    # As pulled from a clone that made it before it heard of the redaction.
+    body, terms = {"title": "A summary", "why": "About Zebra Ltd"}, {"origin": "condense"}
+    forge(repo, "record", by=agent(), body=body, terms=terms, depends_on=source)
+    file = tmp_path / "backup.json"
+    repo.operator("export", "--to", file)
+    assert "Zebra" not in file.read_text()
+    other = empty_folder(tmp_path, "other").operator
+    assert other("import", file)["filed"] == 2
+    other("validate")

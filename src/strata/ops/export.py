@@ -138,8 +138,17 @@ def export(context: Context, request: Export) -> Backup | Printed | Written:
     text = f"{rendered}\n" if (rendered := made.render()) else ""
     if isinstance(made, Printed) and made.text:
         text = seals.sealed(text, name)
-    flags = {"force": request.force, "dry_run": request.dry_run}
-    written = export_files.to_file(context, name, path, text, **flags)
+    # A backup may be the only copy, so one that holds less must not take its place unasked.
+    whose = (context.binding.is_operator or context.binding.scope, reading.reader.role, bases)
+    written = export_files.to_file(
+        context,
+        name,
+        path,
+        text,
+        extent=whose if name == "json" else None,
+        force=request.force,
+        dry_run=request.dry_run,
+    )
     return _guarded(context, request, path, written)
 
 

@@ -106,15 +106,24 @@ def _hash(data: bytes) -> bytes:
 
 
 def to_file(
-    context: Context, format_: str, path: Path, text: str, *, force: bool, dry_run: bool
+    context: Context,
+    format_: str,
+    path: Path,
+    text: str,
+    *,
+    extent: object,
+    force: bool,
+    dry_run: bool,
 ) -> Written:
-    """JSON has no comments to hold a seal, so the clone notes what it last wrote to each path."""
+    """JSON has no comments to hold a seal, so the clone notes what it last wrote to each path.
+
+    A file of another `extent` is another's.
+    """
     shown, plan, data = context.checkout.shown(path), Plan(), text.encode()
     if path.exists() and not path.is_file():
         raise StrataError("unwritable", f"{shown} is not a regular file. Name one, or drop --to.")
-    notes = [
-        folder / digest([format_, path.as_uri()]) for folder in context.checkout.own("exports")
-    ]
+    key = digest([format_, path.as_uri(), extent])
+    notes = [folder / key for folder in context.checkout.own("exports")]
     with _writing(shown):
         old = path.read_bytes() if path.exists() else b""
         noted = [note.read_bytes() for note in notes if note.exists()]

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from strata.exchange.exporters.extract import Extract
 from strata.model import fold
+from strata.model.events import without_body
 from strata.model.receipts import files_receipt
 from strata.model.records import Held, Record
 from strata.ops.context import Context
@@ -34,7 +35,17 @@ def events(reading: Reading, bases: tuple[str, ...]) -> list[tuple[bytes, Held]]
         in_reach = reader.scopes is None or held.event.scope in reader.scopes
         return in_reach and reader.role == "worker"
 
-    return [(line, held) for line, held in found if held.base in bases and may_read(held)]
+    # A summary falls with a redacted source, also where its file still has the words.
+    fallen = {row[0] for row in reading.values("id", REDACTED)}
+
+    def as_read(line: bytes, held: Held) -> tuple[bytes, Held]:
+        """Part of a body would not match its hash, so all of it goes."""
+        event = held.event
+        if event.body is None or (event.id not in fallen and reading.as_read(event) == event):
+            return line, held
+        return without_body(line), replace(held, event=replace(event, body=None))
+
+    return [as_read(line, held) for line, held in found if held.base in bases and may_read(held)]
 
 
 def extract(

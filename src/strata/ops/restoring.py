@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from strata.exchange.importers import backup
 from strata.exchange.importers.reading import within
-from strata.model import events, fold, limits
+from strata.model import condensations, events, fold, limits
 from strata.model.errors import plural
-from strata.model.events import short
+from strata.model.events import Event, Terms, short
 from strata.model.records import GLOBAL, TASK, Held, Record
 from strata.model.standing import STANDING_AFTER
 from strata.ops.batch import Batch, writing
@@ -61,9 +61,12 @@ def _hold(batch: Batch, saved: backup.Backup, result: Imported) -> list[bytes]:
         else:
             if (held.base, event.id) in erased:
                 line = events.without_body(line)
-            elif secrets.first_in(event.body):  # masking would break its hash
+            elif why := _unfit(event):
                 line = events.without_body(line)
-                result.left_out.append(f"The text of {short(event.id)}, which holds a secret.")
+                result.left_out.append(f"The text of {short(event.id)}, which {why}.")
+                # To `validate` and `check`, text that is missing with no redaction is damage.
+                refs = {"target": [event.record], "erases": [event.id]}
+                batch.add(held.base, "redact", event.scope, Terms(), {"reason": f"It {why}."}, refs)
             with within(f"event {short(event.id)}"):
                 secrets.refuse(msgspec.json.decode(line))
             if apart:
@@ -84,6 +87,13 @@ def _hold(batch: Batch, saved: backup.Backup, result: Imported) -> list[bytes]:
         context.notices.append(f"No agent reads {names} until .strata/fleet.yaml has that scope.")
     _approve(batch, present, restored, result)
     return elsewhere
+
+
+def _unfit(event: Event) -> str | None:
+    """Why it is restored without its text. Masking a secret would break its hash."""
+    if event.body is None and event.terms.origin == condensations.ORIGIN:
+        return "summarises a record that was redacted"
+    return "holds a secret" if secrets.first_in(event.body) else None
 
 
 def _approve(
