@@ -1,5 +1,6 @@
 """Two months in the life of a small fleet, played through the real operations."""
 
+import os
 import sys
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
@@ -37,7 +38,7 @@ class Actor(Struct, frozen=True):
 
     def test(self, name: str) -> list[str]:
         # Bytecode is keyed by the second, and the shop's months pass faster than that.
-        command = [sys.executable, "-BS", "-m", "unittest", "-v", f"test_{name}"]
+        command = [Path(sys.executable).name, "-BS", "-m", "unittest", "-v", f"test_{name}"]
         return [self("run", command=command).id]
 
 
@@ -46,7 +47,8 @@ class Shop:
         self, folder: Path, environment: Mapping[str, str], git: Callable[..., None]
     ) -> None:
         self.folder, self.git = folder, git
-        self.environment = {**environment, "SHOP_RUNS": str(folder / "runs")}
+        path = os.pathsep.join((str(Path(sys.executable).parent), environment.get("PATH", "")))
+        self.environment = {**environment, "PATH": path, "SHOP_RUNS": str(folder / "runs")}
         self._today = self.now = datetime.now(UTC)
         self._sessions = 0
         self.operator = Actor(self, {"STRATA_HARNESS": "human"})

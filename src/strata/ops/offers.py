@@ -37,12 +37,14 @@ def offered(context: Context, record: Record) -> list[str]:
     owns = not rights.to_change(author, branch, record)
     rules = _passes(lambda: require_standing_to_rule(context, record))
     proposal = record.live and record.authority == "pending"
-    removal = operator and record.live and bool(removals_of(record))
+    removal = operator and record.live and not proposal and bool(removals_of(record))
     publishes = not rights.to_publish(author, branch, record)
     answers = not rights.to_answer(author, branch, record) and open_to_change
     applies = {
-        "ratify": rules if proposal or declined else removal,
-        "decline": rules if proposal or (declined and disputed) else removal,
+        "ratify": rules and (proposal or declined),
+        "decline": rules and (proposal or (declined and disputed)),
+        "approve-removal": removal,
+        "decline-removal": removal,
         "answer": answers and (disputed or record.standing in ("open", "unsettled")),
         "keep": owns and disputed and open_to_change and (operator or not retracted),
         "publish": publishes

@@ -23,6 +23,7 @@ from strata.store.schema import CLONE
 from strata.store.where import ALL, Where, equal
 
 _LISTED = 10
+_CHANGES = Where("e.type != 'record' AND e.type != 'admission'")  # spelt as its index is
 _WRITTEN_HERE = Where(f"(SELECT held & {CLONE} FROM events WHERE id = r.id)")
 # How much each fault of a live record is likely to mislead.
 _FAULTS = {
@@ -159,7 +160,9 @@ def report(context: Context, request: Report) -> Reported:
         sum(use.input + use.output for use in usage.since(checkout, since[:10])),
         *(_latency(context, since), len(catches)),
         _ranked([_counted(rule, caught[key]) for key, rule in reading.by_id(caught).items()]),
-        *(read.wrong, read.scopes, read.sessions),
+        read.wrong,
+        read.scopes,
+        read.sessions,
         _cleanup(context, reading, told),
     )
 
@@ -223,8 +226,11 @@ def _latency(context: Context, since: str) -> dict[str, Latency]:
 
 
 def last_write(reading: Reading, scope: str) -> str | None:
-    latest = reading.events(equal("scope", scope) & ~equal("authority", "declined"), 1)
-    return latest[0].event.at if latest else None
+    # The plus has SQLite walk back through time, and stop at the first that it finds.
+    where = Where("+r.scope = ?", (scope,)) & ~equal("authority", "declined")
+    filed = (record.at for record in reading.records(where, limit=1))
+    changed = (held.event.at for held in reading.events(where & _CHANGES, 1))
+    return max((*filed, *changed), default=None)
 
 
 def _unfed(
@@ -255,11 +261,11 @@ def _sessions(
         return {names.get(session or "", session) for session in ids} - {None}
 
     # Most events file or admit a record, and the index has those sessions without decoding any.
-    everything, changes = context.unfiltered(), Where("+e.type NOT IN ('record', 'admission')")
+    everything = context.unfiltered()
     own = _WRITTEN_HERE if context.checkout.clone else ALL
     filings = Where("r.session IS NOT NULL AND NOT r.human AND r.at >= ?", (since,)) & own
     filers = everything.values("DISTINCT r.session", filings & ~equal("origin", "evaluator"))
-    events = everything.events(sessions.since(since) & changes)
+    events = everything.events(sessions.since(since) & _CHANGES)
     ours = (held.event.author for held in events if held.clone or not context.checkout.clone)
     filed = named({author.session for author in ours if not author.is_operator})
     filed |= named({row[0] for row in filers})

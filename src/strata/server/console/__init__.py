@@ -17,6 +17,7 @@ def routes(site: Site) -> list[BaseRoute]:
         "/records/{id}/{act}": acts.confirm,
         "/new": acts.new,
         "/inbox": inbox.inbox,
+        "/inbox/drift/{group}": acts.confirm_drift,
         "/declined": browse.declined,
         "/log": browse.log,
         "/freshness": oversight.freshness,

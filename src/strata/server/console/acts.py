@@ -1,4 +1,4 @@
-"""Corrections and rulings: the confirmation that shows what one touches, and the call that makes it."""
+"""Corrections and rulings: a confirmation that shows what one touches, and then its call."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ from strata.model.kinds import KINDS
 from strata.ops import offers, stamping
 from strata.ops.context import Context
 from strata.server import replies
-from strata.server.console import paging
+from strata.server.console import inbox, paging
 from strata.server.console.asking import Ask, Page
 
 if TYPE_CHECKING:
@@ -84,14 +84,14 @@ def _file(form: Form) -> Calls:
         raise UsageError("An anchor is malformed. Reload the page and try again.") from None
     texts = ("kind", "why", "slug", "scope", "subject", "stale_after", "forbid", "check")
     lists = ("supersedes", "links", "evidence", "commits", "file_hashes", "env")
-    sections = (name for name in form.values if name.startswith(_SECTION))
+    sections = (name for name in form.values if name.startswith(_SECTION) and form.one(name))
     draft = {
         **{name: form.one(name) for name in texts},
         **{name: form.all(name) for name in lists},
         **{name: form.lines(name) for name in ("tags", "sources", "paths")},
         **{name: bool(form.one(name)) for name in ("directive", "failed")},
         "title": form.one("title") or "",
-        "sections": {name.removeprefix(_SECTION): form.one(name) or "" for name in sections},
+        "sections": {name.removeprefix(_SECTION): form.one(name) for name in sections},
         "anchors": anchors,
     }
     return [("claim", draft)]
@@ -100,6 +100,8 @@ def _file(form: Form) -> Calls:
 ACTS = {
     "ratify": Act("Ratify", "Ratified.", _plain("ratify"), "primary"),
     "decline": Act("Decline", "Declined.", _plain("decline")),
+    "approve-removal": Act("Approve removal", "Removed.", _plain("ratify"), "primary"),
+    "decline-removal": Act("Keep it binding", "It goes on binding.", _plain("decline")),
     "answer": Act("Answer", "Answered.", _plain("answer", "text"), "primary", "Answer", True),
     "keep": Act("Keep as current", "Kept.", _plain("status", standing="current")),
     "publish": Act("Publish", "Published.", _plain("publish", None), reason=None),
@@ -140,6 +142,25 @@ def confirm(context: Context, ask: Ask) -> Page:
     )
 
 
+def confirm_drift(context: Context, ask: Ask) -> Page:
+    """Retiring all the claims of one group of drift."""
+    reading, ids = context.reading(), ask.query.get("ids", "").split()
+    drift = inbox.drift(context, reading, [reading.find(key).id for key in ids[: inbox.DRIFTED]])
+    groups = (g for g in drift.groups if g.id == ask.parts["group"] and g.id in drift.mine)
+    if not (group := next(groups, None)):
+        raise StrataError("not_found", "That drift was settled, or its code changed. Look again.")
+    claims = {item.record.id: item.record for item in group.items}
+    reached = list({key: None for i in group.items for key in i.dependents if key not in claims})
+    return Page(
+        "retire_drift.html",
+        drift=drift,
+        group=group,
+        claims=list(claims.values()),
+        reached=paging.views(context, list(reading.by_id(reached[:_LISTED]).values())),
+        total=len(reached),
+    )
+
+
 def new(context: Context, ask: Ask) -> Page:
     # These two need what only a command can give: a receipt, or acceptance checks.
     kinds = [kind for kind in KINDS.values() if kind.name not in ("outcome", "contract")]
@@ -166,7 +187,9 @@ async def _perform(pages: "Pages", request: Request) -> dict[str, Any]:
     form = Form(parse_qs((await request.body()).decode(errors="replace")))
     notices: list[str] = []
     message, location = act.done, "/inbox"
-    for operation, arguments in act.calls(form):
+    if not (calls := act.calls(form)):
+        raise UsageError("The form names nothing to act on. Reload the page and try again.")
+    for operation, arguments in calls:
         reply = await pages.site.call(request, operation, **arguments)
         notices += [*reply.notices, *getattr(reply.result, "pending", list)()]
         if key := getattr(reply.result, "id", None):

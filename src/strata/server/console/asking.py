@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from msgspec import Struct
 
-from strata.model.errors import StrataError, suggest
+from strata.model.errors import StrataError, UsageError, suggest
 from strata.ops.context import Context
 from strata.ops.drift_watch import DriftWatch
 
@@ -27,13 +27,13 @@ class Ask(Struct, frozen=True):
     def choice(self, name: str, *choices: str) -> str:
         """The first is the default."""
         if (given := self.query.get(name, choices[0])) not in choices:
-            raise StrataError("usage", f"`{name}` cannot be {given!r}. {suggest(given, choices)}")
+            raise UsageError(f"`{name}` cannot be {given!r}. {suggest(given, choices)}")
         return given
 
     def number(self, name: str, default: int) -> int:
         given = self.query.get(name, str(default))
         if not (given.isdecimal() and len(given) < 8 and int(given)):
-            raise StrataError("usage", f"`{name}` cannot be {given!r}. Give a number from 1 up.")
+            raise UsageError(f"`{name}` cannot be {given!r}. Give a number from 1 up.")
         return int(given)
 
     def but(self, **changes: object) -> str:

@@ -1,4 +1,4 @@
-"""The stylesheet, the scripts and the icon. Their address changes with them, so browsers keep them."""
+"""The stylesheet, scripts and icon. Their address changes with them, so browsers keep them."""
 
 import hashlib
 from pathlib import Path

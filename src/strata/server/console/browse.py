@@ -21,8 +21,6 @@ _FILTERS = {"tag": "tags", "file": "files"} | {
     name: name for name in ("kind", "scope", "authority", "standing", "trust")
 }
 _MOST_HITS = 300
-# For `Reading.events`. Nearly every record has an admission, which says nothing new.
-BY_PEOPLE = Where("+e.type NOT IN ('admission', 'signature')")
 _DEEDS = {
     "filed": ("record",),
     "ruled": ("admission", "ratify", "decline"),

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct
@@ -9,7 +10,7 @@ from msgspec import Struct
 from strata.model.fleet import Stratum
 from strata.ops.fleet import ScopeRow
 
-_SCOPE, _LANE, _GAP, _MARGIN = (204, 84), 156, 28, 28
+_SCOPE, _LANE, _GAP, _MARGIN = (196, 84), 150, 44, 20
 _NODE, _COLUMN_GAP, _ROW_GAP = (196, 78), 44, 12
 
 
@@ -66,7 +67,9 @@ def fleet_map(strata: list[Stratum], scopes: list[ScopeRow]) -> Drawing:
         if scope.parent in boxes:
             lines.append(Line("chain", _down(boxes[scope.parent], here), (scope.parent, scope.id)))
         for name in scope.references:
-            lines.append(Line("reference", _across(boxes[name], here), (name, scope.id)))
+            lines.append(
+                Line("reference", _across(boxes[name], here, boxes.values()), (name, scope.id))
+            )
     width = edge - _GAP + _MARGIN
     bands = [Box(stratum, 0, lanes[stratum.id], width, _LANE) for stratum in strata]
     return Drawing(width, len(strata) * _LANE + 12, [boxes[s.id] for s in scopes], lines, bands)
@@ -80,7 +83,7 @@ def _upright(x1: float, y1: float, x2: float, y2: float) -> str:
     return f"M{x1} {y1}C{x1} {(y1 + y2) / 2} {x2} {(y1 + y2) / 2 - (y2 - y1) / 4} {x2} {y2}"
 
 
-def _across(source: Box, reader: Box) -> str:
+def _across(source: Box, reader: Box, boxes: Iterable[Box]) -> str:
     """Off the middle, which the chain has. Longer arcs hang lower and land further in."""
     apart = abs(reader.x - source.x) / (source.width + _GAP)
     side = (1 if reader.x >= source.x else -1) * max(24, 84 - 22 * apart)
@@ -89,6 +92,11 @@ def _across(source: Box, reader: Box) -> str:
         return _upright(x1, source.y + source.height, x2, reader.y - 3)
     if source.y > reader.y:
         return _upright(x1, source.y, x2, reader.y + reader.height + 3)
+    left, right = sorted((source.x, reader.x))
+    if not any(box.y == source.y and left < box.x < right for box in boxes):
+        gap = (left + source.width, right - 3) if side > 0 else (right, left + source.width + 3)
+        # Each way has its own height, for two scopes that refer to each other.
+        return f"M{gap[0]} {source.y + source.height / 2 + (-7 if side > 0 else 7)}H{gap[1]}"
     y = source.y + source.height
     low = y + min(54, 22 + 12 * apart)
     return f"M{x1} {y}C{x1} {low} {x2} {low} {x2} {y + 3}"
@@ -119,6 +127,6 @@ def columns(items: list[list[tuple[str, Any]]], edges: list[tuple[str, str, str]
     return Drawing(width, height, list(boxes.values()), lines)
 
 
-def wrapped(text: str, width: int = 27, lines: int = 2) -> list[str]:
+def wrapped(text: str, width: int = 26, lines: int = 2) -> list[str]:
     """SVG does not wrap text."""
     return textwrap.wrap(text[: width * lines * 2], width, max_lines=lines, placeholder="…")

@@ -48,11 +48,10 @@ def who(author: Author) -> str:
 
 
 def ticks(text: str) -> Markup:
-    """Our messages put commands in backticks."""
-    parts = re.split(r"`([^`\n]+)`", printable(text))
-    return Markup().join(
-        Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts)
-    )
+    """Our messages put commands in backticks, and name records by their short ids."""
+    parts = re.split(r"`([^`\n]+)`|(?<!\S)([0-9a-f]{12})\b", printable(text))
+    forms = ("{}", "<code>{}</code>", '<a class="id" href="/records/{0}">{0}</a>')
+    return Markup().join(Markup(forms[n % 3]).format(x) for n, x in enumerate(parts) if x)
 
 
 def diff_rows(diff: str, first: int) -> list[tuple[str, int | None, str]]:

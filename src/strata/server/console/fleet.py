@@ -7,9 +7,11 @@ from strata.ops.fleet import scopes
 from strata.ops.registry import Request
 from strata.server.console import browse, drawing, paging
 from strata.server.console.asking import Ask, Page
-from strata.store.where import ALL, CARRIED, JUDGED, RULES, among, equal
+from strata.store.where import CARRIED, JUDGED, RULES, Where, among, equal
 
 _RECENT = 8
+# Nearly every record has an admission, which says nothing new.
+_NEWS = Where("+e.type NOT IN ('admission', 'signature')")
 
 
 def fleet(context: Context, ask: Ask) -> Page:
@@ -26,7 +28,7 @@ def fleet(context: Context, ask: Ask) -> Page:
         live=sum(sum((row.counts or {}).values()) for row in found.scopes),
         binding=sum((row.counts or {}).get("directive", 0) for row in found.scopes),
         trust=trust,
-        recent=browse.deeds(reading, reading.events(ALL & browse.BY_PEOPLE, _RECENT)),
+        recent=browse.deeds(reading, reading.events(_NEWS, _RECENT)),
     )
 
 
@@ -59,6 +61,7 @@ def scope(context: Context, ask: Ask) -> Page:
         counts={key: paged.total if key == tab else reading.count(tabs[key]) for key in tabs},
         paged=paged,
         offers=browse.offers_for(context, reading, paged.items),
+        viewable=found in fleet.active and name not in reading.reader.referenced,
         writable=name in offers.writable_scopes(context),
     )
 

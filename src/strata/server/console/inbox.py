@@ -12,7 +12,7 @@ from strata.server.console import paging
 from strata.server.console.asking import Ask, Page
 from strata.store.reading import Reading
 
-_SHOWN, _DRIFTED_SHOWN = 10, 40
+_SHOWN, DRIFTED = 10, 40
 # How long a page may spend on anchors that have not been checked yet.
 _SECONDS, _SECONDS_ELSEWHERE = 0.5, 0.02
 
@@ -43,7 +43,7 @@ def inbox(context: Context, ask: Ask) -> Page:
     pending = paging.of_records(reading, waiting.pending(reading), ask, "pending", _SHOWN)
     disputes = paging.of_list(waiting.disputes(reading), ask, "disputes", _SHOWN)
     where = waiting.drifted(reading, seen.ids)
-    drifted = paging.of_records(reading, where, ask, "drift", _DRIFTED_SHOWN)
+    drifted = paging.of_records(reading, where, ask, "drift", DRIFTED)
     found = drift(context, reading, [record.id for record in drifted.items])
     ask.watch.clear({*found.ids} - {i.record.id for group in found.groups for i in group.items})
     shown = [*pending.items, *(r for d in disputes.items for r in (d.record, *d.rivals))]

@@ -10,16 +10,11 @@ from strata.ops.context import Context
 from strata.ops.report import last_write, readership
 from strata.server.console import browse, paging
 from strata.server.console.asking import PAGE, Ask, Page
-from strata.store.where import Where, among
+from strata.store.where import Where
 
 _SPANS = ("30d", "7d", "90d")
 _FINDINGS, _SOON = 4, timedelta(30)
-# The plain search spares SQLite from parsing the many records that have no date.
-_DUE = (
-    "(SELECT instr(state, CAST('\"stale_after\"' AS BLOB))"
-    " AND json_extract(CAST(state AS TEXT), '$.content.stale_after') <= ?"
-    " FROM states WHERE n = r.n)"
-)
+_DUE = "r.n IN (SELECT record FROM labels WHERE facet = 'stale_after' AND value <= ?)"
 
 
 def freshness(context: Context, ask: Ask) -> Page:
@@ -30,8 +25,7 @@ def freshness(context: Context, ask: Ask) -> Page:
     names = [name for name in browse.readable_scopes(context) if name in context.fleet.scopes]
     rows = [(name, unfed.get(name, 0), last_write(reading, name)) for name in names]
     soon = (date.fromisoformat(context.today) + _SOON).isoformat()
-    due = reading.values("r.n", reading.in_play & Where(_DUE, (soon,)))
-    paged = paging.of_records(reading, among("n", (row[0] for row in due)), ask)
+    paged = paging.of_records(reading, reading.in_play & Where(_DUE, (soon,)), ask)
     return Page(
         "freshness.html",
         span=span,
@@ -39,6 +33,7 @@ def freshness(context: Context, ask: Ask) -> Page:
         found=found,
         rows=sorted(rows, key=lambda row: -row[1]),
         due=paged,
+        days={record.id: f"Stale after {record.content.stale_after}" for record in paged.items},
         views=paging.views(context, paged.items),
         offers={record.id: offers.offered(context, record) for record in paged.items},
     )

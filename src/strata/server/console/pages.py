@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from msgspec.structs import replace
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
@@ -46,6 +47,8 @@ class Pages:
             ask, root = self._ask(request), self.site.settings.root
 
             def render(context: Context) -> str:
+                # A page is no session, or each refresh of an agent's would leave a delivery.
+                context.caller = replace(context.caller, session=None)
                 page = view(context, ask)
                 frame = {
                     "waiting": inbox.count(context, ask),
@@ -65,7 +68,13 @@ class Pages:
 
     def refusal(self, request: Request, error: StrataError) -> Response:
         status = replies.status_of(error)
-        frame = {"waiting": 0, "branch": None, "notices": [], "error": error, "status": status}
+        frame: dict[str, Any] = {
+            "waiting": 0,
+            "branch": None,
+            "notices": [],
+            "error": error,
+            "status": status,
+        }
         return HTMLResponse(self._render(request, "error.html", frame), status)
 
     def _ask(self, request: Request) -> Ask:

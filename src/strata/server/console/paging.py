@@ -42,7 +42,9 @@ def of_events(reading: Reading, where: Where, ask: Ask) -> Paged:
         where &= paging.beyond(last, "e.at", "(e.type = 'record') || e.id")
     found = reading.events(where, PAGE + 1)
     end = found[PAGE - 1].event if len(found) > PAGE else None
-    onward = end and ask.but(after=paging.cursor(end.at, f"{end.type == 'record':d}{end.id}"))
+    onward = (
+        ask.but(after=paging.cursor(end.at, f"{end.type == 'record':d}{end.id}")) if end else None
+    )
     return Paged(found[:PAGE], None, ask.but(after=None) if last else None, onward)
 
 

@@ -40,7 +40,7 @@ def view_as(context: Context, ask: Ask) -> Page:
     budget = min(ask.number("budget", context.store.config.brief_budget), MOST["budget"])
     asked = {
         "task": ask.query.get("task"),
-        "files": [name.strip() for name in ask.query.get("files", "").split(",")],
+        "files": [name.strip() for name in ask.query.get("files", "").split(",") if name.strip()],
         "role": ask.query.get("role"),
         "budget": budget,
         "no_receipt": True,
@@ -69,7 +69,7 @@ def _brief(context: Context, scope: str, request: Brief) -> Briefed:
         request.scope = None if scope == context.home else scope
         return brief(context, request)
     agent = Bearer(Author("agent", scope=context.fleet.open_scope(scope)), context.role(None))
-    with closing(Context(replace(context.caller, bearer=agent, session=None))) as theirs:
+    with closing(Context(replace(context.caller, bearer=agent))) as theirs:
         theirs.tree = context.tree  # which keeps to the files that a server may read
         told = brief(theirs, request)
         context.notices += theirs.notices

@@ -4,7 +4,7 @@ const help = document.getElementById("keys");
 let going = false;
 
 function step(by) {
-  const rows = [...document.querySelectorAll("main [data-row]")];
+  const rows = [...document.querySelectorAll("main [data-row]")].filter((row) => row.getClientRects().length);
   const from = document.activeElement;
   const side = by > 0 ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
   const onward = rows.filter((row) => from.compareDocumentPosition(row) & side);

@@ -70,6 +70,8 @@ export async function refresh({ asked = false } = {}) {
     if (status === 401) return hangUp("Signed out");
     if (status === 200) apply(page);
     else if (asked) toast(problem ?? `The server answered ${status}.`, [], "bad");
+    if (status !== 200) show("off", "Out of date");
+    else if (stream?.readyState === EventSource.OPEN) show("on", "Live");
   } catch (error) {
     if (error.name === "AbortError") return;
     if (error.name !== "TypeError") throw error;
@@ -109,7 +111,7 @@ function connect() {
 }
 
 export function listen() {
-  if (main.querySelector(".sheet")) return; // a confirmation stays as it was read
+  if (main.querySelector(".sheet, .empty.tall")) return; // a confirmation or a refusal stays as it was
   // A browser has six connections to a host, so a tab that nobody sees gives its own up.
   const follow = () => (document.hidden ? hangUp("Paused") : connect());
   document.addEventListener("visibilitychange", follow);

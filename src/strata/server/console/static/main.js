@@ -37,7 +37,7 @@ document.addEventListener("submit", (event) => {
 });
 
 // On a narrow screen, start each sideways scroller at what matters.
-for (const box of document.querySelectorAll("[data-centre], #nav, .tabs")) {
+for (const box of document.querySelectorAll("[data-centre], .tabs")) {
   const focus = box.querySelector(".own, [aria-current], .node");
   if (!focus) continue;
   const [outer, inner] = [box, focus].map((element) => element.getBoundingClientRect());
