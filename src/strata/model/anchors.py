@@ -16,6 +16,7 @@ class Address(Struct, frozen=True, forbid_unknown_fields=True):
     lines: tuple[int, int] | None = None
     repo: str | None = None  # another repository's URL
     ref: str | None = None  # the branch or tag to follow there
+    quote: str | None = None  # the text of `lines` in the author's copy, which may not be ours
 
 
 class Anchor(Struct, frozen=True, omit_defaults=True):

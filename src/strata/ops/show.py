@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import asdict, replace
 
 from strata.briefs import lines
+from strata.model.anchors import Address
 from strata.model.errors import StrataError
 from strata.model.events import short
 from strata.ops.context import Context
@@ -14,6 +15,7 @@ from strata.ops.detail import Detail, detail
 from strata.ops.keys import Signed, signed_by
 from strata.ops.registry import operation
 from strata.ops.run import Receipted
+from strata.ops.stamping import address_at
 from strata.ops.start import Start, start
 from strata.store import deliveries
 from strata.store.deliveries import Delivery
@@ -23,6 +25,9 @@ from strata.store.where import labelled
 class Shown(Detail, kw_only=True):
     signed: list[Signed]
     progress: list[str]  # a contract's
+    # What `claim` takes to give a replacement the same name and anchors.
+    slug: str | None = None
+    addresses: list[Address] = []
 
     def render(self) -> str:
         prose = {"Why": None if self.passage else self.why, **self.sections}
@@ -127,6 +132,9 @@ def show(context: Context, request: Start) -> Shown | ShownReceipt | ShownDelive
         progress = [f"Contract: {standing.state}", *standing.details()]
     signed = signed_by(context, record.id)
     shown = detail(context, reading, record, Shown, signed=signed, progress=progress)
+    places = zip(record.content.anchors, shown.anchors, strict=True)
+    shown.addresses = [address_at(a, place) for a, place in places if place.state != "gone"]
+    shown.slug = record.content.slug
     note_reading(context, "show", shown.render(), [record])
     return shown
 

@@ -34,7 +34,16 @@ def address_of(
     file = (
         address.file.replace("\\", "/").removeprefix("./") if repo else context.path(address.file)
     )
-    return replace(address, file=file, repo=repo, ref=ref)
+    if address.quote is not None:
+        source = None if repo else context.tree.own.source(file)
+        found = source.excerpt(address.lines) if source and address.lines else ""
+        if found.split() != address.quote.split():
+            raise StrataError(
+                "other_text",
+                f"This checkout's {file} does not have that text on those lines. "
+                "Bring the two copies into step, then try again.",
+            )
+    return replace(address, file=file, repo=repo, ref=ref, quote=None)
 
 
 def hashes(context: Context, files: Iterable[str]) -> tuple[FileHash, ...]:

@@ -58,6 +58,7 @@ const { ItemView, MarkdownView, Modal, Notice, Plugin, PluginSettingTab, Setting
  * @property {{records: View[], total: number, next: string | null}} catalog
  * @property {{hits: View[], close: boolean}} search
  * @property {{impacted: View[]}} impact
+ * @property {{records: View[]}} trace
  * @property {Detail} show
  * @property {Detail & {similar: View[]}} claim
  * @property {Detail} retire
@@ -306,8 +307,8 @@ function impact(parent, record, reached) {
   const say = (text) => box.createEl("p", { text });
   say(
     record.authority === "directive"
-      ? `It stops binding the agents of ${record.scope} and of every scope below.`
-      : "It leaves briefs and searches, and stays in the ledger.",
+      ? `${record.name} stops binding the agents of ${record.scope} and of every scope below.`
+      : `${record.name} leaves briefs and searches, and stays in the ledger.`,
   );
   if (record.published) say("The scopes that refer to its own may no longer read it.");
   const live = reached.filter((other) => LIVE.includes(other.standing));
@@ -419,6 +420,7 @@ function weigh({ server }, id) {
 /** @param {Strata} plugin @param {string} id */
 async function replace(plugin, id) {
   const [old, { impacted }] = await weigh(plugin, id);
+  const linked = old.links.length ? (await plugin.server.call("trace", { id, edges: ["link"], depth: 1 })).records : [];
   const modal = new Form(plugin, `Replace this ${old.kind}`);
   const { form } = modal;
   const text = `A record is never edited. This files a new one in ${old.scope}, which supersedes it.`;
@@ -432,10 +434,11 @@ async function replace(plugin, id) {
     address,
     box: checkBox(form, `Anchor it to today's ${pointer(address)}`, true),
   }));
-  const links = old.links.map((link) => ({
-    link,
-    box: checkBox(form, `Keep its link: ${link.rel} ${link.target.slice(0, 8)}`, true),
-  }));
+  const links = old.links.map((link) => {
+    const target = linked.find((other) => other.id === link.target);
+    const named = target ? `“${clipped(target.title, 80)}” (${target.standing}, ${target.trust})` : link.target.slice(0, 8);
+    return { link, box: checkBox(form, `Keep its link: ${link.rel} ${named}`, true) };
+  });
   impact(form, old, impacted);
   const { kind, slug, subject, tags, sources, stale_after, paths, forbid, check, failed, evidence, commits } = old;
   // Proof of the old words is not proof of the new, but an outcome has to cite some.
