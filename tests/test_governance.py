@@ -168,3 +168,28 @@ def test_a_running_server_reloads_the_fleet_and_keeps_the_last_good_one(fleet):
         assert catalog() == "No records."
     web.write(".strata/fleet.yaml", "scopes: [")
     assert "fleet.yaml" in web.refused("catalog")["message"]
+
+
+def test_check_says_what_a_change_publishes(fleet):
+    _, api, _, _ = fleet
+    first, second = api.note("First"), api.note("Second")
+    api("publish", first)
+    api.commit()
+    api("withdraw", first)
+    api("publish", second)
+    forge(api, "publish", by=agent("web"), scope="api", target=first)
+    assert [(act["action"], act["caveat"]) for act in api("check")["acts"]] == [
+        ("publishes", "not in effect"),
+        ("withdraws", None),
+        ("publishes", None),
+    ]
+
+
+def test_a_proposal_shows_the_rules_that_ratifying_it_would_end(repo):
+    rule = repo.note("All changes are reviewed", "--directive")
+    repo.operator("ratify", rule)
+    harmless = repo.note("Use tabs", "--directive")
+    repo("supersede", rule, harmless)
+    assert f"It then supersedes {rule[:12]}." in repo.operator.run("show", harmless).stdout
+    ratified = repo.operator("ratify", harmless)
+    assert (ratified["supersedes"], ratified["would_supersede"]) == ([rule], [])

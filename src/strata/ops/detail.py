@@ -13,7 +13,7 @@ from strata.model.links import BASIS
 from strata.model.records import Act, FileHash, Record
 from strata.ops.context import Context
 from strata.store.reading import Reading
-from strata.store.where import equal, labelled
+from strata.store.where import LIVE, OLDEST, equal, labelled, replaced_by
 
 _AWAITED = {
     "merge": "it reaches the default branch, or an operator ratifies it",
@@ -70,6 +70,7 @@ class Detail(View, kw_only=True):
     evidence: list[str]
     reason: str | None
     supersedes: list[str]
+    would_supersede: list[str]  # what ends once it is no longer pending
     tainted_by: list[str]
     waiting: list[Act]
     history: list[Entry]
@@ -83,6 +84,8 @@ class Detail(View, kw_only=True):
             yield "It waits for its judge. `strata rejudge` asks again, or an operator may rule."
         elif self.awaiting:
             yield f"It does not bind until {_AWAITED[self.awaiting]}."
+        if self.would_supersede:
+            yield f"It then supersedes {' and '.join(map(short, self.would_supersede))}."
         for act in self.waiting:
             yield f"Its change to {act.standing} waits until {_AWAITED[act.awaiting]}."
 
@@ -92,6 +95,9 @@ D = TypeVar("D", bound=Detail)
 
 def detail(context: Context, reading: Reading, record: Record, into: type[D], **more: Any) -> D:
     content = record.content
+    # Ratifying it approves these too, and they may have been added after it was filed.
+    proposal = record.live and record.authority == "pending" and record.proposed == "directive"
+    replaced = reading.records(replaced_by(record.id) & LIVE, OLDEST) if proposal else []
     return into(
         **asdict(context.viewer.view(record)),
         sections=content.sections,
@@ -104,6 +110,7 @@ def detail(context: Context, reading: Reading, record: Record, into: type[D], **
         evidence=record.evidence,
         reason=record.reason,
         supersedes=list(reading.by_id(record.supersedes)),
+        would_supersede=[r.id for r in replaced if any(act.by == record.id for act in r.waiting)],
         tainted_by=record.tainted_by,
         waiting=record.waiting,
         history=[Entry.of(held.event) for held in reading.events(equal("id", record.id))][::-1],

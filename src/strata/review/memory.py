@@ -5,6 +5,7 @@ from collections.abc import Collection
 from strata.model import contracts, fold
 from strata.model.events import Event
 from strata.model.fold import redacted
+from strata.model.publishing import PUBLISHING
 from strata.model.receipts import files_receipt
 from strata.model.records import Record, moorings_of
 from strata.model.verdicts import BOTH, FAIL, OWN, PASS
@@ -28,6 +29,8 @@ _ACTIONS = {
     "redact": ("redacts", None),
     "anchor": ("rebaselines", None),
     "promote": ("promotes", None),
+    "publish": ("publishes", None),
+    "withdraw": ("withdraws", None),
 }
 # The actions of the types that have more than one, by their `result` or their `kind`.
 _FINER = {
@@ -106,7 +109,7 @@ def _caveat(event: Event, record: Record) -> str | None:
     if event.type == "contract":
         refusal = contracts.to_step(event.author, event.terms.above, event.terms.kind, record)
         return "not in effect" if refusal else None
-    if event.type == "anchor":
+    if event.type in ("anchor", *PUBLISHING):
         return None if event.id in record.heads else "not in effect"
     standing = _ACTIONS.get(event.type, ("", None))[1] or event.terms.standing
     if standing and standing != record.standing:
