@@ -298,3 +298,16 @@ def test_damage_is_named_and_nothing_is_imported(boss):
     assert "'mem0'" in boss.refused("import", huge, "--format", "memo")["message"]
     assert "point" in boss.refused("import", huge, "--format", "strata-go")["message"]
     assert boss.ledger() == []
+
+
+def test_what_was_imported_privately_stays_private(repo):
+    memory = "# Memory\n\n## Quokka\nIt lives on my laptop.\n"
+    folder = repo.write("../memory/MEMORY.md", memory).parent
+    repo("import", folder, "--private")
+    repo.write("../memory/MEMORY.md", f"{memory}And nowhere else.\n\n## Build\nUse make.\n")
+    assert "Kept private" in repo.run("import", folder).stderr
+    assert {r["title"]: r["base"] for r in repo("catalog")["records"]} == {
+        "Quokka": "private",
+        "Build": "project",
+    }
+    assert b"laptop" not in b"".join(path.read_bytes() for path in repo.ledger())

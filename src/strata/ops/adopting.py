@@ -60,6 +60,7 @@ class Adopting:
     def _placed(self, asked: str | None) -> dict[str, Item]:
         """The items that have a place here, each with its scope, and no link that leads nowhere."""
         items: dict[str, Item] = {}
+        kept_private = 0
         for given in self._source.items:
             item = masked(given)
             self._result.masked += [item.id] * (secrets.MASK in repr(item))
@@ -67,12 +68,20 @@ class Adopting:
                 item.scope = self.filing.scope(asked)
             elif not self._me.is_operator:
                 self.filing.scope(item.scope)
+            # A forgotten --private must not commit what it had kept back.
+            if base_of(item) == "project" and self._editions.is_private(item):
+                item.private, kept_private = True, kept_private + 1
             if not item.title.strip():
                 self._tell(f"{item.id}, which has no text.")
             elif base_of(item) == "private" and not self._context.checkout.repository:
                 self._tell(f"{item.id}, which is private. Run `git init`, and import again.")
             elif items.setdefault(item.id, item) != item:
                 raise StrataError("bad_input", f"Two items have the id {item.id!r}. Remove one.")
+        if kept_private:
+            self._context.notices.append(
+                f"Kept private, as an earlier import had it: {plural(kept_private, 'item')}. "
+                "An operator can share them with `strata promote`."
+            )
         for item in items.values():
             links = [link for link in dict.fromkeys(item.links) if link.target != item.id]
             item.links = [link for link in links if _may_cite(item, items.get(link.target))]

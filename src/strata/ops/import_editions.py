@@ -68,6 +68,9 @@ class Editions:
         found = [r for r in editions if ids.isdisjoint(r.superseded_by) and not _pruned(r)]
         return sorted(found, key=lambda record: record.standing not in SETTABLE)
 
+    def is_private(self, item: Item) -> bool:
+        return any(r.base == "private" and r.live for r in self.of.get(item.id, ()))
+
     def known(self, item: Item, said: str) -> Record | None:
         same, latest = self._saying(item, said), self.latest(item)
         if same and (same[-1].redacted or item.id not in self.of):
