@@ -85,3 +85,28 @@ def test_the_brief_after_compaction_lists_the_topics(repo):
 def test_the_two_tools_are_cheap_to_offer():
     described = [tools.describe(registry.load(name), False) for name in ("journal", "closeout")]
     assert len(json.dumps(described, separators=(",", ":"))) < 900
+
+
+def test_callers_with_no_session_do_not_share_notes_across_scopes_or_roles(teams):
+    api = teams.agent("api", "gemini").using(STRATA_AGENT_SESSION_ID=None)
+    web = Harness(teams.agent("web"), "gemini")
+    web("start")
+    api("journal", "The plan", "--topic", "pricing")
+    teams.operator("journal", "The operator's own")
+    assert texts(api) == ["The plan"]
+    assert texts(api.using(STRATA_AGENT_SCOPE="web")) == []
+    assert texts(api.using(STRATA_AGENT_ROLE="verifier")) == []
+    assert "pricing" not in web.says("start", source="compact")
+
+
+def test_a_redaction_takes_the_sentences_that_repeat_the_record(repo):
+    record = repo.note("Acme Holdings is late on invoice 4471", "--why", "Their bank froze funds")
+    repo("journal", "Tests pass. Memory says Acme Holdings is late paying. Next is the parser.")
+    other = repo.agent(session="other")
+    other("journal", "Their bank froze the funds", "--topic", "acme-holdings")
+    repo.operator("redact", record)
+    assert texts(repo) == ["Tests pass. [redacted] Next is the parser."]
+    other("journal", "Still writing")
+    assert texts(other) == ["[redacted]", "Still writing"]
+    for path in (repo.path / ".git/strata/journals").rglob("*.jsonl"):
+        assert b"acme" not in path.read_bytes().lower()

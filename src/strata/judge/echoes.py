@@ -12,7 +12,7 @@ from strata.model import words
 from strata.model.records import Record
 from strata.search import keyword
 from strata.store.reading import Reading
-from strata.store.where import ALL, among
+from strata.store.where import ALL
 
 if TYPE_CHECKING:
     from strata.search.vectors import Vectors
@@ -86,11 +86,13 @@ def restated(
 
 
 class Withheld:
-    """Takes out of a text every sentence that shares much of its wording with a private record."""
+    """Takes out of a text every sentence that shares much of its wording with these records."""
 
-    def __init__(self, everything: Reading, also: Iterable[str] = ()) -> None:
-        private = everything.records(among("base", ("private", "user")))
-        private = [record for record in private if not record.redacted]
+    def __init__(
+        self, records: Iterable[Record], also: Iterable[str] = (), mark: str = WITHHELD
+    ) -> None:
+        self._mark = mark
+        private = [record for record in records if not record.redacted]
         claims = [*also, *(record.content.title for record in private)]
         texts = (*claims, *(text for record in private for text in _statements(record)))
         parts = {_stems(part) for text in texts for part in (text, *_sentences(text))}
@@ -103,7 +105,7 @@ class Withheld:
 
     def __call__(self, text: str) -> str:
         parts = _SENTENCE.split(text)
-        parts[::2] = (WITHHELD if self._private(part) else part for part in parts[::2])
+        parts[::2] = (self._mark if self._private(part) else part for part in parts[::2])
         return "".join(parts)
 
     def _private(self, sentence: str) -> bool:

@@ -24,7 +24,7 @@ from strata.ops.batch import Batch, writing
 from strata.ops.context import Context
 from strata.ops.filing import Filing, Prepared
 from strata.store import secrets
-from strata.store.where import Where, equal
+from strata.store.where import Where, among, equal
 
 if TYPE_CHECKING:
     from strata.search.vectors import Vectors
@@ -102,7 +102,8 @@ class Drafting:
         self._everything = context.unfiltered()
 
     def withheld(self, told: dict[str, bool]) -> Withheld:
-        return Withheld(self._everything, (text for text in told if told[text]))
+        private = self._everything.records(among("base", ("private", "user")))
+        return Withheld(private, (text for text in told if told[text]))
 
     def add(self, proposal: Proposal, source: str, shown: str, told: Iterable[str]) -> None:
         """`shown` is the text that the model was given, and `told` what memory said in it."""

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from strata.briefs import lines
 from strata.briefs.choosing import Choice
 from strata.model import globs, words
-from strata.model.errors import plural
+from strata.model.errors import StrataError, plural
 from strata.model.records import Record
 from strata.ops.listener import Listener, narrowed, records_in
 from strata.search import closeness, fusion
@@ -56,6 +56,11 @@ def start(listener: Listener, source: str) -> str:
         )
     if source in ("compact", "resume"):
         listener.asides += _journal(listener)
+    try:
+        listener.context.store.fleet  # noqa: B018
+    except StrataError as error:
+        cause = lines.quoted(error.message, 300)
+        listener.asides.append(f"The last good fleet is in use, so tell the user: {cause}")
     more = "`strata brief --task TASK --file FILE`"
     return listener.tell(
         briefing, listener.unheard(choice), budget(listener, _LONGEST_BUDGET), more
@@ -63,9 +68,9 @@ def start(listener: Listener, source: str) -> str:
 
 
 def _journal(listener: Listener) -> list[str]:
-    from strata.ops.journal import listed, topics_of
+    from strata.ops.journal import listed, own_notes, topics_of
 
-    notes, found = listener.session.journal(), []
+    notes, found = own_notes(listener.context, listener.session.journal()), []
     for session in list(dict.fromkeys(note.session for note in reversed(notes)))[:2]:
         own = [note for note in notes if note.session == session]
         other = session and (session != listener.session.id or listener.session.has("resumed"))

@@ -4,11 +4,13 @@ from collections import Counter
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from strata.briefs import lines
 from strata.model import limits
 from strata.model.errors import StrataError, plural, suggest
 from strata.model.input import Count, about
+from strata.model.records import Record
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
 from strata.store import journal as journals
@@ -69,6 +71,8 @@ def journal(context: Context, request: Journal) -> Journalled:
     notes = journals.of_session(checkout, request.session or author.session)
     if request.session and request.session != author.session:
         notes = _readable(context, request, notes)
+    elif not author.is_operator:
+        notes = own_notes(context, notes)
     known = {name.casefold(): name for name in topics_of(notes)}
     topic = topic and known.get(topic.casefold(), topic)
     if request.text is None:
@@ -87,6 +91,31 @@ def journal(context: Context, request: Journal) -> Journalled:
     note = Note(context.time(), author.session, author.harness, author.scope, topic, text)
     journals.append(checkout, note)
     return Journalled(True, [note], 0, topics_of([*notes, note]))
+
+
+def own_notes(context: Context, notes: list[Note]) -> list[Note]:
+    """Where no id shows whose a note is, it is for the workers of its harness and scope."""
+    author = context.binding
+    is_worker = context.role(None) == "worker"
+    return [
+        note
+        for note in notes
+        if (author.session and note.session == author.session)
+        or (is_worker and note.scope == author.scope and note.harness in (author.harness, None))
+    ]
+
+
+def erase(context: Context, records: list[Record]) -> None:
+    """Take out of the clone's journals each sentence that repeats one of these."""
+    from strata.judge.echoes import Withheld
+
+    without = Withheld(records, mark="[redacted]")
+    journals.rewrite(
+        context.checkout,
+        lambda note: replace(
+            note, text=without(note.text), topic=note.topic and without(note.topic)
+        ),
+    )
 
 
 def _readable(context: Context, request: Journal, notes: list[Note]) -> list[Note]:

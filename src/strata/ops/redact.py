@@ -12,7 +12,7 @@ from strata.model.fold import redacted, redacts
 from strata.model.input import Id, about
 from strata.model.receipts import Receipt, receipt_of
 from strata.model.records import Held, Record, sameness_of
-from strata.ops import erasure
+from strata.ops import erasure, journal
 from strata.ops.batch import Batch, writing
 from strata.ops.citing import find_receipt
 from strata.ops.context import Context
@@ -35,7 +35,7 @@ class Redacted(Struct):
     def render(self) -> str:
         return (
             f"Erased the text of {short(self.id)} from {plural(len(self.files), 'ledger file')}, "
-            f"the index, vectors and deliveries.\n{self.warning}"
+            f"the index, vectors, deliveries and journals.\n{self.warning}"
         )
 
 
@@ -91,6 +91,7 @@ def _record(batch: Batch, record: Record, reason: str | None) -> _Erasing:
     hidden = [other for other in same if other.authority == "declined"]
     retold = equal("origin", condensations.ORIGIN) & labelled(["depends_on"], [record.id])
     targets = {t.id: t for t in (record, *hidden, *context.unfiltered().records(retold))}
+    journal.erase(context, list(targets.values()))  # now, while their text is known
     for target in targets.values():
         events = [load(line) for line in context.store.index.lines_of(target.id)]
         ids = [e.id for e in events if e.type not in ("redact", "signature") or e.reason]

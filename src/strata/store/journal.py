@@ -1,6 +1,7 @@
 """Journals: each session's running log. They stay in the clone, and are rolled, never cut."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -63,9 +64,24 @@ def of_session(checkout: Checkout, session: str | None) -> list[Note]:
 
 def under(checkout: Checkout, key: str) -> list[Note]:
     """The same, by the session's key."""
+    volumes = (path for folder in _folders(checkout, key) for path in _volumes(folder))
+    return sorted((note for path in volumes for note in _notes(path)), key=lambda note: note.at)
+
+
+def rewrite(checkout: Checkout, change: Callable[[Note], Note]) -> None:
+    """Pass every note of every session through `change`."""
+    for folder in (path for own in checkout.own("journals") for path in own.glob("*")):
+        if not folder.is_dir() or folder.is_symlink():
+            continue
+        with files.locked(folder / "lock"):
+            for path in _volumes(folder):
+                if (notes := list(map(change, old := _notes(path)))) != old:
+                    files.write_atomically(path, msgspec.json.Encoder().encode_lines(notes))
+
+
+def _notes(volume: Path) -> list[Note]:
     found = []
-    for path in (path for folder in _folders(checkout, key) for path in _volumes(folder)):
-        for line in path.read_bytes().splitlines():
-            with suppress(ValueError):
-                found.append(_decode(line))
-    return sorted(found, key=lambda note: note.at)
+    for line in volume.read_bytes().splitlines():
+        with suppress(ValueError):
+            found.append(_decode(line))
+    return found
