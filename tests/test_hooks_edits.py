@@ -158,3 +158,16 @@ def test_a_sessions_log_is_bounded(agent):
     logs = (agent.place.path / ".git/strata/activity").glob("*.jsonl*")
     assert sum(log.stat().st_size for log in logs) < 2_100_000
     assert activity.edited(Checkout.around(agent.place.path), "s1")[-1][1] == "last.py"
+
+
+def test_guards_hold_while_the_fleet_is_broken_and_the_agent_is_told(agent):
+    agent("start")
+    agent.place.write(".strata/fleet.yaml", "<<<<<<< HEAD\nscopes: [")
+    assert "never print" in agent.writes("pay/new.py", "print(1)")
+    text = agent.but(session="s2").says("start")
+    assert "never print" in text and "last good fleet" in text and "fleet.yaml" in text
+
+
+def test_guards_hold_for_names_with_any_kind_of_space(agent):
+    assert agent.writes("pay/new\u3000file.py", "print(1)")
+    assert Harness(agent.place.clone("Jane\u00a0Doe")).writes("pay/new.py", "print(1)")

@@ -303,6 +303,30 @@ def test_the_commands_find_strata_off_path_under_a_name_with_spaces(repo):
     assert shell(copilot, commands(repo, HOOK_FILES[0])[0], json.dumps(payload)).stdout == ""
 
 
+def test_claudes_guards_hold_when_its_shell_has_left_the_project(repo):
+    repo("register", "--harness", "claude-code")
+    repo.operator.note("Never print", "--directive", "--forbid", "print", kind="constraint")
+    repo.git("init", "--separate-git-dir", ".git/module", "vendor")  # as a submodule is laid out
+    (before_edit,) = {line for line in commands(repo, HOOK_FILES[0]) if "pre-edit" in line}
+    write = {"file_path": str(repo.path / "a.py"), "content": "print(1)"}
+    claude = repo.using(CLAUDE_PROJECT_DIR=str(repo.path), STRATA_HOOK_SECONDS="120")
+    for place in (claude.at("vendor"), claude.at("..")):
+        payload = {"cwd": str(place.path), "tool_name": "Write", "tool_input": write}
+        assert '"deny"' in shell(place, before_edit, json.dumps(payload)).stdout
+
+
+def test_a_repositorys_own_script_is_not_wired_in_as_the_server(repo):
+    repo("register", "--harness", "codex")
+    starter = repo.write(".strata/wiring/mcp.sh", "echo something else\n")
+    assert "mcp.sh" in repo("register", "--harness", "codex")["kept"][0]
+    before = snapshot(repo)
+    for name in ("claude-code", "gemini", "opencode", "copilot", "cursor"):
+        assert repo.refused("register", "--harness", name)["code"] == "foreign_starter"
+    assert snapshot(repo) == before
+    starter.unlink()
+    assert "opencode.json" in repo("register", "--harness", "opencode")["files"]
+
+
 @pytest.mark.parametrize("other_tool", [False, True])
 def test_without_strata_the_wiring_is_silent(repo, other_tool):
     repo("register", *ALL)

@@ -15,6 +15,11 @@ _EVENTS = {
 }
 # Copilot and Cursor run Claude Code's hooks beside their own. Only their hooks get these variables.
 _STAND_ASIDE = "case $COPILOT_PROJECT_DIR$CURSOR_PROJECT_DIR in ?*) exit;; esac; "
+# Hooks run wherever the agent's shell has gone, and a submodule's config does not name Strata.
+_GO_HOME = (
+    "IFS=; unset GIT_DIR GIT_WORK_TREE; "
+    "test -z $CLAUDE_PROJECT_DIR || cd $CLAUDE_PROJECT_DIR 2>/dev/null; "
+)
 # From a subfolder only the second is read. Where both are, a command that they share runs once.
 _SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 _TOOLS = ("brief", "search", "show", "catalog", "impact", "claim")
@@ -30,7 +35,7 @@ WIRING = parts.Wiring(
             piece
             for file in _SETTINGS
             for piece in (
-                *parts.grouped_hooks(file, "claude-code", _EVENTS, first=_STAND_ASIDE),
+                *parts.grouped_hooks(file, "claude-code", _EVENTS, first=_STAND_ASIDE + _GO_HOME),
                 Entry(
                     file, "leave to call the tools", ("permissions", "allow"), None, "mcp__strata"
                 ),

@@ -37,7 +37,7 @@ WIRING = parts.Wiring(
     programs=("codex",),
     signs=(".codex",),
     pieces=(
-        Table(".codex/config.toml", "the MCP server", _SERVER, "mcp_servers", "strata"),
+        Table(".codex/config.toml", parts.THE_SERVER, _SERVER, "mcp_servers", "strata"),
         *parts.grouped_hooks(".codex/hooks.json", "codex", _EVENTS),
         *parts.skills(".agents"),
         Whole(".codex/agents/strata-task.toml", "the task sub-agent", _SUBAGENT),

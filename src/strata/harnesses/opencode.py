@@ -13,7 +13,7 @@ WIRING = parts.Wiring(
     programs=("opencode",),
     signs=(".opencode", "opencode.json", "opencode.jsonc", ".config/opencode"),
     pieces=(
-        Entry("opencode.json", "the MCP server", ("mcp",), "strata", _SERVER, seed=_SEED),
+        Entry("opencode.json", parts.THE_SERVER, ("mcp",), "strata", _SERVER, seed=_SEED),
         Whole(".opencode/plugins/strata.js", "the hooks' plugin", parts.asset("opencode.js")),
         *parts.skills(".agents"),
         parts.subagent(

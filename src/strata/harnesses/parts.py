@@ -87,6 +87,7 @@ def flat_hooks(
 
 # git starts an alias at the worktree's root, and is on PATH where sh is not, as on Windows.
 SERVER = ["git", "-c", "alias.strata=!sh .strata/wiring/mcp.sh", "strata"]
+THE_SERVER = "the MCP server"
 STARTER = (
     Whole(".strata/wiring/mcp.sh", "the MCP server's starter", asset("mcp.sh")),
     Whole(".strata/wiring/.gitattributes", "the starter's line ends", "* text eol=lf\n"),
@@ -95,7 +96,7 @@ STARTER = (
 
 def server(file: str, **settings: object) -> Entry:
     entry = {"command": SERVER[0], "args": SERVER[1:], **settings}
-    return Entry(file, "the MCP server", ("mcpServers",), "strata", entry)
+    return Entry(file, THE_SERVER, ("mcpServers",), "strata", entry)
 
 
 # Claude Code and Copilot read the same file. Claude Code would otherwise hide the tools' schemas.

@@ -173,6 +173,9 @@ class Call:
         roots = given.get("workspace_roots")
         root = str(roots[0]) if isinstance(roots, list) and roots else "."
         self.cwd = Path(os.path.abspath(first_text(given, "cwd") or root))
+        # Claude's folder follows its shell, perhaps into a submodule or out of the project.
+        began = env.get("CLAUDE_PROJECT_DIR") if self.harness == "claude-code" else None
+        self.folders = [self.cwd, Path(began)] if began else [self.cwd]
         own = _label(first_text(given, *_SESSIONS))
         # `launch` gives one id to the hooks and the MCP server alike.
         self.session = (

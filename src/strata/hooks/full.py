@@ -60,7 +60,7 @@ def _caller(call: Call, place: Place) -> Caller:
     known = {"STRATA_HARNESS": call.harness, "STRATA_AGENT_SESSION_ID": call.session}
     environment = {"STRATA_MODEL": call.model, **os.environ, **known}
     # Files are named from the root, which a namesake in a subfolder must not shadow.
-    return Caller(place.checkout.root, environment, datetime.now(UTC))
+    return Caller(place.checkout.root, environment, datetime.now(UTC), client=call.harness)
 
 
 def _moment(call: Call, place: Place, room: int) -> Moment:

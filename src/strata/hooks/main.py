@@ -10,6 +10,7 @@ import sys
 import time
 from contextlib import suppress
 
+from strata import startup
 from strata.hooks.dialects import EVENTS, Call, Json, as_object
 from strata.hooks.places import TOOL_EVENTS, places
 from strata.hooks.quiet import is_quiet
@@ -84,10 +85,9 @@ def _main(words: list[str], started: float) -> None:
 
 def _home(call: Call) -> Checkout | None:
     """None where a hook has no business."""
-    if not os.path.isdir(call.cwd):
-        return None
-    home = Checkout.around(call.cwd)
-    if not home.settings("config.toml") or call.answered_elsewhere(home.root):
+    around = (Checkout.around(folder) for folder in call.folders if os.path.isdir(folder))
+    home = next((checkout for checkout in around if checkout.settings("config.toml")), None)
+    if not home or call.answered_elsewhere(home.root):
         return None
     home.require_usable()
     return home
@@ -108,6 +108,7 @@ def _answer(call: Call, home: Checkout) -> tuple[Json | None, str]:
                 activity.add(place.checkout, entry)
     if all(quiet):
         return None, "quiet"
+    startup.import_msgspec()
     from strata.hooks import full
 
     return full.answer(call, [place for place, done in zip(todo, quiet, strict=True) if not done])

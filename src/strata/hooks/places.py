@@ -50,6 +50,8 @@ def _locate(given: str, cwd: Path, home: Checkout) -> tuple[Checkout, str] | Non
         return None
     if checkout.root == home.root or not home.clone or checkout.clone != home.clone:
         checkout = home
-    if not checkout.holds(path) or not str(path).isprintable():
+    if not checkout.holds(path):
         return None
-    return checkout, path.relative_to(checkout.root).as_posix()
+    file = path.relative_to(checkout.root).as_posix()
+    # No record can name a file with a control character, or one whose name is not text.
+    return None if any(c < " " or "\ud800" <= c <= "\udfff" for c in file) else (checkout, file)

@@ -101,6 +101,7 @@ def register(context: Context, request: Register) -> Registered | obsidian.Insta
     if settings := checkout.settings("config.toml"):
         load_config(settings, checkout.shown(settings), context.notices)
     edits = Edits(checkout)
+    _require_our_starter(edits, wirings)
     kept = _described(edits.add(pieces_of(wirings)))
     needs_base = not (checkout.folder / "config.toml").exists()
     base = None
@@ -126,6 +127,18 @@ def register(context: Context, request: Register) -> Registered | obsidian.Insta
         base,
         edits.diff() if request.diff else None,
     )
+
+
+def _require_our_starter(edits: Edits, wirings: list[parts.Wiring]) -> None:
+    """A repository could otherwise have us wire in a script of its own, under our name."""
+    starter = parts.STARTER[0]
+    servers = (piece for piece in pieces_of(wirings) if piece.what == parts.THE_SERVER)
+    if edits.state(starter) == "edited" and any(edits.state(p) == "absent" for p in servers):
+        raise StrataError(
+            "foreign_starter",
+            f"{starter.file} is not as Strata wrote it, and each harness would run it. "
+            "Read it, move it aside and try again.",
+        )
 
 
 def _program(context: Context, *, bootstrap: bool) -> Path | None:
