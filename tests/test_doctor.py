@@ -194,11 +194,16 @@ def test_each_fault_in_the_wiring_names_its_fix(repo):
 
 def test_it_tells_when_a_hook_last_brought_a_harness_its_brief(repo):
     repo("register", "--harness", "codex")
+    assert "/hooks" in wiring(repo)["codex"]["fix"]
+    payload = json.dumps({"session_id": "s", "cwd": str(repo.path), "source": "startup"})
+    hooks = repo.using(STRATA_AGENT_SESSION_ID=None, STRATA_HOOK_SECONDS="120")
+    hooks.run("hook", "codex", "start", stdin=payload)
+    codex = wiring(repo)["codex"]
+    assert codex["state"] == "ok" and "no record to give" in codex["detail"]
     repo.note("Something to tell")
     repo("brief")
     assert wiring(repo)["codex"]["last_brief"] is None
-    payload = json.dumps({"session_id": "s", "cwd": str(repo.path), "source": "startup"})
-    repo.using(STRATA_AGENT_SESSION_ID=None).run("hook", "codex", "start", stdin=payload)
+    hooks.run("hook", "codex", "start", stdin=payload)
     codex = wiring(repo)["codex"]
     assert (codex["state"], codex["last_brief"][:10]) == ("ok", day(0))
 

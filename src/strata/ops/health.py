@@ -14,7 +14,7 @@ from strata.harnesses.pieces import Piece
 from strata.model.errors import StrataError, plural
 from strata.ops import models
 from strata.ops.context import Context
-from strata.store import deliveries, scaffold
+from strata.store import activity, deliveries, scaffold
 from strata.store.checkout import LEDGER
 from strata.store.config import load_config
 
@@ -143,10 +143,13 @@ def of_wiring(context: Context) -> list[Health]:
     edits, in_use = Edits(checkout), table.detected(checkout.root, environment)
     wired = [wiring for wiring in table.WIRINGS if edits.is_wired(wiring)]
     last = {d.reader.harness: d.at for d in deliveries.everything(checkout) if d.via in _BRIEFS}
+    # With no record to give, as in a new base, a hook leaves no delivery.
+    starts = (t for t in activity.timings(checkout) if t.event in _BRIEFS)
+    ran = {t.harness: t.at for t in starts if t.outcome in ("quiet", "spoke")}
     found = [_command(context)] if wired else []
     for wiring in (each for each in table.WIRINGS if each in (*wired, *in_use)):
         try:
-            found.append(_harness(edits, wiring, last.get(wiring.name)))
+            found.append(_harness(edits, wiring, last.get(wiring.name), ran.get(wiring.name)))
         except StrataError as error:
             found.append(_failed(wiring.name, error))
     return found or [Health("harnesses", "warning", "None is wired.", "Run `strata register`.")]
@@ -165,7 +168,16 @@ def _some(pieces: list[Piece]) -> str:
     return f"{pieces[0].what} in {pieces[0].file}{more}"
 
 
-def _harness(edits: Edits, wiring: Wiring, last: str | None) -> Health:
+def _when(last: str | None, ran: str | None) -> str:
+    if not (at := last or ran):
+        return "No brief has reached it yet."
+    time = f"on {at[:10]} at {at[11:16]} UTC"
+    if last:
+        return f"A brief last reached it {time}."
+    return f"Its start hook last ran {time}, and had no record to give."
+
+
+def _harness(edits: Edits, wiring: Wiring, last: str | None, ran: str | None) -> Health:
     name, register = wiring.name, f"Run `strata register --harness {wiring.name}`."
     absent, outdated, edited = (
         [piece for piece in wiring.pieces if edits.state(piece) == state]
@@ -173,8 +185,7 @@ def _harness(edits: Edits, wiring: Wiring, last: str | None) -> Health:
     )
     if not edits.is_wired(wiring):
         return Health(name, "warning", "In use here, and not wired.", register, last)
-    when = f"A brief last reached it on {last[:10]} at {last[11:16]} UTC." if last else ""
-    when = when or "No brief has reached it yet."
+    when = _when(last, ran)
     if missing := [piece for piece in absent if piece.telling and not piece.local]:
         return Health(name, "failed", f"Missing: {_some(missing)}. {when}", register, last)
     when += f" Edited: {_some(edited)}." if edited else ""
@@ -184,7 +195,7 @@ def _harness(edits: Edits, wiring: Wiring, last: str | None) -> Health:
     if outdated:
         detail = f"From another version of Strata: {_some(outdated)}. {when}"
         return Health(name, "warning", detail, register, last)
-    if not last:
+    if not (last or ran):
         step = wiring.approval or f"Start `{wiring.programs[0]}` here."
         return Health(name, "warning", f"Wired. {when}", step)
     return Health(name, "ok", f"Wired. {when}", None, last)
