@@ -79,7 +79,9 @@ def run(work: Path) -> None:
     text = "".join(f"def new_{n}(x):\n    return [y + {n} for y in x]\n\n\n" for n in range(100))
     unread = iter(files)
 
-    def tool(event: str, file: str | None = None, *, speaks: bool = False) -> float:
+    def tool(
+        event: str, file: str | None = None, *, speaks: bool = False, inside: bool = False
+    ) -> float:
         """With no `file`, on one that has only just been made."""
         if not file:
             file = f"src/new/module{next(_numbers)}.py"
@@ -87,9 +89,16 @@ def run(work: Path) -> None:
         given = {"file_path": str(ours.path / file)}
         call = {"tool_name": "Read", "tool_input": given, "tool_response": {"content": text}}
         if event != "read":
-            change = {"old_string": "\n\n\n", "new_string": "\n\n\nLIMIT = 3\n"}
+            old, new = (
+                ("():\n", "():\n    # Why.\n") if inside else ("\n\n\n", "\n\n\nLIMIT = 3\n\n")
+            )
+            change = {"old_string": old, "new_string": new}
             call |= {"tool_name": "Edit", "tool_input": given | change}
         payload = _payload(ours, "main", tool_use_id=f"call-{next(_numbers)}", **call)
+        if event == "post-edit":
+            _hook(ours, "pre-edit", payload, speaks=False)
+            edited = (ours.path / file).read_text().replace(old, new, 1)
+            ours.write({file: edited})
         return _hook(ours, event, payload, speaks=speaks)
 
     told = next(unread)
@@ -103,7 +112,8 @@ def run(work: Path) -> None:
         "`pre-edit`, a new file under a guard": lambda: tool("pre-edit"),
         "`pre-edit`, an anchored file under a guard": lambda: tool("pre-edit", told),
         "`post-edit`, a new file": lambda: tool("post-edit"),
-        "`post-edit`, an anchored file": lambda: tool("post-edit", told),
+        "`post-edit`, beside anchored functions": lambda: tool("post-edit", told),
+        "`post-edit`, a comment inside one": lambda: tool("post-edit", told, inside=True),
         "`prompt`, nothing relevant": lambda: _hook(ours, "prompt", prompt, speaks=False),
         "`read`, with records to give": lambda: tool("read", next(unread), speaks=True),
     }

@@ -58,6 +58,29 @@ def test_with_nothing_to_say_a_tools_hook_opens_no_index(agent):
     assert is_quick(agent.but(session="never-seen"), "read", **reading(".strata/config.toml"))
 
 
+def test_an_edit_beside_the_anchored_code_opens_no_index_and_one_in_it_is_named(agent):
+    def is_quick_edit(old, new):
+        text = (agent.place.path / "pay/cards.py").read_text().replace(old, new)
+        call = writing("pay/cards.py", text)
+        assert agent("pre-edit", **call) is None
+        agent.place.write("pay/cards.py", text)
+        return is_quick(agent, "post-edit", **call)
+
+    agent = agent.but(session="reader")
+    settle(agent)
+    agent.reads("pay/cards.py")
+    agent.edits("pay/cards.py", "def charge", "import os\n\n\ndef charge")
+    assert is_quick_edit("credit(3)", "credit(4)")
+    assert is_quick_edit("import os\n", "import os\nimport re\nimport sys\n")
+    assert is_quick_edit("def refund", "def void(card):\n    return 0\n\n\ndef refund")
+    agent.place.note("Refunds are partial", "--anchor", "pay/cards.py#refund")
+    assert "are partial" in agent.edits("pay/cards.py", "credit(4)", "credit(5)")
+    assert "in cents" in agent.edits("pay/cards.py", "fee(2)\n", "fee(2)\n\n    raise Never\n")
+    agent.edits("pay/cards.py", "Never", "Ever")
+    assert is_quick_edit("debit(1)", "debit(9)"), "it has drifted already"
+    assert not list((agent.place.path / ".git/strata").rglob("*.before"))
+
+
 def test_the_short_cut_sees_every_way_in_which_memory_arrives(agent):
     place = agent.place
     tree, other = place.worktree("feature"), place.clone("other")
@@ -203,3 +226,13 @@ def test_it_works_without_git(folder):
     agent = Harness(folder)
     assert "never print" in agent.says("start") and agent.writes("a.py", "print(1)")
     assert "closeout" in agent.says("stop")
+
+
+def test_a_committed_link_does_not_get_the_users_files_pruned(agent):
+    theirs = agent.place.path.parent / "photos"
+    theirs.mkdir()
+    for number in range(5001):
+        (theirs / str(number)).touch()
+    (agent.place.path / ".strata/cache/activity").symlink_to(theirs)
+    agent.bare.using(STRATA_DEBUG=None).run("hook", "plain", "start", stdin=agent.payload())
+    assert len(os.listdir(theirs)) == 5001

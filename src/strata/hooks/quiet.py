@@ -7,7 +7,16 @@ from collections import Counter
 from strata.hooks.dialects import Call
 from strata.hooks.places import Place
 from strata.store import activity
-from strata.store.watchlist import Settled, Watchlist, covers, is_ledger, keep_before
+from strata.store.watchlist import (
+    Settled,
+    Watchlist,
+    before,
+    covers,
+    is_ledger,
+    keep_before,
+    present,
+    take_before,
+)
 
 _PATTERN_SECONDS = 0.05
 
@@ -26,15 +35,31 @@ def is_quiet(call: Call, place: Place) -> bool:
         return False
     elif call.event == "read":
         wanted = list(filter(None, map(watchlist.causes, files)))
-    elif any(map(watchlist.anchors, files)):
-        return False
     # With no cause at all, the mark says that the reader has had every correction.
     if call.listens and activity.is_known(checkout, call.session):
         wanted.append([])
     if not Settled(checkout, call.session, call.reader).holds(watchlist.version, wanted):
         return False
-    for file in filter(watchlist.anchors, files if call.event == "pre-edit" else ()):
+    anchored = [] if call.event == "read" else list(filter(watchlist.anchors, files))
+    if call.event == "post-edit":
+        return _spares_anchors(watchlist, call, place, anchored)
+    for file in anchored:
         keep_before(checkout, call.session, file)
+    return True
+
+
+def _spares_anchors(watchlist: Watchlist, call: Call, place: Place, anchored: list[str]) -> bool:
+    checkout = place.checkout
+    for file in anchored:
+        from strata.store import spans
+
+        old, new = before(checkout, call.session, file), present(checkout, file)
+        if old is None or new is None or watchlist.adopts(file):
+            return False
+        if not spans.carry_over(checkout, watchlist.version, file, old, new):
+            return False
+    for file in anchored:
+        take_before(checkout, call.session, file)
     return True
 
 

@@ -73,6 +73,11 @@ def _answer(context: Context, moment: Moment, opened: Callable[[], None]) -> Ans
         found = _speak(listener)
         if watchlist:
             _settle(listener, watchlist)
+        if watchlist and moment.event in ("read", "post-edit"):
+            from strata.ops import hook_watchlist
+
+            for file in filter(watchlist.anchors, moment.files):
+                hook_watchlist.note_spans(context, watchlist, file)
         return found
 
 

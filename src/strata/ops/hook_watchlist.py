@@ -6,15 +6,20 @@ import re
 import time
 from collections import defaultdict
 
+from strata.anchors.languages import language_of
+from strata.anchors.sources import Source
+from strata.model.anchors import BROKEN_STATES
+from strata.model.errors import StrataError
 from strata.ops.context import Context
-from strata.store import activity, ledger, pins
+from strata.store import activity, ledger, pins, spans
 from strata.store.checkout import FOLDER, user_folder
-from strata.store.watchlist import Watchlist, stamp
-from strata.store.where import RULES, equal, labelled
+from strata.store.watchlist import Watchlist, present, stamp
+from strata.store.where import LIVE, RULES, equal, labelled
 
 _SECOND = 10**9
 _RECENT_FILES = 300
 _MOST_NAMESAKES, _MOST_FOLLOWED = 3, 40
+_MOST_SPANS = 400
 
 
 def make(context: Context, opened: int) -> Watchlist | None:
@@ -61,6 +66,39 @@ def make(context: Context, opened: int) -> Watchlist | None:
     )
     made.save()
     return made
+
+
+def note_spans(context: Context, watchlist: Watchlist, file: str) -> None:
+    """Only for code in which all that could still drift is a symbol."""
+    checkout, reading = context.checkout, context.unfiltered()
+    if not language_of(file) or not (text := present(checkout, file)):
+        return
+    try:
+        source = context.tree.own.source(file)
+    except StrataError:
+        return
+    # It may have changed since it was read for the anchors, or not be in lines of bytes.
+    same = source and source.state == Source.of(file, text).state
+    if not same or b"\0" in text or b"\r" in text.replace(b"\r\n", b""):
+        return
+    ours = LIVE & ~equal("base", "pinned") & ~equal("origin", "ingest")
+    records = reading.records(labelled(["file"], [file]) & ours, limit=_MOST_SPANS)
+    if len(records) == _MOST_SPANS:
+        return
+    records += reading.records(labelled(["file"], watchlist.missing) & ours, limit=_MOST_FOLLOWED)
+    found = set()
+    for anchor in (a for record in records for a in record.content.anchors if not a.repo):
+        if anchor.file != file and anchor.file not in watchlist.missing:
+            continue
+        place = context.tree.locate(anchor)
+        if place.file != file or place.state in BROKEN_STATES:
+            continue
+        if anchor.form != "symbol" or place.state == "unchecked" or not place.lines:
+            return
+        if not re.search(r"\w\W?$", place.symbol or ""):  # a namesake could not be seen
+            return
+        found.add((place.lines[0] - 1, place.lines[1], place.symbol or ""))
+    spans.save(checkout, watchlist.version, file, text, sorted(found))
 
 
 def _older(path: str, moment: int) -> bool:

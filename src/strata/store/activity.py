@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from strata.store import files
 from strata.store.checkout import Checkout
 
 # A full log takes the place of the one before it, so each keeps between one and two of these.
@@ -86,8 +87,29 @@ def prepare(checkout: Checkout, folder: Path) -> None:
         (folder / ".gitignore").write_bytes(b"*\n")
 
 
-def _values(files: Sequence[Path]) -> Iterator[dict[str, object]]:
-    for path in files:
+def keep(checkout: Checkout, name: str, data: bytes) -> None:
+    for path in paths(checkout, name):
+        with suppress(OSError):
+            prepare(checkout, path.parent)
+            files.write_atomically(path, data, durable=False)
+            return
+
+
+def kept(checkout: Checkout, name: str) -> bytes | None:
+    for path in paths(checkout, name):
+        with suppress(OSError):
+            return path.read_bytes()
+    return None
+
+
+def forget(checkout: Checkout, name: str) -> None:
+    for path in paths(checkout, name):
+        with suppress(OSError):
+            path.unlink()
+
+
+def _values(logs: Sequence[Path]) -> Iterator[dict[str, object]]:
+    for path in logs:
         with suppress(OSError):
             for line in path.read_bytes().splitlines():
                 with suppress(ValueError, RecursionError):
@@ -95,11 +117,11 @@ def _values(files: Sequence[Path]) -> Iterator[dict[str, object]]:
                         yield value
 
 
-def _entries(files: Sequence[Path]) -> list[Entry]:
+def _entries(logs: Sequence[Path]) -> list[Entry]:
     import msgspec
 
     found = []
-    for value in _values(files):
+    for value in _values(logs):
         with suppress(KeyError, msgspec.ValidationError):
             row = [value[name] for name in vars(Entry("", None, None, at="-"))]
             shape = tuple[str, str | None, str | None, str, list[str], str, str, str]
@@ -175,6 +197,6 @@ def prune(checkout: Checkout) -> None:
     for folder in checkout.own("activity"):
         with suppress(OSError):
             if len(names := os.listdir(folder)) > _MOST_FILES:
-                files = [folder / name for name in names if not name.startswith(".")]
-                for path in sorted(files, key=os.path.getmtime)[: -_MOST_FILES * 4 // 5]:
+                found = [folder / name for name in names if not name.startswith(".")]
+                for path in sorted(found, key=os.path.getmtime)[: -_MOST_FILES * 4 // 5]:
                     path.unlink(missing_ok=True)

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from strata.model import globs
-from strata.store import activity, files
+from strata.store import activity
 from strata.store.checkout import LEDGER, Checkout, user_folder
 from strata.version import __version__
 
@@ -55,21 +55,6 @@ def _name(checkout: Checkout) -> str:
     return f"{activity.key(f'{__version__} {checkout.root} {user_folder()}')}.watch"
 
 
-def _keep(checkout: Checkout, name: str, data: bytes) -> None:
-    for path in activity.paths(checkout, name):
-        with suppress(OSError):
-            activity.prepare(checkout, path.parent)
-            files.write_atomically(path, data, durable=False)
-            return
-
-
-def _kept(checkout: Checkout, name: str) -> bytes | None:
-    for path in activity.paths(checkout, name):
-        with suppress(OSError):
-            return path.read_bytes()
-    return None
-
-
 class Watchlist:
     def __init__(
         self,
@@ -83,7 +68,7 @@ class Watchlist:
         symbols: bytes,  # sorted lines: a symbol, then its files' places in `anchored`
     ) -> None:
         self._checkout, self.version, self._stamps = checkout, version, stamps
-        self._anchored, self._missing = anchored, missing
+        self._anchored, self.missing = anchored, missing
         self._patterns, self.guards, self._symbols = patterns, guards, symbols
         self._rows: list[bytes] = []
         self._definitions: dict[str, set[str]] = {}
@@ -91,7 +76,7 @@ class Watchlist:
     @classmethod
     def load(cls, checkout: Checkout) -> "Watchlist | None":
         """None unless it is up to date."""
-        check, _, data = (_kept(checkout, _name(checkout)) or b"").partition(b"\n")
+        check, _, data = (activity.kept(checkout, _name(checkout)) or b"").partition(b"\n")
         if not data or check != activity.checksum(data).encode():
             return None
         head, _, symbols = data.partition(b"\n")
@@ -101,21 +86,25 @@ class Watchlist:
         return cls(checkout, version, stamps, anchored, missing, patterns, guards, symbols)
 
     def save(self) -> None:
-        lists = (self._anchored, self._missing, self._patterns, self.guards)
+        lists = (self._anchored, self.missing, self._patterns, self.guards)
         data = json.dumps([self.version, self._stamps, *lists]).encode() + b"\n" + self._symbols
-        _keep(self._checkout, _name(self._checkout), f"{activity.checksum(data)}\n".encode() + data)
+        activity.keep(
+            self._checkout, _name(self._checkout), f"{activity.checksum(data)}\n".encode() + data
+        )
 
     def lost_a_file(self, near: Iterable[str]) -> bool:
         """Whether an anchored file has gone since, and so may have become one of these."""
         suffixes, root = tuple({os.path.splitext(file)[1] for file in near}), self._checkout.root
         alike = [file for file in self._anchored if file.endswith(suffixes)][:_MOST_PROBED]
         gone = {file for file in alike if not os.access(f"{root}/{file}", os.F_OK)}
-        return not gone.issubset(self._missing)
+        return not gone.issubset(self.missing)
 
     def anchors(self, file: str) -> bool:
         """Whether a record may be anchored here, or to code that has moved here."""
-        if file in self._anchored:
-            return True
+        return file in self._anchored or self.adopts(file)
+
+    def adopts(self, file: str) -> bool:
+        """Whether it defines a symbol that has left the file in which it is anchored."""
         # Code stays in its language, whatever else has a name like it.
         suffix = os.path.splitext(file)[1]
         if not (self._symbols and any(other.endswith(suffix) for other in self._anchored)):
@@ -135,10 +124,7 @@ class Watchlist:
 
     def _defined(self, file: str) -> set[str]:
         if file not in self._definitions:
-            path, text = self._checkout.root / file, ""
-            with suppress(OSError):
-                if path.is_file() and path.stat().st_size < _SOURCE_BYTES:
-                    text = path.read_bytes().decode(errors="replace")
+            text = (present(self._checkout, file, _SOURCE_BYTES) or b"").decode(errors="replace")
             heads = map("".join, re.findall(_DEFINED, f"\n{text}"))
             self._definitions[file] = {name for h in heads for name in re.findall(r"\w+", h)[-1:]}
         return self._definitions[file]
@@ -160,18 +146,16 @@ class Settled:
         return activity.key("\0".join((version, self._reader, *causes))).encode()
 
     def holds(self, version: str, wanted: Iterable[Sequence[str]]) -> bool:
-        marks = _kept(self._checkout, self._name) or b""
+        marks = activity.kept(self._checkout, self._name) or b""
         return all(self._mark(version, causes) in marks for causes in wanted)
 
     def add(self, version: str, settled: Iterable[Sequence[str]]) -> None:
-        marks = (_kept(self._checkout, self._name) or b"")[-_SETTLED_BYTES:].split()
+        marks = (activity.kept(self._checkout, self._name) or b"")[-_SETTLED_BYTES:].split()
         if new := {self._mark(version, causes) for causes in settled}.difference(marks):
-            _keep(self._checkout, self._name, b" ".join((*marks, *new)))
+            activity.keep(self._checkout, self._name, b" ".join((*marks, *new)))
 
     def clear(self) -> None:
-        for path in activity.paths(self._checkout, self._name):
-            with suppress(OSError):
-                path.unlink()
+        activity.forget(self._checkout, self._name)
 
 
 def owe_brief(checkout: Checkout, session: str, harness: str, reader: str, source: str) -> None:
@@ -186,16 +170,24 @@ def _copy(session: str | None, checkout: Checkout, file: str) -> str:
 
 def keep_before(checkout: Checkout, session: str | None, file: str) -> None:
     """Copy a file that is about to be edited, to tell this edit's drift from what was there."""
+    if (data := present(checkout, file)) is not None:
+        activity.keep(checkout, _copy(session, checkout, file), data)
+
+
+def present(checkout: Checkout, file: str, most: int = _SOURCE_BYTES * 4) -> bytes | None:
+    """None if it is missing or too large."""
     path = checkout.root / file
     with suppress(OSError):
-        if path.is_file() and path.stat().st_size < _SOURCE_BYTES * 4:
-            _keep(checkout, _copy(session, checkout, file), path.read_bytes())
+        if path.is_file() and path.stat().st_size < most:
+            return path.read_bytes()
+    return None
+
+
+def before(checkout: Checkout, session: str | None, file: str) -> bytes | None:
+    return activity.kept(checkout, _copy(session, checkout, file))
 
 
 def take_before(checkout: Checkout, session: str | None, file: str) -> bytes | None:
-    name = _copy(session, checkout, file)
-    data = _kept(checkout, name)
-    for path in activity.paths(checkout, name):
-        with suppress(OSError):
-            path.unlink()
+    data = before(checkout, session, file)
+    activity.forget(checkout, _copy(session, checkout, file))
     return data
