@@ -34,6 +34,7 @@ VIEWS = {
     "/audit": "Audit",
     "/reliability": "Reliability",
 }
+WIDE = {"width": 1280, "height": 800}
 QUIET = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update"
 
 
@@ -74,7 +75,7 @@ def demo(browser, tmp_path_factory):
 @contextmanager
 def visiting(browser, server, token=None, **options):
     """A signed-in page. It must log no error, and ask nothing of another host."""
-    options = {"viewport": {"width": 1280, "height": 800}, "reduced_motion": "reduce"} | options
+    options = {"viewport": WIDE, "reduced_motion": "reduce"} | options
     with browser.new_context(base_url=server.url, **options) as context:
         context.request.get(f"/sign-in?token={token}" if token else server.link, max_redirects=0)
         page, faults, asked = context.new_page(), [], []
@@ -82,17 +83,31 @@ def visiting(browser, server, token=None, **options):
         page.on("console", lambda said: said.type == "error" and faults.append(said.text))
         page.on("dialog", lambda dialog: faults.append(dialog.message))
         page.on("request", lambda request: asked.append(request.url))
-        page.refusals = []
+
+        def check():
+            # The browser logs the status of each refusal, so a test names those that it expects.
+            found = [f for f in faults if not any(f"status of {n}" in f for n in page.refusals)]
+            found += [url for url in asked if not url.startswith(f"{server.url}/")]
+            faults[:], asked[:], page.refusals = [], [], []
+            assert found == []
+
+        page.refusals, page.check = [], check
         yield page
-    # The browser logs the status of each refusal, so a test names those that it expects.
-    assert [f for f in faults if not any(f"status of {n}" in f for n in page.refusals)] == []
-    assert [url for url in asked if not url.startswith(f"{server.url}/")] == []
+        check()
+
+
+@pytest.fixture(scope="module")
+def operator_page(browser, demo):
+    """One for all, since a new one costs a process."""
+    with visiting(browser, demo) as page:
+        yield page
 
 
 @pytest.fixture
-def page(browser, demo):
-    with visiting(browser, demo) as page:
-        yield page
+def page(operator_page):
+    operator_page.set_viewport_size(WIDE)
+    yield operator_page
+    operator_page.check()
 
 
 def live(page, path):
@@ -277,10 +292,13 @@ def test_the_inbox_rules_on_proposals_and_removals(page, demo):
 def test_the_inbox_settles_disputes(page, demo):
     shop = demo.place
     question = demo.operator.note("How many items fit in a cart?", "open-question")
+    risk = demo.operator.note("Carts may grow without bound", "risk")
     other = shop.clone("other")
     for file in shop.ledger():  # as a pull would bring them, without committing the example's
         other.write(file.relative_to(shop.path), file.read_bytes())
     other("answer", question, "Fifty")
+    other("retire", risk)
+    demo.operator("status", id=risk, standing="unsettled")
     demo.operator("answer", id=question, text="A hundred")
     for file in other.ledger():
         if not (shop.path / file.relative_to(other.path)).exists():
@@ -297,8 +315,11 @@ def test_the_inbox_settles_disputes(page, demo):
     sheet = confirm(page, "Answer", f"#d-{question}")
     sheet.get_by_label("Answer").fill("Sixty")
     press(sheet, "Answer")
+    expect(sheet).to_be_hidden()
+    press(confirm(page, "Keep as current", f"#d-{risk}"), "Keep as current")
     expect(page.locator("#disputes article")).to_have_count(0)
     assert state(demo, question, "answer", "flags") == ("Sixty", [])
+    assert state(demo, risk, "standing", "flags") == ("current", [])
 
 
 def test_the_inbox_settles_drift_and_accepts_only_what_was_read(page, demo):

@@ -1,6 +1,5 @@
 """Where things go in the fleet's map and in a record's graph. Templates draw them as SVG."""
 
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -11,6 +10,7 @@ from strata.model.fleet import Stratum
 from strata.ops.fleet import ScopeRow
 
 _SCOPE, _LANE, _GAP, _MARGIN = (196, 84), 150, 44, 20
+_FEWEST_ABREAST = 4
 _NODE, _COLUMN_GAP, _ROW_GAP = (196, 78), 44, 12
 
 
@@ -59,6 +59,10 @@ def fleet_map(strata: list[Stratum], scopes: list[ScopeRow]) -> Drawing:
         boxes[scope.id] = Box(scope, x, lanes[scope.stratum_id] + 36, *_SCOPE)
         return x
 
+    leaves = sum(not children[scope.id] for scope in scopes)
+    # A small fleet stands in the middle of its lanes, clear of their names.
+    spare = max(0, _FEWEST_ABREAST - leaves) * (_SCOPE[0] + _GAP) // 2
+    edge += spare
     for top in children[None]:
         place(top)
     lines = []
@@ -70,7 +74,7 @@ def fleet_map(strata: list[Stratum], scopes: list[ScopeRow]) -> Drawing:
             lines.append(
                 Line("reference", _across(boxes[name], here, boxes.values()), (name, scope.id))
             )
-    width = edge - _GAP + _MARGIN
+    width = edge - _GAP + _MARGIN + spare
     bands = [Box(stratum, 0, lanes[stratum.id], width, _LANE) for stratum in strata]
     return Drawing(width, len(strata) * _LANE + 12, [boxes[s.id] for s in scopes], lines, bands)
 
@@ -125,8 +129,3 @@ def columns(items: list[list[tuple[str, Any]]], edges: list[tuple[str, str, str]
         lines.append(Line(sort, f"M{x1} {y1}C{bend} {y1} {bend - 8} {y2} {x2} {y2}", (left, right)))
     width = len(items) * (_NODE[0] + _COLUMN_GAP) - _COLUMN_GAP + 8
     return Drawing(width, height, list(boxes.values()), lines)
-
-
-def wrapped(text: str, width: int = 26, lines: int = 2) -> list[str]:
-    """SVG does not wrap text."""
-    return textwrap.wrap(text[: width * lines * 2], width, max_lines=lines, placeholder="…")

@@ -15,11 +15,6 @@ _FROM_TARGET = [name for name, relation in RELATIONS.items() if relation.cause =
 _FROM_SOURCE = [name for name, relation in RELATIONS.items() if relation.cause == "source"]
 
 
-class Node(Struct):
-    record: Record
-    lines: list[str]
-
-
 class Graph(Struct):
     drawing: drawing.Drawing | None
     hidden: int  # those that a column had no room for
@@ -49,7 +44,7 @@ def around(reading: Reading, root: Record) -> Graph:
     related = reading.records(_linked([root], loose, loose), limit=2 * _TO_A_COLUMN)
     if len(columns) == 1:
         return Graph(None, 0, related)
-    nodes = [[(r.id, Node(r, drawing.wrapped(r.content.title))) for r in c] for c in columns]
+    nodes = [[(r.id, r) for r in c] for c in columns]
     return Graph(drawing.columns(nodes, _edges(columns)), hidden, related)
 
 

@@ -31,7 +31,7 @@ def freshness(context: Context, ask: Ask) -> Page:
         span=span,
         spans=sorted(_SPANS, key=lambda name: int(name[:-1])),
         found=found,
-        rows=sorted(rows, key=lambda row: -row[1]),
+        rows=sorted(rows, key=lambda row: (-row[1], row[0])),
         due=paged,
         days={record.id: f"Stale after {record.content.stale_after}" for record in paged.items},
         views=paging.views(context, paged.items),
