@@ -16,6 +16,7 @@ from world import STRATA
 
 from strata.harnesses import jsonc
 from strata.harnesses.pieces import Entry, Whole
+from strata.store import secrets
 
 ALL = ("--harness", "all")
 HOOK_FILES = (
@@ -416,3 +417,13 @@ def test_removing_an_entry_undoes_adding_it_in_any_layout(text):
     added = entry.add(text)
     assert jsonc.parse(added).value["p0"]["p1"][-1] == {"ours": [1]}
     assert entry.remove(added) == text
+
+
+def test_the_diff_masks_credentials_on_the_lines_that_it_changes(repo):
+    plain = repo("register", "--diff", *ALL)["diff"]
+    token = "ghp_" + "a1B2c3D4e5F6" * 3
+    server = {"command": "db", "env": {"GITHUB": token, "DB_PASSWORD": "correcthorse"}}
+    repo.write(".mcp.json", json.dumps({"mcpServers": {"db": server}}))
+    diff = repo("register", "--diff", *ALL)["diff"]
+    assert '"db"' in diff and token not in diff and "correcthorse" not in diff
+    assert secrets.MASK in diff and secrets.MASK not in plain

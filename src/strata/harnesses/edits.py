@@ -19,7 +19,7 @@ from strata.harnesses.parts import Wiring
 from strata.harnesses.pieces import Piece, State, Whole
 from strata.harnesses.table import WIRINGS
 from strata.model.errors import StrataError
-from strata.store import files
+from strata.store import files, secrets
 from strata.store.checkout import Checkout
 
 _MOST_BYTES = 2_000_000
@@ -186,13 +186,13 @@ class Edits:
         }
 
     def diff(self) -> str:
-        """With no lines of context, which could show others' tokens."""
+        """With no lines of context, which could show others' tokens. A changed line still may."""
         found: list[str] = []
         for path, new in self._changed().items():
             name, texts = self.checkout.shown(path), (self._old[path], new)
             old, now = (_bytes(text or "").decode(errors="replace").splitlines() for text in texts)
             found += difflib.unified_diff(old, now, f"a/{name}", f"b/{name}", lineterm="", n=0)
-        return "\n".join(found)
+        return "\n".join(map(secrets.Masker({}), found))
 
     def write(self) -> None:
         """All of the changes, or none."""
