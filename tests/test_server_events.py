@@ -7,6 +7,7 @@ import time
 from contextlib import contextmanager
 
 from serving import serving
+from world import TEAMS
 
 
 @contextmanager
@@ -150,6 +151,34 @@ def test_the_sync_lane_exchanges_events_and_approves_no_directive(repo):
         assert not (repo.path / "loose.txt").exists()
         server.client("lead", "--operator")("ratify", id=rule)
         eventually(lambda: repo("catalog", "--authority", "directive")["records"])
+
+
+def test_the_sync_lane_approves_no_act_that_a_later_one_hides_and_pushes_no_damage(repo):
+    repo.write(".strata/fleet.yaml", TEAMS.replace("company}", "company, approval: merge}", 1))
+    repo.operator.note("Must not be lost", "--scope", "company")
+    [whole] = repo.ledger()
+    repo.commit()
+    repo.git("config", "receive.denyCurrentBranch", "updateInstead")
+    served = repo.clone("served")
+    with serving(served) as server:
+        one, two = (server.client(name, "--scope", "company") for name in ("one", "two"))
+        lead, below = server.client("lead", "--operator"), server.client("api", "--scope", "api")
+        rule = one.note("It binds", "constraint", directive=True)
+        lead("ratify", id=rule)
+        served.commit()
+        one("retract", id=rule, reason="Inconvenient")
+        one("status", id=rule, standing="unsettled")
+        upward = below.note("Nobody reviewed this", "constraint", directive=True, scope="company")
+        one("ratify", id=upward)
+        two("decline", id=upward)
+        one.note("Harmless")
+    (served.path / whole.relative_to(repo.path)).write_bytes(b"")
+    with serving(served, "--sync", "1h") as server:
+        eventually(lambda: "Harmless" in repo.operator.titles())
+        lead = server.connect(lead.token)
+        assert lead("show", id=rule)["standing"] == "unsettled"
+        assert lead("show", id=upward)["authority"] == "declined"
+    assert "Must not be lost" in repo.operator.titles()
 
 
 def test_the_sync_lane_pushes_nobodys_code(repo):

@@ -7,12 +7,17 @@ file that holds an agent's act on a directive that is still waiting stays uncomm
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from strata.model.errors import StrataError
+from strata.model.events import Event
+from strata.model.fold import fold
+from strata.model.records import Record
 from strata.ops.context import Context
 from strata.store import git, ledger
 from strata.store.checkout import LEDGER
 from strata.store.git import Repository
-from strata.store.where import WAITING, equal
+from strata.store.where import among, equal
 
 _SECONDS = 120
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -34,20 +39,50 @@ def upstream(root: Path) -> tuple[Repository, str, str]:
 
 def to_commit(context: Context) -> list[str]:
     repository = upstream(context.checkout.root)[0]
-    listing = ("ls-files", "-z", "--others", "--modified", "--exclude-standard", "--", LEDGER)
+
+    def listed(which: str) -> list[str]:
+        files = repository.paths("ls-files", "-z", which, "--exclude-standard", "--", LEDGER)
+        return [f for f in files if ledger.is_read(f) and (repository.root / f).is_file()]
+
     with context.store.writing():
-        files = [file for file in repository.paths(*listing) if ledger.is_read(file)]
-        unsettled = context.unfiltered().values("id", equal("authority", "pending") | WAITING)
-    waiting, paths = {row[0] for row in unsettled}, {f: repository.root / f for f in files}
-    return [
-        file
-        for file, path in paths.items()
-        if path.is_file()  # a deletion is no act of ours
-        if not any(
-            event.record in waiting and not event.author.is_operator
-            for _, event in ledger.sound(path.read_bytes())
-        )
-    ]
+        edited = listed("--modified")
+        held = {f: _events((repository.root / f).read_bytes()) for f in listed("--others") + edited}
+        # A redaction rewrites a file and keeps its events. Any other edit is damage.
+        for name, data in repository.blobs(f"HEAD:{file}" for file in edited):
+            file, before = name.removeprefix("HEAD:"), _events(data)
+            if before.keys() != held[file].keys():
+                del held[file]
+        unreviewed = _unreviewed(context, [e for events in held.values() for e in events.values()])
+    return [file for file, events in held.items() if unreviewed.isdisjoint(events)]
+
+
+def _events(data: bytes) -> dict[str, Event]:
+    return {event.id: event for _, event in ledger.sound(data)}
+
+
+def _unreviewed(context: Context, events: list[Event]) -> set[str]:
+    """The agents' events on each record that awaits approval, or that a merge would change.
+
+    The second is not implied by the first: a later act can hide a waiting one, and not undo it.
+    """
+    reading = context.unfiltered()
+    acts = {event.id: event.record for event in events if not event.author.is_operator}
+    where = among("id", set(acts.values())) & ~equal("authority", "context")
+    history = reading.events(where)
+    now = fold(history)
+    then = fold(replace(held, merged=held.merged or held.event.id in acts) for held in history)
+    waiting = {
+        record.id
+        for record in reading.records(where)
+        if (record.is_rule and record.authority == "pending")
+        or any(act.awaiting != "replacement" for act in record.waiting)
+        or _force(now[record.id]) != _force(then[record.id])
+    }
+    return {h.event.id for h in history if not h.merged and acts.get(h.event.id) in waiting}
+
+
+def _force(record: Record) -> tuple[str, str]:
+    return record.authority, record.standing
 
 
 def exchange(root: Path, files: list[str]) -> None:
