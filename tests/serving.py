@@ -8,13 +8,20 @@ with serving(repo) as server:
 
 import hashlib
 import json
+import os
 import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx2
 from world import STRATA, Place
+
+from strata.cli.arguments import parse
+from strata.ops import registry
+from strata.ops.context import Caller
 
 
 class Client(httpx2.Client):
@@ -42,7 +49,12 @@ class Server:
     clients: list = field(default_factory=list)
 
     def token(self, user, *options):
-        return self.place.operator("token-create", user, *options)["token"]
+        """Made in this process, since starting a command costs more than most tests do."""
+        operation, place = registry.load("token-create"), self.place.operator
+        given, _ = parse(operation, [user, *options])
+        with patch.dict(os.environ, place.env, clear=True):
+            caller = Caller(place.path, place.env, datetime.now(UTC))
+            return registry.call(operation, given, caller).result.token
 
     def connect(self, token=None, **headers):
         headers |= {"Authorization": f"Bearer {token}"} if token else {}

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import shutil
+import signal
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +13,10 @@ from pathlib import Path
 import pytest
 from serving import csrf_of, serving
 from world import TEAMS, empty_folder, unavailable
+
+from strata.server import listening
+
+pytestmark = pytest.mark.xdist_group("server")  # one worker, so one server
 
 SECRET = "DB_PASS=swordfish\n"
 
@@ -209,21 +215,33 @@ def test_what_needs_the_callers_own_machine_is_not_offered(operator):
         assert operator.refused(name, 404)
 
 
-def test_commands_need_the_flag_and_then_allow(repo):
-    command = [sys.executable, "-c", "open('ran', 'w')"]
-    repo.operator("allow", "--", *command)
-    with serving(repo) as server:
-        token = server.token("cloud")
-        assert (
-            "--run-commands"
-            in server.connect(token).refused("run", 403, command=command)["message"]
-        )
-    assert not (repo.path / "ran").exists()
-    with serving(repo, "--run-commands") as server:
-        agent = server.connect(token)
+def test_commands_need_the_flag_and_then_allow(server, api):
+    command, place = [sys.executable, "-c", "open('ran', 'w')"], server.place
+    place.operator("allow", "--", *command)
+    assert "--run-commands" in api.refused("run", 403, command=command)["message"]
+    assert not (place.path / "ran").exists()
+    with serving(place, "--run-commands") as willing:
+        agent = willing.connect(api.token)
         assert agent.refused("run", 403, command=[*command, "more"])["code"] == "no_consent"
         assert agent("run", command=command)["exit"] == 0
-    assert (repo.path / "ran").exists()
+    assert (place.path / "ran").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no signal that asks a process to end.")
+def test_a_request_that_outlasts_a_stopping_server_is_told_so(server, api):
+    with socket.create_server(("127.0.0.1", 0)) as ours, ThreadPoolExecutor(1) as pool:
+        ours.settimeout(60)
+        script = f"import socket; socket.create_connection({ours.getsockname()}).recv(1)"
+        command = [sys.executable, "-c", script]
+        server.place.operator("allow", "--", *command)
+        with serving(server.place, "--run-commands") as stopping:
+            asked = pool.submit(stopping.connect(api.token).refused, "run", 503, command=command)
+            with ours.accept()[0] as running:
+                stopping.process.send_signal(signal.SIGINT)
+                assert asked.result()["code"] == "stopped"
+                running.settimeout(60)
+                assert running.recv(1) == b""  # the command does not outlive the server
+                assert stopping.process.wait(60) == 0
 
 
 def test_the_server_users_key_signs_for_nobody_else(repo):
@@ -300,6 +318,24 @@ def test_the_go_stratas_routes(api):
     assert [hit["id"] for hit in found()] == [second.json()["id"]]
     assert api.delete("/api/memory", params={"id": second.json()["id"]}).status_code == 200
     assert found() == []
+
+
+def test_the_go_stratas_routes_take_a_clients_id_and_flatten_nothing(api):
+    mine = {"id": "3f2b8c1e-1111-4222-8333-444455556666", "content": "It has an id already"}
+    assert api.put("/api/memory", json=mine).status_code == 404
+    assert api("show", id=api.post("/api/memory", json=mine).json()["id"])
+    decision = api.note("Use queues", "decision", why="They absorb bursts")
+    assert api.put("/api/memory", json={"id": decision, "content": "Do not"}).status_code == 409
+    assert api("show", id=decision)["standing"] == "current"
+
+
+def test_an_answers_body_does_not_wait_for_its_head_to_be_acknowledged():
+    with (
+        listening.bind("127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def test_the_canvas_is_a_value(api):

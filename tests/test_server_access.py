@@ -14,6 +14,8 @@ from strata.server import reach
 from strata.server.app import application
 from strata.server.site import Settings, Site
 
+pytestmark = pytest.mark.xdist_group("server-access")  # one worker, so one server
+
 OPERATIONS = reach.offered()
 NAMING = ("id", "ids", "old", "new")
 PAGE = {"Accept": "text/html"}
@@ -207,13 +209,16 @@ def test_a_large_body_is_refused_with_or_without_a_length(web):
         assert web.post("/api/v1/claim", content=body).status_code == 413
 
 
-def test_each_token_has_its_own_rate(repo):
-    with serving(repo, "--rate", "2") as server:
-        for client, status in ((server.client("a"), 200), (server.connect("guess"), 401)):
+def test_each_token_has_its_own_rate(server):
+    with serving(server.place, "--rate", "2") as server:
+        for client, status in (
+            (server.client("a", "--operator"), 200),
+            (server.connect("guess"), 401),
+        ):
             answers = [client.get("/api/v1/types") for _ in range(3)]
             assert [answer.status_code for answer in answers] == [status, status, 429]
             assert int(answers[-1].headers["Retry-After"]) > 0
-        assert server.client("b")("whoami")
+        assert server.client("b", "--operator")("whoami")
         assert server.connect().get("/health").status_code == 200
 
 

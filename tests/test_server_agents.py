@@ -14,6 +14,8 @@ from world import STRATA, empty_folder
 
 from strata.mcp import stdio, tools
 
+pytestmark = pytest.mark.xdist_group("server-agents")  # one worker, so one server
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from strata.model.errors import StrataError, UsageError
-from strata.model.records import TASK
+from strata.model.records import LIVE, TASK, Record
 from strata.ops.context import Context
 from strata.server import replies
 from strata.server.api import body_of
@@ -65,6 +65,21 @@ def _tier(context: Context, user_id: str | None) -> tuple[str | None, list[str]]
     return None, [" ".join(user_id.lower().split())] if user_id and user_id.strip() else []
 
 
+def _replaced(context: Context, name: str | None, method: str) -> Record | None:
+    """A client may make up the id of what it posts. The answer has the real one."""
+    try:
+        old = context.reading().find(name) if name else None
+    except StrataError as error:
+        if method == "POST" and error.code == "not_found":
+            return None
+        raise
+    if old and (old.kind != "note" or old.is_rule):
+        raise StrataError(
+            "conflict", f"{old.name} is more than a note. Use `claim` with `supersedes`."
+        )
+    return old
+
+
 def _pointers(metadata: dict[str, Any]) -> list[str]:
     """As sources, not anchors: a client's files, such as a vault's notes, need not be here."""
     lists = (metadata.get(name) for name in ("refs", "doc_refs", "code_refs"))
@@ -107,8 +122,9 @@ def routes(site: Site) -> list[BaseRoute]:
         given: Memory = await _given(request, Memory)
         if request.method == "PUT" and not given.id:
             raise UsageError("A PUT replaces a record. Give its `id`.")
-        scope, tags = await site.read(request, lambda context: _tier(context, given.user_id))
-        old = await site.read(request, lambda c: given.id and c.reading().find(given.id))
+        (scope, tags), old = await site.read(
+            request, lambda c: (_tier(c, given.user_id), _replaced(c, given.id, request.method))
+        )
         filed = await call(
             request,
             "claim",
@@ -125,7 +141,8 @@ def routes(site: Site) -> list[BaseRoute]:
 
     async def forget(request: Request) -> Response:
         retired = await call(request, "retire", id=request.query_params.get("id"))
-        return replies.json({"status": "success", "id": retired["id"]})
+        status = "pending" if retired["standing"] in LIVE else "success"
+        return replies.json({"status": status, "id": retired["id"]})
 
     async def search(request: Request) -> Response:
         given: Query = await _given(request, Query)

@@ -1,5 +1,6 @@
 """What every request passes before any route sees it, so that a new route is closed by default."""
 
+import asyncio
 import hmac
 import ipaddress
 import re
@@ -42,8 +43,12 @@ class Gate:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
 
+        answering = False
+
         async def send_guarded(message: Message) -> None:
+            nonlocal answering
             if message["type"] == "http.response.start":
+                answering = True
                 headers = MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
@@ -63,7 +68,14 @@ class Gate:
         async def receive_again() -> Message:
             return unread.pop() if unread else await receive()
 
-        return await self._app(scope, receive_again, send_guarded)
+        try:
+            await self._app(scope, receive_again, send_guarded)
+        except asyncio.CancelledError:
+            if not self._site.feed.closed:
+                raise
+            if not answering:  # it outlasted the time that a stopping server gives
+                message = "The server stopped before this was done. See `log`, then try again."
+                await replies.refusal(StrataError("stopped", message))(scope, receive, send_guarded)
 
     async def _admit(self, request: Request) -> bytes | Response:
         """The request's body, or the answer that turns it away."""

@@ -1,7 +1,10 @@
 """Listening on a port until told to stop."""
 
+import os
 import socket
 import sys
+import threading
+import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import cached_property
@@ -12,19 +15,23 @@ from strata.model.errors import StrataError
 from strata.server.app import application
 from strata.server.site import Site
 
-_GRACE = 10
+_GRACE = 5  # well within the 10 seconds after which Docker kills
 
 
 def bind(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=1024)
+        listener = socket.create_server((host, port), family=family, backlog=1024)
     except (OSError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise StrataError(
             "cannot_listen",
             f"Cannot listen on {host} port {port}: {cause}. Choose another with --host or --port.",
         ) from None
+    # asyncio sets this only on sockets that it made. Without it, each answer on a connection that
+    # is kept open waits 40 ms between its head and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _unlock_cached_properties() -> None:
@@ -60,4 +67,14 @@ def serve(site: Site, listener: socket.socket, ready: Callable[[], None]) -> Non
         lifespan="on",
         timeout_graceful_shutdown=_GRACE,
     )
-    Server(config).run([listener])
+    try:
+        Server(config).run([listener])
+    finally:
+        threading.Thread(target=_leave_work_behind, daemon=True).start()
+
+
+def _leave_work_behind() -> None:
+    """At exit Python waits for worker threads, and one may be in a command for ten minutes."""
+    threading.main_thread().join()
+    time.sleep(0.5)  # an exit that waits for nothing is over by then, with its own status
+    os._exit(0)

@@ -17,7 +17,7 @@ MEANINGS = {
     421: "The server does not answer to that Host",
     422: "The request breaks a rule",
     429: "Too many requests; see Retry-After",
-    503: "The server cannot read or write its base",
+    503: "The server cannot read or write its base, or is stopping",
 }
 _STATUSES = {
     400: "usage bad_json",
@@ -32,7 +32,7 @@ _STATUSES = {
     421: "foreign_host",
     429: "rate_limited",
     500: "bug",
-    503: "storage unwritable no_base no_fleet bad_fleet bad_config no_folder",
+    503: "storage unwritable no_base no_fleet bad_fleet bad_config no_folder stopped",
 }
 _STATUS = {code: status for status, codes in _STATUSES.items() for code in codes.split()}
 
