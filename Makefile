@@ -8,10 +8,17 @@ HARNESSES ?= claude-code codex gemini opencode copilot
 HARNESS_FOLDER ?= $(VENV)/harnesses
 VERSIONS := tests/harnesses/versions.txt
 
-.PHONY: test test-harnesses lint demo docs bench
+# MCP's conformance runner. `test` uses it once `tools` has installed it.
+RUNNER := $(abspath $(VENV))/conformance
+MCP_CONFORMANCE ?= $(RUNNER)/run
+export MCP_CONFORMANCE
+
+.PHONY: test tools test-harnesses lint demo docs bench
 
 test: $(READY)
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadgroup
+
+tools: $(RUNNER)/run $(HARNESSES:%=$(HARNESS_FOLDER)/%/.ready)
 
 test-harnesses: $(READY) $(HARNESSES:%=$(HARNESS_FOLDER)/%/.ready)
 	HARNESSES="$(HARNESSES)" HARNESS_FOLDER="$(HARNESS_FOLDER)" $(BIN)/pytest -n 2 tests/harnesses
@@ -35,6 +42,17 @@ $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	@touch $@
+
+# It needs Node 22, which comes from conda-forge where the machine's own is older.
+$(RUNNER)/run:
+	mkdir -p $(@D)
+	npm install --prefix $(@D) --ignore-scripts --no-audit --no-fund --loglevel error \
+	  --save-exact @modelcontextprotocol/conformance@0.1.16
+	node -e 'process.exit(+(parseInt(process.versions.node) < 22))' || \
+	  micromamba create -q -y -p $(@D)/node --override-channels -c conda-forge nodejs=22
+	printf '#!/bin/sh\nPATH="%s/node/bin:$$PATH" exec "%s/node_modules/.bin/conformance" "$$@"\n' \
+	  $(@D) $(@D) > $@
+	chmod +x $@
 
 $(HARNESS_FOLDER)/%/.ready: $(VERSIONS)
 	package=$$(grep '^$* ' $(VERSIONS)) && mkdir -p $(@D) && \

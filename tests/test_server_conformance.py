@@ -11,6 +11,8 @@ import pytest
 from serving import serving
 from world import empty_folder, unavailable
 
+pytestmark = pytest.mark.xdist_group("conformance")  # one worker, so one server
+
 SCENARIOS = (
     *("server-initialize", "ping", "tools-list"),
     *("server-sse-multiple-streams", "dns-rebinding-protection"),
@@ -21,7 +23,7 @@ _HOPS = ("connection", "transfer-encoding", "content-length", "date")
 @pytest.fixture(scope="module")
 def program():
     if not (found := shutil.which(os.environ.get("MCP_CONFORMANCE", "conformance"))):
-        unavailable("Set MCP_CONFORMANCE to @modelcontextprotocol/conformance, on Node 22.")
+        unavailable("Run `make tools`, or set MCP_CONFORMANCE to the conformance runner.")
     return os.path.abspath(found)
 
 
