@@ -20,11 +20,15 @@ from strata.store.deliveries import Delivery
 from strata.store.past import moment
 from strata.store.reading import Reading
 from strata.store.schema import CLONE
-from strata.store.where import ALL, Where, equal
+from strata.store.where import Where, equal
 
 _LISTED = 10
 _CHANGES = Where("e.type != 'record' AND e.type != 'admission'")  # spelt as its index is
-_WRITTEN_HERE = Where(f"(SELECT held & {CLONE} FROM events WHERE id = r.id)")
+# One record for each agent's session that has filed since a time, in a place with these bits.
+_A_FILING = """r.n IN (SELECT (
+    SELECT n FROM records t WHERE t.session = s.session AND t.at >= ? AND NOT t.human
+    AND t.origin IS NOT 'evaluator' AND (SELECT held & ? FROM events WHERE id = t.id) LIMIT 1
+) FROM (SELECT DISTINCT session FROM records WHERE session IS NOT NULL) s)"""
 # How much each fault of a live record is likely to mislead.
 _FAULTS = {
     "refuted": 4,
@@ -262,9 +266,8 @@ def _sessions(
 
     # Most events file or admit a record, and the index has those sessions without decoding any.
     everything = context.unfiltered()
-    own = _WRITTEN_HERE if context.checkout.clone else ALL
-    filings = Where("r.session IS NOT NULL AND NOT r.human AND r.at >= ?", (since,)) & own
-    filers = everything.values("DISTINCT r.session", filings & ~equal("origin", "evaluator"))
+    places = CLONE if context.checkout.clone else -1
+    filers = everything.values("r.session", Where(_A_FILING, (since, places)))
     events = everything.events(sessions.since(since) & _CHANGES)
     ours = (held.event.author for held in events if held.clone or not context.checkout.clone)
     filed = named({author.session for author in ours if not author.is_operator})
