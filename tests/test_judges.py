@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from scripted_model import INPUT_TOKENS, OUTPUT_TOKENS, Held, Raw, Said, ScriptedModel
-from warm import Warm
+from test_mcp import call
 from world import STRATA, TEAMS
 
 from strata.judge.prompts import tokens_in
@@ -31,8 +31,7 @@ def model():
 @pytest.fixture
 def api(teams, model):
     """An agent of `api`, whose user has set a judge."""
-    place = Warm.of(teams).agent("api")
-    return place.using(**model.environment, STRATA_MANAGER_MODEL="qwen3:8b")
+    return teams.agent("api").using(**model.environment, STRATA_MANAGER_MODEL="qwen3:8b")
 
 
 def unjudged(place):
@@ -358,3 +357,18 @@ def test_check_fails_a_record_that_went_round_the_model(api, model):
     assert "asks for a model judge" in error["detail"]
     api("retire", slipped)
     api("check")
+
+
+def test_a_stdio_server_reads_while_its_claim_is_judged(api, model):
+    held = Held(says("decline", "Off topic."))
+    model.play(held)
+    calls = (call("claim", kind="note", title="Lunch is at noon"), call("catalog") | {"id": 2})
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([STRATA, "mcp"], cwd=api.path, env=api.env, text=True, **pipes) as server:
+        print(*map(json.dumps, calls), sep="\n", file=server.stdin)
+        server.stdin.close()  # what is under way is still answered
+        read = json.loads(server.stdout.readline())
+        held.release.set()
+        claimed = json.loads(server.stdout.readline())
+    assert read["id"] == 2 and "pending judge" in str(read["result"])
+    assert claimed["id"] == 1 and "Off topic" in str(claimed["result"])

@@ -6,7 +6,9 @@ that slow. Every request gets an answer, and the process ends when its input doe
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,6 +18,7 @@ from strata.mcp import tools
 from strata.model import limits
 from strata.model.errors import StrataError, UsageError, suggest
 from strata.model.input import parse_json
+from strata.ops import turns
 from strata.ops.registry import MODULES
 from strata.version import __version__
 
@@ -28,6 +31,7 @@ _CACHING = {"ttlMs": 0, "cacheScope": "private"}
 _PARSE, _INVALID, _NO_METHOD, _PARAMS, _INTERNAL, _REVISION = (
     *(-32700, -32600, -32601, -32602, -32603, -32022),
 )
+_JUDGED = (b'"claim"', b'"write"', b'"publish"', b'"ratify"', b'"rejudge"')
 _USAGE = """\
 usage: strata mcp [--tools default|all] [--url URL] [-C FOLDER]
 
@@ -147,20 +151,37 @@ class Server:
 
 
 def serve(server: Server, source: BinaryIO, sink: BinaryIO) -> None:
+    """Calls are taken in order. One that waits for a judge lets those after it go first."""
+    sending = threading.Lock()
+
+    def send(reply: object) -> None:
+        if reply is not None:
+            with sending:
+                sink.write(msgspec.json.encode(reply) + b"\n")
+                sink.flush()
+
+    def answer_aside(line: bytes, free: threading.Event) -> None:
+        turns.step_aside.set(free.set)
+        try:
+            with suppress(BrokenPipeError):  # the loop learns of it by itself
+                send(server.answer(line))
+        finally:
+            free.set()
+
     while line := source.readline(limits.LINE_BYTES + 1):
-        reply: object
         if len(line) > limits.LINE_BYTES:
             start = end = line
             while line and not line.endswith(b"\n"):
                 line = source.readline(limits.LINE_BYTES)
                 end = end[-300:] + line
             message = f"The message is over the limit of {limits.LINE_BYTES:,} bytes. Shorten it."
-            reply = server.refuse(start[:400] + end[-300:], _INVALID, message)
-        else:
-            reply = server.answer(line) if line.strip() else None
-        if reply is not None:
-            sink.write(msgspec.json.encode(reply) + b"\n")
-            sink.flush()
+            send(server.refuse(start[:400] + end[-300:], _INVALID, message))
+        elif any(name in line for name in _JUDGED):  # a wrong guess only costs a thread
+            free = threading.Event()
+            threading.Thread(target=answer_aside, args=(line, free)).start()
+            free.wait()
+        elif line.strip():
+            send(server.answer(line))
 
 
 def start(arguments: Sequence[str], show: Callable[[str], None]) -> int:
@@ -183,9 +204,9 @@ def start(arguments: Sequence[str], show: Callable[[str], None]) -> int:
 
         server = Relay(home, chosen == "all", url)
     # Whatever a library prints must not land in the protocol's stream.
-    sink, sys.stdout = sys.stdout.buffer, sys.stderr
+    sink, sys.stdout = sys.stdout, sys.stderr
     try:
-        serve(server, sys.stdin.buffer, sink)
+        serve(server, sys.stdin.buffer, sink.buffer)
     except (BrokenPipeError, KeyboardInterrupt):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sink.fileno())
     return 0

@@ -18,7 +18,7 @@ from strata.model import rights
 from strata.model.errors import StrataError, plural
 from strata.model.events import Terms, short
 from strata.model.records import Record
-from strata.ops import models
+from strata.ops import models, turns
 from strata.ops.batch import writing
 from strata.ops.context import Context
 from strata.ops.judged import Judged
@@ -106,6 +106,7 @@ class Docket:
                     f"{attempts.PAUSE_SECONDS // 60} minutes.",
                 )
             past.asking[record.id] = time.time() + client.endpoint.timeout
+        turns.step_aside.get()()
         try:
             return hearing.ask(client)
         except ModelFailure as failure:
