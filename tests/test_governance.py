@@ -45,6 +45,7 @@ def test_a_reference_carries_only_what_is_published_for_one_hop(fleet):
     assert web.refused("brief", "--scope", "api")["code"] == "not_permitted"
     for act in (("publish", shared), ("withdraw", shared), ("retire", shared)):
         assert web.refused(*act)["code"] == "not_permitted"
+    assert web.refused("promote", shared, "--to", "company")["code"] == "not_permitted"
     assert ads.titles() == company.titles() == []
     assert api("withdraw", shared, "Not stable")["standing"] == "current"
     assert web.titles() == api.titles("--published") == []
@@ -191,5 +192,6 @@ def test_a_proposal_shows_the_rules_that_ratifying_it_would_end(repo):
     harmless = repo.note("Use tabs", "--directive")
     repo("supersede", rule, harmless)
     assert f"It then supersedes {rule[:12]}." in repo.operator.run("show", harmless).stdout
-    ratified = repo.operator("ratify", harmless)
+    assert "also ends note.all-changes" in repo.operator.run("ratify", harmless).stderr
+    ratified = repo("show", harmless)
     assert (ratified["supersedes"], ratified["would_supersede"]) == ([rule], [])

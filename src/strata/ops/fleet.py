@@ -147,6 +147,7 @@ def ratify(context: Context, request: Ratify) -> Detail:
                 for act in old.waiting:
                     if act.by == record.id and old.authority == "directive":
                         _approve(batch, old, act, request.reason)
+                        context.notices.append(f"That also ends {lines.word(old.name)}.")
         elif removals := removals_of(record):
             context.require_operator("approve the removal of a directive")
             _approve(batch, record, removals[0], request.reason)

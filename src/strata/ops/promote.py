@@ -81,6 +81,12 @@ def promote(context: Context, request: Promote) -> Promoted:
         if record.withdrawn:
             state = record.trust if record.live else "not live"
             raise StrataError("ended", f"{record.name} is {state}, so it cannot be promoted.")
+        if record.scope in reading.reader.referenced:
+            raise StrataError(
+                "not_permitted",
+                f"{record.name} is only published to your scope, and goes no further. "
+                "File a record of your own that links to it.",
+            )
         if record.base in ("user", "private"):
             context.require_operator("share a private record")
     if request.to in (GLOBAL, *context.fleet.scopes):
