@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scripted_model import KEY, Held, Raw, ScriptedModel, embedding
-from warm import Warm
 
 from strata.search import embedder, scales
 from strata.store.config import UserConfig
@@ -39,8 +38,7 @@ def model():
 @pytest.fixture
 def user(repo, model):
     repo.load([{"kind": "note", "title": title} for title in NOTES])
-    place = Warm.of(repo)
-    return place.using(**model.environment, STRATA_EMBEDDING_MODEL="openai:nomic-embed-text")
+    return repo.using(**model.environment, STRATA_EMBEDDING_MODEL="openai:nomic-embed-text")
 
 
 @pytest.fixture
