@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-PARTS = ("recall", "speed", "hooks", "overhead", "anchors")
+PARTS = ("recall", "speed", "hooks", "overhead", "anchors", "console")
 
 for name in sys.argv[1:] or PARTS:
     if name not in PARTS:

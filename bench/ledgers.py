@@ -1,4 +1,4 @@
-"""Projects of any size whose memory looks like a fleet's: many kinds, links, anchors, replacements."""
+"""Projects of any size with memory like a fleet's: many kinds, links, anchors, replacements."""
 
 import json
 import random

@@ -28,7 +28,7 @@ def test_bare_strata_shows_six_commands_and_help_shows_all(folder):
 
 
 def test_every_command_answers_json_with_one_object(repo):
-    for name in sorted(set(commands(repo)) - {"mcp", "demo", "hook"}):
+    for name in sorted(set(commands(repo)) - {"mcp", "demo", "hook", "serve"}):
         done = repo.run(name, "--json")
         reply = json.loads(done.stdout)
         assert done.returncode in (0, 1, 2), (name, reply)

@@ -4,13 +4,13 @@ import json
 import os
 import re
 import subprocess
-import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import forking
 import pytest
 
-STRATA = str(Path(sys.executable).with_name("strata"))
+STRATA = forking.STRATA
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 TEAMS = """\
@@ -64,14 +64,8 @@ class Place:
     env: dict = field(repr=False)
 
     def run(self, *arguments, stdin=b""):
-        done = subprocess.run(
-            [STRATA, *map(str, arguments)],
-            cwd=self.path,
-            env=self.env,
-            input=stdin.encode() if isinstance(stdin, str) else stdin,
-            capture_output=True,
-            timeout=240,
-        )
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        done = forking.run(list(map(str, arguments)), self.path, self.env, data)
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         # A command that `run` starts may print a traceback of its own.
         assert not re.search(r'File ".*strata[/\\]cli[/\\]', done.stderr), done.stderr
