@@ -17,7 +17,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import httpx2
-from world import STRATA, Place
+from world import STRATA, Place, empty_folder
 
 from strata.cli.arguments import parse
 from strata.ops import registry
@@ -71,6 +71,17 @@ class Server:
         client = self.connect()
         assert client.get(self.link).status_code == 303
         return client
+
+
+def shared_repo(tmp_path_factory, files):
+    """A repository with a base and these files, for a module's tests to share."""
+    place = empty_folder(tmp_path_factory.mktemp("served"))
+    place.git("init")
+    place("init")
+    for name, text in files.items():
+        place.write(name, text)
+    place.commit()
+    return place
 
 
 @contextmanager

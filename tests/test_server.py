@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from serving import csrf_of, serving
-from world import TEAMS, empty_folder, unavailable
+from serving import csrf_of, serving, shared_repo
+from world import TEAMS, unavailable
 
 from strata.server import listening
 
@@ -23,14 +23,8 @@ SECRET = "DB_PASS=swordfish\n"
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    place = empty_folder(tmp_path_factory.mktemp("served"))
-    place.git("init")
-    place("init")
-    place.write(".strata/fleet.yaml", TEAMS)
-    place.write(".gitignore", ".env\n")
-    place.write(".env", SECRET)
-    place.write("app.py", "def main():\n    return 1\n")
-    place.commit()
+    files = {".gitignore": ".env\n", ".env": SECRET, "app.py": "def main():\n    return 1\n"}
+    place = shared_repo(tmp_path_factory, files | {".strata/fleet.yaml": TEAMS})
     # None of this may reach a caller's identity.
     with serving(place.using(STRATA_MODEL="gemini-3", STRATA_AGENT_ROLE="researcher")) as running:
         running.place = place

@@ -6,8 +6,8 @@ import re
 import subprocess
 
 import pytest
-from serving import csrf_of, serving
-from world import STRATA, TEAMS, empty_folder
+from serving import csrf_of, serving, shared_repo
+from world import STRATA, TEAMS
 
 from strata.ops import registry
 from strata.server import reach
@@ -23,12 +23,7 @@ PAGE = {"Accept": "text/html"}
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    place = empty_folder(tmp_path_factory.mktemp("served"))
-    place.git("init")
-    place("init")
-    place.write(".strata/fleet.yaml", TEAMS)
-    place.write("app.py", "x = 1\n")
-    place.commit()
+    place = shared_repo(tmp_path_factory, {".strata/fleet.yaml": TEAMS, "app.py": "x = 1\n"})
     with serving(place, "--url", "https://memory.example.com") as running:
         running.link = running.link.replace("https://memory.example.com", running.url)
         yield running

@@ -9,8 +9,8 @@ import httpx2
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
-from serving import serving
-from world import STRATA, empty_folder
+from serving import serving, shared_repo
+from world import STRATA
 
 from strata.mcp import stdio, tools
 
@@ -19,11 +19,7 @@ pytestmark = pytest.mark.xdist_group("server-agents")  # one worker, so one serv
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    place = empty_folder(tmp_path_factory.mktemp("served"))
-    place.git("init")
-    place("init")
-    place.write("app.py", "def main():\n    return 1\n")
-    place.commit()
+    place = shared_repo(tmp_path_factory, {"app.py": "def main():\n    return 1\n"})
     guard = ("--directive", "--paths", "*.py", "--forbid", r"\beval\(")
     place.operator.note("Never call eval", *guard, kind="constraint")
     place.operator.note("main must return one", "--anchor", "app.py#main")
@@ -144,6 +140,26 @@ def test_hooks_brief_guard_and_remind_through_a_server(server, cloud):
     assert hook(cloud.using(STRATA_FRESHNESS_STRICT="1"), "stop", "one")["decision"] == "block"
     told = server.place.operator("exposure", "constraint.never-call-eval")["sessions"]
     assert [one["edited"] for one in told if one["session"].endswith(":one")] == [["app.py"]]
+
+
+def test_a_hook_is_told_nothing_of_an_ignored_file(server, cloud):
+    server.place.write(".git/info/exclude", "local.py\n")
+    server.place.write("local.py", "def key():\n    return 1\n")
+    server.place.note("Kept on one machine", "--anchor", "local.py#key")
+    server.place.write("local.py", "def swordfish():\n    return 1\n")
+    told = hook(cloud, "start", "ignored")["additionalContext"]
+    assert "Kept on one machine" in told and "swordfish" not in told
+
+
+def test_a_remote_hook_does_not_lift_a_private_guard_of_the_servers_clone(server, cloud):
+    local = server.place.using(STRATA_HARNESS=None, STRATA_AGENT_SESSION_ID=None)
+    guard = ("--directive", "--private", "--paths", "*.py", "--forbid", "pickle")
+    server.place.operator.note("No pickles here", *guard, kind="constraint")
+    hook(cloud, "start", "afar")  # the first to see that memory has changed
+    assert hook(cloud, "pre-edit", "afar", **edit(cloud, "import pickle")) == {}
+    hook(local, "start", "beside")
+    denied = hook(local, "pre-edit", "beside", **edit(local, "import pickle"))
+    assert denied["permissionDecision"] == "deny"
 
 
 def test_a_guard_holds_in_a_file_of_any_size(cloud):

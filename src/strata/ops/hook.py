@@ -25,9 +25,9 @@ def answer(caller: Caller, moment: Moment, opened: Callable[[], None]) -> Answer
     """Calls `opened` once the index is up to date."""
     try:
         try:
-            return _answer(Context(caller), moment, opened)
+            return answer_in(Context(caller), moment, opened)
         except CORRUPTION:  # the index is disposable, so try once more with a new one
-            return _answer(Context(caller, anew=True), moment, opened)
+            return answer_in(Context(caller, anew=True), moment, opened)
     except StrataError as error:
         if moment.event not in _STARTS or not moment.listens or error.code == "foreign_base":
             raise
@@ -45,7 +45,8 @@ def warm(caller: Caller) -> None:
             context.store.close()
 
 
-def _answer(context: Context, moment: Moment, opened: Callable[[], None]) -> Answer:
+def answer_in(context: Context, moment: Moment, opened: Callable[[], None]) -> Answer:
+    """It closes the context."""
     checkout, session = context.checkout, context.identity.session
     secrets.refuse(session)
     with closing(context), ExitStack() as stack:
@@ -54,11 +55,13 @@ def _answer(context: Context, moment: Moment, opened: Callable[[], None]) -> Ans
 
             if denial := hook_edits.ledger_denial(Listener(context, moment)):
                 return Answer("deny", denial)
+        # A server's caller has no use for a watchlist, and would make one with no private record.
+        local = context.caller.bearer is None
         # In this order, so that the index is at least as new as the list.
-        began, watchlist = time.time_ns(), Watchlist.load(checkout)
+        began, watchlist = time.time_ns(), Watchlist.load(checkout) if local else None
         context.fleet  # noqa: B018
         opened()
-        if not watchlist or (moment.files and watchlist.lost_a_file(moment.files)):
+        if local and (not watchlist or (moment.files and watchlist.lost_a_file(moment.files))):
             from strata.ops import hook_watchlist
 
             watchlist = hook_watchlist.make(context, began)

@@ -70,9 +70,9 @@ def _answer(context: Context, asked: Question) -> Answer:
         room=ROOM,
     )
     environment = {"STRATA_FRESHNESS_STRICT": asked.strict}
-    return hook.answer(
-        replace(caller, environment=environment, resident=False), moment, lambda: None
-    )
+    # In this context and no new one, since its tree keeps to the files that a server may read.
+    context.caller = replace(caller, environment=environment, resident=False)
+    return hook.answer_in(context, moment, lambda: None)
 
 
 def routes(site: Site) -> list[BaseRoute]:
