@@ -35,13 +35,37 @@ def test_a_golden_ledger_gives_its_state(folder, golden):
     assert folder.git("status", "--porcelain", ".strata/ledger") == ""
 
 
+def proof_state(folder):
+    """Less what depends on the day, or on code, which this golden ledger comes without."""
+    shutil.copytree(GOLDEN / "v1-proof" / "strata", folder.path / ".strata")
+    folder.git("init")
+    folder.commit()
+    found = folder.operator("catalog", "--authority", "directive,context,pending,declined")
+    keys = ("id", "name", "authority", "standing", "trust", "published", "excerpt", "assurance")
+    return [
+        {key: record[key] for key in keys}
+        | {"flags": sorted(set(record["flags"]) - {"gone", "stale", "expired"})}
+        | {"proofs": [proof["command"] for proof in record["proofs"]]}
+        for record in found["records"][::-1]
+    ]
+
+
+def test_receipts_verdicts_publications_contracts_and_signatures_keep_their_meaning(folder):
+    expected = (GOLDEN / "v1-proof" / "state.jsonl").read_bytes().splitlines()
+    assert proof_state(folder) == list(map(json.loads, expected))
+    assert folder.operator("validate")["errors"] == []
+    contract = folder.operator("show", "contract.keep-the-shop-importable")
+    assert contract["progress"][0] == "Contract: verified"
+    assert [signed["status"] for signed in contract["signed"]] == ["good"]
+
+
 def test_the_hashes_are_what_the_specification_says():
     """Checked with another implementation of RFC 8785, and none of our code."""
 
     def digest(value):
         return hashlib.sha256(rfc8785.dumps(value)).hexdigest()
 
-    paths = (GOLDEN / "v1").rglob("*.jsonl")
+    paths = GOLDEN.glob("v1*/**/ledger/*/*.jsonl")
     events = [json.loads(line) for path in paths for line in path.read_bytes().splitlines()]
     assert len(events) > 40
     for event in events:

@@ -197,6 +197,14 @@ def test_a_contract_does_not_give_an_ignored_files_hash(server, api, operator):
     assert answer.status_code == 403
 
 
+def test_a_rebaseline_does_not_give_an_ignored_files_hash(server, api):
+    filed = server.place.agent("api").note("It follows the settings", "--env", ".env")
+    digest = hashlib.sha256(server.place.write(".env", "PIN=1234\n").read_bytes()).hexdigest()
+    answer = api.post("/api/v1/anchor-resolve", json={"ids": [filed], "rebaseline": True})
+    assert "files that git shares" in answer.text
+    assert digest not in answer.text + json.dumps([api("show", id=filed), api("log", id=filed)])
+
+
 def test_no_other_repository_is_read_and_no_place_is_named(server, api):
     other = {"kind": "note", "title": "There", "anchors": "app.py", "repo": str(server.place.path)}
     assert "no other project" in api.refused("claim", 422, **other)["message"]

@@ -47,7 +47,11 @@ def address_of(
 
 
 def hashes(context: Context, files: Iterable[str]) -> tuple[FileHash, ...]:
-    return tuple(FileHash(f, file_hash(context.checkout.root, f)) for f in dict.fromkeys(files))
+    root = context.checkout.root
+    # `path` is where a server refuses a file that it does not give out.
+    return tuple(
+        FileHash(f, file_hash(root, context.path(str(root / f)))) for f in dict.fromkeys(files)
+    )
 
 
 def address_at(anchor: Anchor, place: Placement | None = None) -> Address:
