@@ -82,8 +82,10 @@ def _serve(name, address):
     import strata
 
     for package in ("cli", "ops", "hooks", "anchors", "evidence", "review", "mcp", "store"):
-        for module in pkgutil.iter_modules([os.path.join(strata.__path__[0], package)]):
-            importlib.import_module(f"strata.{package}.{module.name}")
+        for module in pkgutil.walk_packages(
+            [f"{strata.__path__[0]}/{package}"], f"strata.{package}."
+        ):
+            importlib.import_module(module.name)
     for library in (*_LIBRARIES, *(_SDKS if name == "sdks" else ())):
         importlib.import_module(library)
     gc.freeze()
@@ -129,7 +131,7 @@ def _become(words, folder, environment, streams):
         os.chdir(folder)
         os.environ.update(environment)
         sys.stdin, sys.stdout, sys.stderr = (
-            open(number, mode, encoding="utf-8", closefd=False)  # noqa: SIM115
+            open(number, mode, 1 if number == 2 else -1, encoding="utf-8", closefd=False)  # noqa: SIM115
             for number, mode in enumerate("rww")
         )
         sys.argv = [STRATA, *words]

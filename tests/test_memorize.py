@@ -520,11 +520,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from strata.ops.context import Caller, Context
 before = set(sys.modules)
-from strata.ops import evaluator
+from strata.ops.models import evaluator
 context = Context(Caller(Path.cwd(), os.environ, datetime.now(UTC)))
 started = evaluator.start(context, Path("../talk.md"))
 if "STRATA_EVALUATOR_MODEL" not in os.environ:
-    assert set(sys.modules) - before == {"strata.ops.evaluator"}, set(sys.modules) - before
+    added = set(sys.modules) - before
+    assert added == {"strata.ops.models", "strata.ops.models.evaluator"}, added
 sys.exit(0 if started else 9)
 """
 
@@ -578,6 +579,6 @@ def test_the_evaluator_ends_itself_at_its_time_limit(place, model):
     agent = Author("agent", session="s")
     run = evaluations.Evaluation("now", agent, "../talk.md", seconds=0.5)
     log = evaluations.begin(Checkout.around(place.path), run)
-    command = [sys.executable, "-m", "strata.ops.evaluating", log]
+    command = [sys.executable, "-m", "strata.ops.models.evaluating", log]
     subprocess.run(command, cwd=place.path, env=place.env, timeout=100)
     assert evaluated(place).outcome == "timeout" and not place.ledger()

@@ -28,9 +28,10 @@ def test_links_between_pages_lead_somewhere():
 
 def test_the_readme_s_first_commands_work(folder):
     blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"))
-    script = next(block for block in blocks if block.startswith("strata init"))
+    script = next(block for block in blocks if block.startswith("strata register"))
     folder.git("init")
     folder.write("AGENTS.md", "# Tests\n\nRun them with `make test`.\n")
+    folder.write(".claude/settings.json", "{}\n")
     folder.write("auth.py", "def renew_session():\n    return 1\n")
     path = f"{Path(sys.executable).parent}:{folder.env['PATH']}"
     done = subprocess.run(

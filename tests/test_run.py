@@ -116,10 +116,16 @@ for _ in range(400): sys.stdout.buffer.write(b"x" * 2**20)
 print("\\n" + "a line of a log\\n" * 200_000 + "the end")
 """,
     )
-    with started(repo, "--", *command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
+    # A process starts with its parent's peak, so a small one stands between it and pytest.
+    measure = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    words = [sys.executable, "-c", measure, STRATA, "run", "--", *command]
+    peak = int(subprocess.check_output(words, cwd=repo.path, env=repo.env))
     receipt = filed(repo)
-    assert status == 0 and usage.ru_maxrss < 300 * 1024
+    assert peak < 300 * (2**20 if sys.platform == "darwin" else 1024)
     assert receipt["passed"] == 3 and receipt["stdout"].endswith("a line of a log\nthe end\n")
 
 

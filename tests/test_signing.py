@@ -16,8 +16,8 @@ from securesystemslib.exceptions import VerificationError
 from securesystemslib.signer import SSlibKey
 
 import strata
-from strata.ops import keys
 from strata.ops.context import Caller, Context
+from strata.ops.proof import keys
 
 ME = OPERATOR | {"user": "test@example.com"}
 NOTE = {"kind": "note", "authority": "context", "standing": "current"}
@@ -38,7 +38,7 @@ def require_signatures(place):
 
 @pytest.fixture
 def asking(repo, monkeypatch):
-    """Calls a function of `ops.keys` as `show` and the exporters do."""
+    """Calls a function of `ops.proof.keys` as `show` and the exporters do."""
     monkeypatch.setenv("STRATA_HOME", repo.env["STRATA_HOME"])
 
     def ask(function, target):

@@ -9,9 +9,9 @@ from pathlib import Path
 from strata.hooks import warming
 from strata.hooks.dialects import Call, Json
 from strata.hooks.places import Place
-from strata.ops import hook
 from strata.ops.context import Caller
-from strata.ops.listener import ROOM, Answer, Moment
+from strata.ops.hooks import hook
+from strata.ops.hooks.listener import ROOM, Answer, Moment
 from strata.review.guards import Edit
 from strata.store.watchlist import owe_brief
 

@@ -46,8 +46,8 @@ def _warm(root: Path) -> None:
     import faulthandler
     from datetime import UTC, datetime
 
-    from strata.ops import hook
     from strata.ops.context import Caller
+    from strata.ops.hooks import hook
 
     faulthandler.dump_traceback_later(_SECONDS, exit=True)
     try:

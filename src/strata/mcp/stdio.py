@@ -18,7 +18,7 @@ from strata.mcp import tools
 from strata.model import limits
 from strata.model.errors import StrataError, UsageError, suggest
 from strata.model.input import parse_json
-from strata.ops import turns
+from strata.ops.models import turns
 from strata.ops.registry import MODULES
 from strata.version import __version__
 

@@ -278,6 +278,6 @@ class Context:
 
     def vectors(self, *, download: bool, insist: bool = False) -> "Vectors | str":
         """The vector search, or why there is none."""
-        from strata.ops import embedding
+        from strata.ops.read import embedding
 
         return embedding.vectors(self, download=download, insist=insist)

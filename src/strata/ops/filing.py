@@ -23,7 +23,7 @@ from strata.store.config import UserConfig, load_user_config
 from strata.store.where import equal
 
 if TYPE_CHECKING:
-    from strata.ops.judged import Judged
+    from strata.ops.models.judged import Judged
 
 _MOST_TOLD = 64
 
@@ -151,7 +151,7 @@ class Filing:
         """Once the write is made and its lock is free. Returns the ruling on the record `shown`."""
         if not self.unjudged:
             return None
-        from strata.ops import judging
+        from strata.ops.models import judging
 
         return judging.after_write(self._context, self.unjudged, shown)
 

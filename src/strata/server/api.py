@@ -10,8 +10,8 @@ from starlette.routing import BaseRoute, Route
 from strata.model.errors import UsageError
 from strata.model.input import convert, parse_json
 from strata.ops.context import Context
-from strata.ops.export import Export, export
-from strata.ops.filters import Filters, narrowed
+from strata.ops.exchange.export import Export, export
+from strata.ops.read.filters import Filters, narrowed
 from strata.ops.registry import Operation
 from strata.server import replies
 from strata.server.site import Site

@@ -11,9 +11,9 @@ from starlette.routing import BaseRoute, Route
 from strata.hooks.dialects import EVENTS
 from strata.model.errors import UsageError, suggest
 from strata.model.input import convert
-from strata.ops import hook
 from strata.ops.context import Context
-from strata.ops.listener import ROOM, Answer, Moment
+from strata.ops.hooks import hook
+from strata.ops.hooks.listener import ROOM, Answer, Moment
 from strata.review.guards import Edit
 from strata.server import api, replies
 from strata.server.site import Site

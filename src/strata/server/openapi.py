@@ -7,8 +7,8 @@ import msgspec
 from msgspec import Struct
 
 from strata.ops import registry
-from strata.ops.filters import Filters
-from strata.ops.listener import Answer
+from strata.ops.hooks.listener import Answer
+from strata.ops.read.filters import Filters
 from strata.ops.registry import Operation
 from strata.server import adapters, api, events, hooks, reach, replies
 from strata.store.remote import SESSION_HEADER

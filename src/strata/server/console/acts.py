@@ -11,8 +11,9 @@ from starlette.responses import RedirectResponse, Response
 
 from strata.model.errors import StrataError, UsageError, suggest
 from strata.model.kinds import KINDS
-from strata.ops import offers, stamping
+from strata.ops import stamping
 from strata.ops.context import Context
+from strata.ops.fleet import offers
 from strata.server import replies
 from strata.server.console import inbox, paging
 from strata.server.console.asking import Ask, Page

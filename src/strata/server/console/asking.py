@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 from msgspec import Struct
 
 from strata.model.errors import StrataError, UsageError, suggest
+from strata.ops.code.drift_watch import DriftWatch
 from strata.ops.context import Context
-from strata.ops.drift_watch import DriftWatch
 
 PAGE = 30
 

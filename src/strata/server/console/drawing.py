@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from strata.model.fleet import Stratum
-from strata.ops.fleet import ScopeRow
+from strata.ops.fleet.scopes import ScopeRow
 
 _SCOPE, _LANE, _GAP, _MARGIN = (196, 84), 150, 44, 20
 _FEWEST_ABREAST = 4

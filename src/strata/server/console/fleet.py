@@ -1,9 +1,9 @@
 """The fleet, and one of its scopes."""
 
 from strata.model.records import GLOBAL, TASK
-from strata.ops import offers
 from strata.ops.context import Context
-from strata.ops.fleet import scopes
+from strata.ops.fleet import offers
+from strata.ops.fleet.scopes import scopes
 from strata.ops.registry import Request
 from strata.server.console import browse, drawing, paging
 from strata.server.console.asking import Ask, Page

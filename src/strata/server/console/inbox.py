@@ -3,11 +3,11 @@
 from msgspec import Struct
 
 from strata.model import rights
-from strata.ops import offers, waiting
+from strata.ops.code.drift_groups import Group
+from strata.ops.code.reassess import Reassess, reassess
 from strata.ops.context import Context
 from strata.ops.detail import Detail, detail
-from strata.ops.drift_groups import Group
-from strata.ops.reassess import Reassess, reassess
+from strata.ops.fleet import offers, waiting
 from strata.server.console import paging
 from strata.server.console.asking import Ask, Page
 from strata.store.reading import Reading

@@ -3,11 +3,11 @@
 from datetime import date, timedelta
 
 from strata.model.reliability import SURVIVAL
-from strata.ops import audit as auditing
-from strata.ops import offers
-from strata.ops import reliability as records
 from strata.ops.context import Context
-from strata.ops.report import last_write, readership
+from strata.ops.fleet import offers
+from strata.ops.proof import audit as auditing
+from strata.ops.proof import reliability as records
+from strata.ops.upkeep.report import last_write, readership
 from strata.server.console import browse, paging
 from strata.server.console.asking import PAGE, Ask, Page
 from strata.store.where import Where

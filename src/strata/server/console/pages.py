@@ -10,8 +10,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from strata.model.errors import StrataError
+from strata.ops.code.drift_watch import DriftWatch
 from strata.ops.context import Context
-from strata.ops.drift_watch import DriftWatch
 from strata.server import reach, replies
 from strata.server.console import acts, assets, filters, inbox, words
 from strata.server.console.asking import Ask, ViewFunction

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from strata.briefs.views import View
 from strata.model.records import Record
-from strata.ops import paging
 from strata.ops.context import Context
+from strata.ops.read import paging
 from strata.server.console.asking import PAGE, Ask
 from strata.store.reading import Reading
 from strata.store.where import Where

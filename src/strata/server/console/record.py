@@ -7,11 +7,11 @@ from strata.model.anchors import BROKEN_STATES, Anchor, Placement
 from strata.model.errors import StrataError
 from strata.model.links import BASIS
 from strata.model.records import Record
-from strata.ops import offers
 from strata.ops.context import Context
-from strata.ops.exposure import sessions_told, tellings
-from strata.ops.show import ShownDelivery, ShownReceipt, show
-from strata.ops.start import Start
+from strata.ops.fleet import offers
+from strata.ops.proof.exposure import sessions_told, tellings
+from strata.ops.read.show import ShownDelivery, ShownReceipt, show
+from strata.ops.read.start import Start
 from strata.server.console import graph, inbox, paging
 from strata.server.console.asking import Ask, Page
 from strata.store import secrets

@@ -11,8 +11,8 @@ from strata.briefs.compiler import SMALLEST_BUDGET, tokens_in
 from strata.model.events import Author, short
 from strata.model.input import convert
 from strata.model.visibility import ROLES
-from strata.ops.brief import Brief, Briefed, brief
 from strata.ops.context import Bearer, Context
+from strata.ops.read.brief import Brief, Briefed, brief
 from strata.server.console.asking import Ask, Page
 from strata.server.reach import MOST
 

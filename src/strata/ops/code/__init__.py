@@ -1,0 +1,1 @@
+"""Anchors, drift, documents and the pull-request check."""

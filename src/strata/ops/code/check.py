@@ -1,0 +1,219 @@
+"""The pull-request check. The rules come from the target branch, and never from the change."""
+
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from strata.model.anchors import BROKEN_STATES
+from strata.model.errors import StrataError, UsageError, plural, suggest
+from strata.model.input import about
+from strata.model.records import Record
+from strata.ops.code.check_report import Checked
+from strata.ops.context import Context
+from strata.ops.registry import Request, operation
+from strata.review.findings import Cited, Finding
+from strata.store import secrets
+
+if TYPE_CHECKING:
+    from strata.review.comparison import Comparison
+    from strata.review.guards import Breach, Edit
+
+_FORMATS = ("text", "json", "markdown", "github")
+# Warnings that `--strict` makes errors.
+_LENIENT = (*BROKEN_STATES, "stale", "not_run", "new_guard", "ignored")
+# Where a breach is looked for, in order, with its code and message.
+_SIDES = {
+    "tree": ("guard", "This line breaks a guard."),
+    "index": ("staged", "As git has it staged, this line breaks a guard. Stage the fix."),
+    "HEAD": ("committed", "As last committed, this line breaks a guard. Commit the fix."),
+}
+_NEW_GUARD = ("new_guard", "This line breaks a guard that the change adds.")
+
+
+class Check(Request, kw_only=True):
+    against: Annotated[str | None, about("The target; the default branch unless given")] = None
+    format: Annotated[str, about("text, json, markdown or github")] = "text"
+    strict: Annotated[bool, about("Also fail on drift, and on a command that was not run")] = False
+    committed: Annotated[bool, about("Also fail on a breach in HEAD, as before a push")] = False
+    allow_removals: Annotated[bool, about("Let events be removed, as in a revert")] = False
+    allow: Annotated[list[str], about("A guard's command that may run, exactly as filed")] = []
+    timeout: Annotated[Annotated[int, Meta(ge=1, le=86_400)], about("Seconds for each command")] = (
+        600
+    )
+
+
+@operation(read_only=True, example="check --against origin/main --allow 'make lint'")
+def check(context: Context, request: Check) -> Checked:
+    """Check a change against the target branch's guards and ledger, and list the memory in it.
+
+    The change is all that the working tree has done since it left the target, committed or not.
+    A broken guard, an altered ledger or a missing signature gives exit status 1. Drift only warns.
+    """
+    from strata.review import integrity, memory, moorings, pinned, settings, signatures, snapshots
+    from strata.review.comparison import Comparison
+
+    if request.format not in _FORMATS:
+        raise UsageError(f"{request.format!r} is not a format. {suggest(request.format, _FORMATS)}")
+    served = context.caller.resident or context.caller.client is not None
+    if served and request.allow:  # a server runs outside the harness's sandbox
+        raise StrataError(
+            "not_permitted", "A server runs no commands. Run `strata check --allow` in a shell."
+        )
+    context.checkout.require_usable()
+    if not (git := context.checkout.repository):
+        raise StrataError("no_git", "There is no git history here to compare. Run it in a clone.")
+    change = Comparison(git, request.against)
+    context.notices += [
+        f"On {change.ref}, {file} is unusable, so the change's own is used."
+        for file in change.settings.faults
+        if file != settings.PINS
+    ]
+    rules = [
+        rule
+        for rule in sorted(change.before.values(), key=lambda rule: (rule.name, rule.id))
+        if snapshots.binds(rule, change.fleet) and (rule.content.forbid or rule.content.check)
+    ]
+    commands = [rule.content.check for rule in rules if rule.content.check]
+    for given in request.allow:
+        if given.strip() not in commands:
+            advice = suggest(given, commands) if commands else "Drop that --allow."
+            context.notices.append(f"No guard on {change.ref} has the command {given!r}. {advice}")
+    untracked, waiting = integrity.untracked(change)
+    if waiting:
+        context.notices.append(
+            f"Not yet tracked by git: {plural(waiting, 'ledger file')}. Run `git add .strata`."
+        )
+    signed, unsigned = signatures.review(change)
+    findings = [
+        *integrity.ledger_faults(change),
+        *integrity.leaks(change),
+        *unsigned,
+        *untracked,
+        *integrity.settings_faults(change),
+        *integrity.loose_terms(change),
+        *moorings.findings(change, context.tree),
+    ]
+    will_bind, will_stop = memory.binding(change)
+    pins, pins_bind, pins_stop = pinned.changes(change)
+    coming = [change.after[rule.id] for rule in will_bind if rule.forbid]
+    passed: list[str] = []
+    if rules or coming:  # commands run last, since they may change the files
+        findings[:0] = _guarded(context, request, change, rules, coming, passed)
+    # Removing an anchor is as much a writer's right as accepting its drift, so it never fails.
+    mild = {
+        "unanchored",
+        *_LENIENT * (not request.strict),
+        *["committed"] * (not request.committed),
+    }
+    errors, warnings = list[Finding](), list[Finding]()
+    for found in findings:
+        if found.code == "removed" and request.allow_removals:
+            warnings.append(replace(found, message="This was removed, as allowed."))
+        else:
+            (warnings if found.code in mild else errors).append(found)
+    result = Checked(
+        ok=not errors,
+        against=change.ref,
+        commit=change.tip,
+        merge_base=change.base,
+        guards=len(rules),
+        errors=[_encodable(found) for found in errors],
+        warnings=[_encodable(found) for found in warnings],
+        commands_passed=passed,
+        acts=memory.acts(change, signed),
+        receipts=memory.receipts(change),
+        will_bind=pins_bind + will_bind,
+        will_stop_binding=pins_stop + will_stop,
+        settings=[
+            *settings.changes(change.base_settings, change.own_settings),
+            *signatures.key_changes(change),
+            *pins,
+        ],
+        format=request.format,
+    )
+    summary = context.caller.environment.get("GITHUB_STEP_SUMMARY")
+    if summary and request.format == "github" and not served:
+        try:
+            with open(summary, "a", encoding="utf-8") as file:
+                file.write(result.markdown() + "\n")
+        except OSError as error:
+            context.notices.append(f"$GITHUB_STEP_SUMMARY cannot be written: {error.strerror}.")
+    return result
+
+
+def _encodable(found: Finding) -> Finding:
+    """A file's name need not be UTF-8, and JSON must be."""
+    return replace(found, file=found.file and found.file.encode(errors="backslashreplace").decode())
+
+
+def _guarded(
+    context: Context,
+    request: Check,
+    change: "Comparison",
+    rules: list[Record],
+    coming: list[Record],
+    passed: list[str],
+) -> Iterator[Finding]:
+    from strata.review import commands, edits, guards
+
+    changes = edits.since(change.git, change.base)
+    yield from _patterns(change, changes.edits, rules, coming)
+    allowed, outcomes = {command.strip() for command in request.allow}, {}
+    for rule in rules:
+        command, cited = rule.content.check, Cited.of(rule)
+        if not command or not any(guards.covers(rule, file) for file in changes.touched):
+            continue
+        if command not in allowed:
+            message = "A guard's command was not run, since nobody allowed it."
+            yield Finding(
+                "not_run", message, record=cited, detail=f"--allow {shlex.quote(command)}"
+            )
+            continue
+        if command not in outcomes:
+            environment = context.caller.environment
+            outcomes[command] = commands.run(command, change.git, environment, request.timeout)
+            passed += [command] * (outcomes[command].status == 0)
+        if (outcome := outcomes[command]).status != 0:
+            what = outcome.trouble or f"failed with status {outcome.status}"
+            message = f"A guard's command {what}."
+            yield Finding("command", message, record=cited, detail=command, output=outcome.output)
+
+
+def _patterns(
+    change: "Comparison", tree: list["Edit"], rules: list[Record], coming: list[Record]
+) -> list[Finding]:
+    """A fix counts for a commit only once it is staged, and for a push once it is committed."""
+    from strata.review import edits, guards
+
+    found: list[Finding] = []
+    seen: list[list[Edit]] = []
+    for side, told in _SIDES.items():
+        if side == "HEAD" and change.merging:  # it lacks the target's work
+            continue
+        held = tree if side == "tree" else edits.since(change.git, change.base, side).edits
+        if held not in seen:
+            seen.append(held)
+            known = {(f.record.id, f.file) for f in found if f.record}
+            breaches = guards.breaches(rules, held)
+            found += [_breach(b, *told) for b in breaches if (b.rule.id, b.file) not in known]
+    places = {(f.file, f.line) for f in found}
+    early = guards.breaches(coming, tree)
+    return found + [_breach(b, *_NEW_GUARD) for b in early if (b.file, b.line) not in places]
+
+
+def _breach(breach: "Breach", code: str, message: str) -> Finding:
+    rule = Cited.of(breach.rule)
+    if breach.text is None:
+        message = (
+            "A guard could not be evaluated: its pattern is too slow or invalid, or the file is "
+            "too large or unreadable. Replace the rule in a change of its own."
+        )
+        return Finding(
+            "unevaluated" if code == "guard" else code, message, breach.file, record=rule
+        )
+    # A guard against credentials must not print the one that it found.
+    text = secrets.mask(breach.text.strip()[:10_000])[:400]
+    return Finding(code, message, breach.file, breach.line, rule, text)

@@ -1,0 +1,236 @@
+"""From another tool's items to records, and to the events that bring those up to date."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import msgspec
+from msgspec.structs import replace
+
+from strata.exchange.importers.items import UNKNOWN, Act, Item, Source
+from strata.exchange.importers.ordering import in_order
+from strata.exchange.importers.reading import within
+from strata.model import rights
+from strata.model.errors import StrataError, plural
+from strata.model.events import Event, Terms, digest, short
+from strata.model.fold import fold
+from strata.model.records import AUTHORITIES, BASES, SETTABLE, Held, Record
+from strata.ops.batch import Batch
+from strata.ops.exchange.import_acts import Acting, body_of, credit
+from strata.ops.exchange.import_content import Contents, masked
+from strata.ops.exchange.import_editions import Editions, absent, base_of, edition, time_of
+from strata.ops.exchange.import_report import Imported
+from strata.ops.filing import Filing
+from strata.store import families, secrets
+
+
+class Adopting:
+    def __init__(self, batch: Batch, source: Source, scope: str | None, result: Imported) -> None:
+        self._batch, self._context, self._source = batch, batch.context, source
+        self._result, self.filing = result, Filing(batch)
+        self._acting = Acting(batch, source.tool, result)
+        self._me, self._tell = self._acting.me, self._acting.tell
+        self._contents = Contents(batch.context, source.tool, self._tell)
+        self._editions = Editions(self.filing.reading, source.tool, scope)
+        self._scope = scope
+        self._records: dict[str, Record] = {}  # by item, as they stand with this write's events
+        self._filed: set[str] = set()
+
+    def adopt(self, step: Callable[[int], None], *, prune: bool) -> None:
+        for sentence in self._source.left_out:
+            self._tell(sentence)
+        items = self._placed(self._scope)
+        editions = {key: edition(item) for key, item in items.items()}
+        for key, item in items.items():
+            if known := self._editions.known(item, editions[key]) or self._not_mine(item):
+                self._records[key] = known
+                self._catch_up(item, known)
+                step(1)
+        for item in in_order([i for i in items.values() if i.id not in self._records], self._tell):
+            with within(f"{self._source.tool}'s {item.id}"):
+                self._file(item, editions[item.id])
+            step(1)
+        for item in items.values():
+            self._replay(item)
+        self._retire_absent(items, prune=prune)
+        self._result.unchecked = self._contents.unchecked
+        if self._filed and not self._acting.keeps_authors:
+            why = "operators sign here" if self._me.is_operator else "only an operator's import can"
+            self._tell(f"Authorship, since {why}. These are yours, and cite their authors.")
+
+    def _placed(self, asked: str | None) -> dict[str, Item]:
+        """The items that have a place here, each with its scope, and no link that leads nowhere."""
+        items: dict[str, Item] = {}
+        kept_private = 0
+        for given in self._source.items:
+            item = masked(given)
+            self._result.masked += [item.id] * (secrets.MASK in repr(item))
+            if item.scope is None:
+                item.scope = self.filing.scope(asked)
+            elif not self._me.is_operator:
+                self.filing.scope(item.scope)
+            # A forgotten --private must not commit what it had kept back.
+            if base_of(item) == "project" and self._editions.is_private(item):
+                item.private, kept_private = True, kept_private + 1
+            if not item.title.strip():
+                self._tell(f"{item.id}, which has no text.")
+            elif base_of(item) == "private" and not self._context.checkout.repository:
+                self._tell(f"{item.id}, which is private. Run `git init`, and import again.")
+            elif items.setdefault(item.id, item) != item:
+                raise StrataError("bad_input", f"Two items have the id {item.id!r}. Remove one.")
+        if kept_private:
+            self._context.notices.append(
+                f"Kept private, as an earlier import had it: {plural(kept_private, 'item')}. "
+                "An operator can share them with `strata promote`."
+            )
+        for item in items.values():
+            links = [link for link in dict.fromkeys(item.links) if link.target != item.id]
+            item.links = [link for link in links if _may_cite(item, items.get(link.target))]
+            for link in links:
+                if link not in item.links:
+                    why = "is more private" if link.target in items else "is not imported"
+                    self._tell(f"{item.id}: its link {link.rel} {link.target}, which {why}.")
+        return items
+
+    def _not_mine(self, item: Item) -> Record | None:
+        """An earlier edition that the caller may not replace, and would only stand beside."""
+        for record in self._editions.latest(item):
+            if refusal := rights.to_change(self._me, self._context.checkout.branch, record):
+                self._tell(f"{item.id}: that it has changed. {refusal}")
+                return record
+        return None
+
+    def _catch_up(self, item: Item, record: Record) -> None:
+        self._result.known += 1
+        if not (record.here or record.merged):  # a sibling worktree imported it
+            for line, _ in families.of(self._context.store.index, record.id):
+                self._batch.restore(record.base, line)
+        if record.awaiting == "judge" and item.ruling != "unjudged" and self._acting.keeps_authors:
+            self._result.changes += 1
+            filed = [held.event for _, held in families.of(self._context.store.index, record.id)]
+            self._records[item.id] = self._admit(item, record, filed)
+        elif self._vouches(item, record):
+            self._ratify(record)
+            self._result.changes += 1
+        was = record.content.reported and record.content.reported.trust
+        if (
+            was != item.trust
+            and record.live
+            and item.trust not in ("refuted", "withdrawn", "tainted")
+        ):
+            self._tell(f"{item.id}: that it has since become {item.trust or 'unverified'} there.")
+        elif record.standing == "retracted" and was == "refuted" != item.trust:
+            self._tell(f"{item.id}: that it is no longer refuted there. See `retract --undo`.")
+
+    def _vouches(self, item: Item, record: Record) -> bool:
+        """Whether an operator is importing a rule that an agent's import left waiting."""
+        waits = record.live and record.awaiting in ("merge", "operator") and item.directive
+        same = record.content.title.split() == item.title.split()
+        return self._me.is_operator and waits and same and item.ruling == "admitted"
+
+    def _ratify(self, record: Record) -> Event:
+        body = body_of(f"It was binding in {self._source.tool}.")
+        refs = {"target": [record.id], "prev": record.heads}
+        return self._batch.add(
+            record.base, "ratify", record.scope, Terms(origin="import"), body, refs
+        )
+
+    def _file(self, item: Item, said: str) -> None:
+        base, scope, result = base_of(item), item.scope or "", self._result
+        author = self._acting.author(item.author, scope) if self._acting.keeps_authors else self._me
+        citations = [self._editions.citation(item)]
+        if not self._acting.keeps_authors and item.author != UNKNOWN:
+            citations.insert(0, f"{credit(item.author)}, in {self._editions.citation(item)}")
+        content = self._contents.of(item, scope, citations)
+        key = self._editions.next_key(item, said)
+        proposed = "directive" if item.directive else "context"
+        terms = Terms(item.kind, proposed, item.standing, origin="import", key=key)
+        if not author.is_operator:
+            above = self._context.fleet.above(author.scope)
+            terms = replace(terms, approval=self._acting.approval(author, base, scope), above=above)
+        refs = defaultdict(list)
+        for link in item.links:
+            if not rights.to_cite(target := self._records[link.target], base):
+                refs[link.rel].append(target.id)
+        body = msgspec.to_builtins(content) | {"salt": digest(key)[:32]}
+        other, at = None if author == self._me else author, time_of(item.at)
+        event = self._batch.add(base, "record", scope, terms, body, refs, author=other, at=at)
+        record = self._records[item.id] = self._admit(item, _folded([event], base), [event])
+        self._filed.add(record.id)
+        result.filed += 1
+        result.pending += record.authority == "pending"
+        result.private += base == "private"
+        result.user += base == "user"
+        result.revised += bool(latest := self._editions.latest(item))
+        for old in latest:
+            self._succeed(item, old, record)
+
+    def _admit(self, item: Item, record: Record, events: list[Event]) -> Record:
+        """The source's ruling. An operator's import is the approval that a directive may need."""
+        base, scope, author = record.base, record.scope, record.author
+        if author.is_operator or item.ruling == "unjudged":
+            return record
+        judge = getattr(self._context.fleet.scopes.get(scope), "judge", None)
+        if author == self._me and judge == "model" and base == "project":
+            self.filing.unjudged.append(record)
+            return record
+        authority = item.ruling if item.ruling in AUTHORITIES else record.proposed
+        terms = Terms(authority=authority, judge=self._source.tool, origin="import")
+        body = body_of(item.ruling_reason) | {"salt": digest([record.id, authority])[:32]}
+        refs, other = {"target": [record.id]}, None if author == self._me else author
+        add = self._batch.add
+        events.append(add(base, "admission", scope, terms, body, refs, author=other, at=record.at))
+        record = _folded(events, base)
+        if record.authority == "pending" and item.ruling != "held" and self._me.is_operator:
+            events.append(self._ratify(record))
+        return _folded(events, base)
+
+    def _succeed(self, item: Item, old: Record, new: Record) -> None:
+        if old.standing in SETTABLE and old.authority != "declined":
+            reason = f"It changed in {self._source.tool}."
+            self._acting.apply(item.id, old, Act(type="supersede", reason=reason), new, mine=True)
+        elif not item.acts:
+            self._tell(f"{item.id}: that an earlier wording, {short(old.id)}, had ended here.")
+
+    def _replay(self, item: Item) -> None:
+        record, done = self._records[item.id], set[str | None]()
+        if item.acts and record.id not in self._filed:
+            done = {h.event.terms.key for _, h in families.of(self._context.store.index, record.id)}
+        for act in item.acts:
+            at = act.at if act.type in ("status", "answer", "contract") else None
+            key = digest([record.key, act.type, act.standing, act.kind, act.by, at])
+            if key in done or record.redacted or record.authority == "declined":
+                continue
+            new = self._records.get(act.by or "")
+            # What has ended stays ended, unless the source found it to be wrong.
+            more = act.type == "retract" or (act.type == "supersede" and record.id in self._filed)
+            if record.standing in SETTABLE or (more and record.standing != "retracted"):
+                self._acting.apply(item.id, record, act, new, key)
+
+    def _retire_absent(self, items: dict[str, Item], *, prune: bool) -> None:
+        """An export may be partial, or of another store, so absence alone ends nothing."""
+        kept, there = 0, {*items, *self._source.groups}
+        bases = set(map(base_of, items.values())) or {"project"}
+        for name, records in self._editions.of.items():
+            for record in (r for r in records if r.live and name not in there):
+                if not (name in self._source.removed or (prune and record.base in bases)):
+                    kept += record.base in bases
+                    continue
+                act = Act(type="retire", reason=absent(record.content.sources[-1]))
+                self._acting.apply(name, record, act, mine=True)
+                self._result.changes += record.standing == "retired"
+        for name in self._source.erased:
+            for record in self._editions.of.get(name, ()):
+                self._tell(f"{name}: its redaction. Run `strata redact {short(record.id)}`.")
+        if kept:
+            self._tell(
+                f"The absence of {plural(kept, 'record')} that an earlier import of "
+                f"{self._source.tool} filed. To retire them, add --prune."
+            )
+
+
+def _may_cite(item: Item, target: Item | None) -> bool:
+    return target is not None and BASES.index(base_of(target)) <= BASES.index(base_of(item))
+
+
+def _folded(events: list[Event], base: str) -> Record:
+    return next(iter(fold(Held(event, base) for event in events).values()))

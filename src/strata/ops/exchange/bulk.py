@@ -1,0 +1,199 @@
+"""Importing many records in one write."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import nullcontext
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Annotated
+
+from strata.exchange import jsonl
+from strata.exchange.importers import formats
+from strata.exchange.importers.items import Source
+from strata.model.drafts import Draft
+from strata.model.errors import StrataError, UsageError, plural, suggest
+from strata.model.events import digest
+from strata.model.input import about
+from strata.model.records import GLOBAL, TASK
+from strata.ops.batch import writing
+from strata.ops.context import Context
+from strata.ops.exchange.import_report import Imported
+from strata.ops.filing import Filing
+from strata.ops.registry import Request, operation
+from strata.store import secrets
+from strata.store.where import equal
+
+
+class Import(Request, kw_only=True):
+    file: Annotated[str, about("A file or a folder", positional=True, metavar="PATH")]
+    format: Annotated[str | None, about(f"{', '.join(formats.NAMES)}; recognised by default")] = (
+        None
+    )
+    dry_run: Annotated[bool, about("Check everything, say what would happen and write nothing")] = (
+        False
+    )
+    scope: Annotated[str | None, about("Where records go that name no scope; yours by default")] = (
+        None
+    )
+    private: Annotated[bool, about("Keep it all in this clone, never committed")] = False
+    only: Annotated[list[str], about("Namespaces of strata-go, or users of mem0")] = []
+    prune: Annotated[bool, about("Retire what an earlier import filed and the source has lost")] = (
+        False
+    )
+
+
+# It reads any file on the machine, so it is not offered outside a harness's sandbox.
+@operation(mcp=False, example="import .agent-memory --dry-run")
+def import_(context: Context, request: Import) -> Imported:
+    """Bring in another tool's memory, a backup or JSON Lines: all of it, or none if any is bad.
+
+    Importing again adds only what is new. It says what it could not carry over.
+    """
+    given = Path(request.file).expanduser()
+    name, path = formats.recognise(context.caller.cwd / given, request.file, request.format)
+    result = Imported(name, dry_run=request.dry_run)
+    _check_options(context, request, name)
+    if name == formats.JSONL:
+        _lines(context, request, path, result)
+        return result
+    try:
+        if name == formats.BACKUP:
+            from strata.ops.exchange.restoring import restore
+
+            restore(context, path, result)
+        else:
+            _adopt(context, request, formats.read(name, path), result)
+    except StrataError as error:
+        cause = secrets.mask(error.message).replace(f"{context.caller.cwd}{os.sep}", "")
+        raise StrataError(error.code, f"{cause} Nothing was imported.") from None
+    return result
+
+
+def _check_options(context: Context, request: Import, name: str) -> None:
+    whole = name in (formats.BACKUP, formats.STRATA_MEM)
+    for option, applies in (
+        ("scope", not whole),
+        ("private", not whole),
+        ("only", name in ("strata-go", "mem0")),
+        ("prune", name not in (formats.BACKUP, formats.JSONL)),
+    ):
+        if getattr(request, option) and not applies:
+            raise UsageError(f"--{option} does not go with the format {name}. Drop it.")
+    if whole:
+        what = "a backup" if name == formats.BACKUP else name
+        context.require_operator(f"import {what}, which brings a fleet and others' authority")
+    if request.private and not context.checkout.repository:
+        raise StrataError("nowhere_private", "Private records are kept in .git. Run `git init`.")
+
+
+def _adopt(context: Context, request: Import, source: Source, result: Imported) -> None:
+    from strata.ops.exchange.adopting import Adopting
+    from strata.ops.exchange.import_settings import bringing
+
+    _choose(context, source, request)
+    settings = {"fleet.yaml": secrets.mask(source.fleet)} if source.fleet else None
+    with bringing(context, settings, result) if settings else nullcontext():
+        scopes = {item.scope or GLOBAL for item in source.items}
+        if missing := sorted(scopes - {*context.fleet.scopes, GLOBAL}):
+            raise StrataError(
+                "unknown_scope",
+                f"This base's fleet lacks {', '.join(missing)}. Copy those scopes, with their "
+                f"strata and edges, from {source.tool}'s fleet.yaml to .strata/fleet.yaml.",
+            )
+        with (
+            writing(context, "import") as batch,
+            context.caller.progress("Filing", len(source.items)) as step,
+        ):
+            adopting = Adopting(batch, source, request.scope, result)
+            adopting.adopt(step, prune=request.prune)
+            if request.dry_run:
+                batch.discard()
+    if not request.dry_run:
+        adopting.filing.judge()
+
+
+def _choose(context: Context, source: Source, request: Import) -> None:
+    groups = Counter(source.groups.values())
+    for name in request.only:
+        if name not in groups:
+            raise StrataError("bad_input", f"It holds nothing of {name!r}. {suggest(name, groups)}")
+    if request.only:
+        source.items = [item for item in source.items if source.groups[item.id] in request.only]
+        if others := sum(n for name, n in groups.items() if name not in request.only):
+            source.left_out.append(f"{plural(others, 'item')} that --only passes over.")
+    elif len(groups.keys() - {GLOBAL}) > 1:
+        listed = ", ".join(f"{secrets.mask(name)!r} ({n:,})" for name, n in groups.most_common(20))
+        context.notices.append(f"This mixes {listed}. To take only some, add --only NAME.")
+    for item in source.items if request.private else ():
+        item.private = True
+
+
+def _lines(context: Context, request: Import, path: Path, result: Imported) -> None:
+    name = request.file
+    drafts = jsonl.read(path, name)
+    with (
+        writing(context, "import") as batch,
+        context.caller.progress("Filing", len(drafts)) as step,
+    ):
+        filing = Filing(batch)
+        for number, draft in _in_order(drafts, name):
+            draft.scope, draft.private = (
+                draft.scope or request.scope,
+                draft.private or request.private,
+            )
+            with jsonl.at_line(name, number):
+                _file(context, filing, draft, result)
+            step(1)
+        if request.dry_run:
+            batch.discard()
+    if not request.dry_run:
+        filing.judge()
+
+
+def _file(context: Context, filing: Filing, draft: Draft, result: Imported) -> None:
+    scope = draft.scope or context.home
+    source = {name: getattr(draft, name) for name in draft.__struct_fields__}
+    # Empty fields are left out, so that adding a field to drafts changes no key.
+    given = {name: value for name, value in source.items() if value}
+    key = digest([scope, scope == TASK and context.checkout.branch, given])
+    earlier = filing.reading.records(equal("key", key) & ~filing.reading.abandoned, limit=1)
+    record = earlier[0] if earlier else filing.keyed.get(key)
+    if record is None:
+        new = filing.prepare(draft)
+        record = None if context.author.is_operator else filing.duplicate(new)
+    if record is None:
+        record = filing.file(new, key)
+        result.filed += 1
+        result.assumptions += record.kind == "assumption" != draft.kind.strip().lower()
+        result.pending += record.authority == "pending"
+    else:
+        result.known += 1
+    if draft.slug:
+        filing.named[_name(draft)] = record
+
+
+def _name(draft: Draft) -> str:
+    return f"{draft.kind.strip()}.{(draft.slug or '').strip()}".lower()
+
+
+def _in_order(drafts: list[tuple[int, Draft]], name: str) -> Iterator[tuple[int, Draft]]:
+    """In the file's order, except that a line waits for later ones that it refers to."""
+    first = {_name(draft): number for number, draft in reversed(drafts) if draft.slug}
+    needs: dict[int, list[int]] = {}
+    for number, draft in drafts:
+        links = (link if isinstance(link, str) else f":{link.target}" for link in draft.links)
+        targets = (*draft.supersedes, *(link.partition(":")[2] for link in links))
+        found = (first.get(target.strip().lower(), number) for target in targets)
+        needs[number] = [other for other in found if other != number]
+    if all(other < number for number, others in needs.items() for other in others):
+        return iter(drafts)
+    try:
+        order = list(TopologicalSorter(needs).static_order())
+    except CycleError as error:
+        circle = ", ".join(map(str, sorted(set(error.args[1]))[:10]))
+        raise StrataError(
+            "bad_input", f"{name}, lines {circle}: these refer to each other. Drop one link."
+        ) from None
+    by_number = dict(drafts)
+    return ((number, by_number[number]) for number in order)

@@ -1,0 +1,123 @@
+"""Restoring a backup: the same events, so the same ids."""
+
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from strata.exchange.importers import backup
+from strata.exchange.importers.reading import within
+from strata.model import condensations, events, fold, limits
+from strata.model.errors import plural
+from strata.model.events import Event, Terms, short
+from strata.model.records import GLOBAL, TASK, Held, Record
+from strata.model.standing import STANDING_AFTER
+from strata.ops.batch import Batch, writing
+from strata.ops.context import Context
+from strata.ops.exchange.import_report import Imported
+from strata.ops.exchange.import_settings import bringing
+from strata.store import families, files, fleet_file, ledger, secrets
+from strata.store.config import parse_config
+
+_MERGED = "It was merged where the backup was made."
+
+
+def restore(context: Context, path: Path, result: Imported) -> None:
+    saved = backup.read(path)
+    result.left_out += saved.left_out
+    with within(path):
+        if "config.toml" in saved.files:
+            parse_config(saved.files["config.toml"].encode(), "its config.toml", [])
+        if "fleet.yaml" in saved.files:
+            fleet_file.parse(saved.files["fleet.yaml"], "its fleet.yaml")
+    settings = {name: secrets.mask(content) for name, content in saved.files.items()}
+    result.masked += [name for name in settings if settings[name] != saved.files[name]]
+    with bringing(context, settings, result):
+        with writing(context, "import") as batch:
+            elsewhere = _hold(batch, saved, result)
+            if result.dry_run:
+                batch.discard()
+        if elsewhere and not result.dry_run:
+            data = ledger.joined(elsewhere)
+            name = ledger.name_for("restore", context.today, data)
+            files.write_atomically(context.checkout.ledgers["clone"] / name, data)
+
+
+def _hold(batch: Batch, saved: backup.Backup, result: Imported) -> list[bytes]:
+    """Returns the lines that only the clone's copy held, as it is to again."""
+    context, elsewhere, left = batch.context, list[bytes](), Counter[str]()
+    present = {held.event.id: held for held in families.everything(context.store.index)}
+    every = (*present.values(), *(held for _, held in saved.events))
+    erased = {(held.base, key) for held in every for key in fold.redacts(held.event)}
+    restored: dict[str, Held] = {}
+    for line, held in saved.events:
+        event, had = held.event, present.get(held.event.id)
+        is_record, apart = fold.files_record(event), not (held.here or held.merged)
+        if event.id in restored or (had and (had.here or apart)):
+            result.known += is_record
+        elif (apart or held.base == "private") and not context.checkout.repository:
+            left["of other branches" if apart else "of the private base"] += 1
+        else:
+            if (held.base, event.id) in erased:
+                line = events.without_body(line)
+            elif why := _unfit(event):
+                line = events.without_body(line)
+                result.left_out.append(f"The text of {short(event.id)}, which {why}.")
+                # To `validate` and `check`, text that is missing with no redaction is damage.
+                refs = {"target": [event.record], "erases": [event.id]}
+                batch.add(held.base, "redact", event.scope, Terms(), {"reason": f"It {why}."}, refs)
+            with within(f"event {short(event.id)}"):
+                secrets.refuse(msgspec.json.decode(line))
+            if apart:
+                elsewhere.append(line)
+            else:
+                batch.restore(held.base, line)
+            restored[event.id] = replace(held, here=not apart, clone=True)
+            result.filed += is_record
+            result.changes += not is_record
+            result.private += is_record and held.base == "private"
+            result.user += is_record and held.base == "user"
+    result.left_out += [
+        f"{plural(n, 'event')} {what}. Run `git init`, and import again."
+        for what, n in left.items()
+    ]
+    if lost := {h.event.scope for h in restored.values()} - {*context.fleet.scopes, GLOBAL, TASK}:
+        names = ", ".join(sorted(lost))
+        context.notices.append(f"No agent reads {names} until .strata/fleet.yaml has that scope.")
+    _approve(batch, present, restored, result)
+    return elsewhere
+
+
+def _unfit(event: Event) -> str | None:
+    """Why it is restored without its text. Masking a secret would break its hash."""
+    if event.body is None and event.terms.origin == condensations.ORIGIN:
+        return "summarises a record that was redacted"
+    return "holds a secret" if secrets.first_in(event.body) else None
+
+
+def _approve(
+    batch: Batch, present: dict[str, Held], restored: dict[str, Held], result: Imported
+) -> None:
+    """What a merge had approved would wait for another here, so the operator approves it."""
+    if not any(held.merged and held.event.terms.approval == "merge" for held in restored.values()):
+        return
+    then = fold.fold((present | restored).values())
+    now = fold.fold((present | {k: replace(h, merged=False) for k, h in restored.items()}).values())
+    for key, record in now.items():
+        if (record.authority, then[key].authority) == ("pending", "directive"):
+            batch.change(record, "ratify", _MERGED)
+            result.changes += 1
+            _repeat(batch, then[key], restored, result)
+        elif record.standing != then[key].standing and record.authority == "directive":
+            _repeat(batch, then[key], restored, result)
+
+
+def _repeat(batch: Batch, record: Record, restored: dict[str, Held], result: Imported) -> None:
+    for held in filter(None, map(restored.get, record.heads)):
+        event = held.event
+        if event.type in STANDING_AFTER and held.merged and event.terms.approval == "merge":
+            refs = {"by": event.refs.get("by", [])}
+            reason = (event.reason or _MERGED)[: limits.TITLE_CHARS]
+            batch.change(record, event.type, reason, standing=event.terms.standing, refs=refs)
+            result.changes += 1

@@ -1,0 +1,1 @@
+"""Scopes, approval, publishing and other bases."""

@@ -1,0 +1,134 @@
+"""Answering a hook. Nothing here loads a model, runs a stored command or writes to the ledger."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+
+from strata.briefs import lines
+from strata.briefs.choosing import Choice
+from strata.model.errors import StrataError
+from strata.ops.context import Caller, Context
+from strata.ops.hooks import hook_briefs, hook_gate
+from strata.ops.hooks.listener import Answer, Listener, Moment, wrapped
+from strata.store import activity, files, secrets
+from strata.store.index import CORRUPTION
+from strata.store.watchlist import Settled, Watchlist
+
+NOT_YET = Answer(
+    "context",
+    wrapped("Memory is being indexed. Its brief will follow; to wait for it, call `brief`."),
+)
+_STARTS = ("start", "subagent-start")
+
+
+def answer(caller: Caller, moment: Moment, opened: Callable[[], None]) -> Answer:
+    """Calls `opened` once the index is up to date."""
+    try:
+        try:
+            return answer_in(Context(caller), moment, opened)
+        except CORRUPTION:  # the index is disposable, so try once more with a new one
+            return answer_in(Context(caller, anew=True), moment, opened)
+    except StrataError as error:
+        if moment.event not in _STARTS or not moment.listens or error.code == "foreign_base":
+            raise
+        # Directives are never dropped without a word.
+        cause = lines.quoted(error.message, 600)
+        return Answer("context", wrapped(f"Memory cannot be read, so tell the user: {cause}"))
+
+
+def warm(caller: Caller) -> None:
+    try:
+        with closing(Context(caller)) as context:
+            context.store.close()
+    except CORRUPTION:
+        with closing(Context(caller, anew=True)) as context:
+            context.store.close()
+
+
+def answer_in(context: Context, moment: Moment, opened: Callable[[], None]) -> Answer:
+    """It closes the context."""
+    checkout, session = context.checkout, context.identity.session
+    secrets.refuse(session)
+    with closing(context), ExitStack() as stack:
+        if moment.event == "pre-edit":
+            from strata.ops.hooks import hook_edits
+
+            if denial := hook_edits.ledger_denial(Listener(context, moment)):
+                return Answer("deny", denial)
+        # A server's caller has no use for a watchlist, and would make one with no private record.
+        local = context.caller.bearer is None
+        # In this order, so that the index is at least as new as the list.
+        began, watchlist = time.time_ns(), Watchlist.load(checkout) if local else None
+        context.fleet  # noqa: B018
+        opened()
+        if local and (not watchlist or (moment.files and watchlist.lost_a_file(moment.files))):
+            from strata.ops.hooks import hook_watchlist
+
+            watchlist = hook_watchlist.make(context, began)
+        # Parallel tool calls take turns, or each would give the same records.
+        with suppress(OSError):
+            lock = activity.paths(checkout, f"{activity.key(session)}.lock")[0]
+            activity.prepare(checkout, lock.parent)
+            stack.enter_context(files.locked(lock))
+        listener = Listener(context, moment)
+        if moment.event == "start":
+            Settled(checkout, session, moment.reader).clear()
+        found = _speak(listener)
+        if watchlist:
+            _settle(listener, watchlist)
+        if watchlist and moment.event in ("read", "post-edit"):
+            from strata.ops.hooks import hook_watchlist
+
+            for file in filter(watchlist.anchors, moment.files):
+                hook_watchlist.note_spans(context, watchlist, file)
+        return found
+
+
+def _speak(listener: Listener) -> Answer:
+    moment, event = listener.moment, listener.moment.event
+    if not listener.last("began"):
+        listener.note("began", "subagent" if moment.subagent else "")
+        activity.prune(listener.context.checkout)
+    if moment.source == "resume" and not listener.session.has("resumed"):
+        listener.note("resumed")
+    if event == "stop":
+        return hook_gate.stop(listener)
+    if event in ("pre-edit", "post-edit"):
+        from strata.ops.hooks import hook_edits
+
+        if moment.edits and (denial := hook_edits.guard_denial(listener)):
+            return Answer("deny", denial)
+        if event == "pre-edit":
+            hook_edits.remember(listener)
+    # A denial is the one thing said twice, since a harness may use a call's id again.
+    if not moment.listens or listener.is_echo():
+        return Answer()
+    hook_gate.remind_if_due(listener)
+    if event in _STARTS:
+        text = hook_briefs.start(listener, moment.source)
+    elif event in ("prompt", "read") and (source := hook_briefs.owed(listener)) is not None:
+        text = hook_briefs.start(listener, source)
+    elif event == "prompt":
+        text = hook_briefs.prompt(listener)
+    elif event == "read":
+        text = hook_briefs.read(listener)
+    elif event == "post-edit":
+        text = hook_edits.drift(listener)
+    else:
+        budget = hook_briefs.budget(listener)
+        text = listener.tell(listener.briefing(), Choice(), budget, "`strata brief`")
+    return Answer("context", text) if text else Answer()
+
+
+def _settle(listener: Listener, watchlist: Watchlist) -> None:
+    """Note what needs no second look until memory changes."""
+    moment, told, due = listener.moment, listener.told, listener.last("due", "reminded")
+    waiting = hook_briefs.owed(listener) is not None or (due and due.kind == "due")
+    if not moment.listens or listener.behind or waiting:
+        return
+    settled: list[list[str]] = [[]]
+    # One file's records may have crowded out another's.
+    if moment.event == "read" and not (told and told.cut and len(moment.files) > 1):
+        settled += map(watchlist.causes, moment.files)
+    marks = Settled(listener.context.checkout, listener.session.id, moment.reader)
+    marks.add(watchlist.version, settled)

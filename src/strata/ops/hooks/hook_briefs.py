@@ -1,0 +1,148 @@
+"""What hooks offer unasked: at the start, at a prompt, and when a file is read."""
+
+import os
+import re
+
+from msgspec.structs import replace
+
+from strata.briefs import lines
+from strata.briefs.choosing import Choice
+from strata.model import globs, words
+from strata.model.errors import StrataError, plural
+from strata.model.records import Record
+from strata.ops.hooks.listener import Listener, narrowed, records_in
+from strata.search import closeness, fusion
+from strata.search.keyword import Match
+
+SHORT_BUDGET = 1000
+_MOST_AT_A_PROMPT, _PROMPT_CHARS, _MOST_NAMED = 4, 2000, 5
+_LONGEST_BUDGET = 2150
+# What a harness or we put in a prompt. Gemini escapes our tags, and may cut the text short.
+_INJECTED = (
+    r"(?s)(?:<|&lt;)(strata-memory|hook_context|system[-_]reminder|task-notification)(?:>|&gt;)"
+    r".*?(?:(?:<|&lt;)/\1(?:>|&gt;)|\Z)"
+)
+_CHAT = """
+again ahead alright carry commit continue cool done explain fine good great hello hey hi looks next
+nice ok okay perfect pr proceed push retry revert right sounds stop sure thank thanks undo wait
+yeah yep yes
+"""
+
+
+def budget(listener: Listener, most: int = SHORT_BUDGET) -> int:
+    return min(listener.context.store.config.brief_budget, most)
+
+
+def owed(listener: Listener) -> str | None:
+    """The source of a start at which no brief could be given."""
+    last = listener.last("owed", "forgot", "briefed")
+    return last.text if last and last.kind == "owed" else None
+
+
+def start(listener: Listener, source: str) -> str:
+    """A resumed session still has its context, so it gets only what is new."""
+    resumed = source == "resume" and bool(listener.last("gave")) and owed(listener) is None
+    listener.note("briefed" if resumed else "forgot")
+    briefing = listener.briefing(files=listener.moment.files)
+    choice = briefing.choose()
+    if resumed:
+        latest = max((past.at for past in listener.heard), default="")
+        new = [*choice.directives, *(r for r in records_in(choice) if r.at > latest)]
+        choice = replace(narrowed(choice, {record.id for record in new}), unloaded=0)
+    elif known := sum(map(listener.has_loaded, choice.directives)):
+        listener.asides.append(
+            f"Not repeated here, and binding too: {plural(known, 'directive')} in your "
+            "instruction files."
+        )
+    if source in ("compact", "resume"):
+        listener.asides += _journal(listener)
+    try:
+        listener.context.store.fleet  # noqa: B018
+    except StrataError as error:
+        cause = lines.quoted(error.message, 300)
+        listener.asides.append(f"The last good fleet is in use, so tell the user: {cause}")
+    more = "`strata brief --task TASK --file FILE`"
+    return listener.tell(
+        briefing, listener.unheard(choice), budget(listener, _LONGEST_BUDGET), more
+    )
+
+
+def _journal(listener: Listener) -> list[str]:
+    from strata.ops.write.journal import listed, own_notes, topics_of
+
+    notes, found = own_notes(listener.context, listener.session.journal()), []
+    for session in list(dict.fromkeys(note.session for note in reversed(notes)))[:2]:
+        own = [note for note in notes if note.session == session]
+        other = session and (session != listener.session.id or listener.session.has("resumed"))
+        whose = f" and session {lines.word(session or '')}" if other else ""
+        topics = listed(topics_of(own), 10)
+        found.append(
+            f"Your journal has {plural(len(own), 'note')}{f', on {topics}' if topics else ''}. "
+            f"To read them, call `journal` with a topic{whose}."
+        )
+    return found
+
+
+def prompt(listener: Listener) -> str:
+    said = re.sub(_INJECTED, " ", listener.moment.prompt).strip()[:_PROMPT_CHARS]
+    topics = set(words.topics(said)) - words.STOP_WORDS - words.WEAK_WORDS - set(_CHAT.split())
+    briefing = listener.briefing(said if topics else None, _named(listener, said))
+    reading, choice, wanted = briefing.reading, Choice(), list[str]()
+    if briefing.task:
+        hits = closeness.relevant(fusion.rank(reading, briefing.task, reading.at_hand, None).hits)
+        wanted = [hit.id for hit in hits if hit.match and _is_clear(hit.match, topics)]
+    if wanted or briefing.files:
+        choice = _only(briefing.choose(), set(wanted), listener, briefing.files)
+        order = [*wanted, *(record.id for record in records_in(choice))]
+        # Asking twice must not dig up ever weaker matches.
+        offered = {record.id for record in records_in(choice)}
+        best = list(dict.fromkeys(key for key in order if key in offered))[:_MOST_AT_A_PROMPT]
+        choice = listener.unheard(narrowed(choice, set(best)))
+    return listener.tell(briefing, choice, budget(listener), "`strata search` the task")
+
+
+def _is_clear(match: Match, topics: set[str]) -> bool:
+    """A shared word or two may be chance. A brief that was asked for can take that risk."""
+    telling = [term for term in match.terms & topics if not words.is_common(term)]
+    if len(telling) >= (2 if match.headline else 3):
+        return match.headline or not match.scattered
+    return bool(telling) and match.coverage >= (0.5 if match.headline else 0.9)
+
+
+def _named(listener: Listener, said: str) -> list[str]:
+    """A harness may put a file that the prompt names into the context with no tool call."""
+    checkout, found = listener.context.checkout, []
+    for word in re.findall(r"[\w./\\-]+", said):
+        if "." in (word := word.rstrip(".")) or "/" in word:
+            paths = (os.path.abspath(f / word) for f in (listener.moment.folder, checkout.root))
+            inside = (p for p in paths if p.startswith(os.path.join(checkout.root, "")))
+            found += list(filter(os.path.isfile, inside))[:1]
+    return found[:_MOST_NAMED]
+
+
+def read(listener: Listener) -> str:
+    briefing = listener.briefing(files=listener.moment.files)
+    choice = _only(briefing.choose(), set(), listener, briefing.files) if briefing.files else None
+    more = "`strata catalog --file FILE`"
+    return listener.tell(briefing, listener.unheard(choice or Choice()), budget(listener), more)
+
+
+def _only(choice: Choice, wanted: set[str], listener: Listener, files: list[str]) -> Choice:
+    """Those that are wanted, and those that are anchored to the files or govern them."""
+    context = listener.context
+    own = context.scopes_around(context.binding.scope)
+    about = {record.id for record in choice.files}
+
+    def bears(record: Record) -> bool:
+        content = record.content
+        if record.origin == "ingest" and any(a.file in files for a in content.anchors):
+            return False  # the reader has the document itself
+        if record.id in about or any(globs.matches(content.paths, file) for file in files):
+            return True
+        brought_in = record.scope not in (*own, "task") and record.authority == "directive"
+        if brought_in and not content.paths:
+            return True
+        return any(anchor.file in files and not anchor.repo for anchor in content.anchors)
+
+    ids = wanted | {record.id for record in records_in(choice) if files and bears(record)}
+    return replace(narrowed(choice, ids), gaps=[], surplus=[], unloaded=0)

@@ -1,0 +1,1 @@
+"""What asks a model: judging, condensing and drafting. No read does."""

@@ -1,0 +1,1 @@
+"""Receipts, verdicts, contracts, signatures and the record of them."""

@@ -1,0 +1,160 @@
+"""A contract's acceptance checks: as they are given, and as they are tried."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from typing import Annotated
+
+from msgspec import Struct
+
+from strata.briefs import lines
+from strata.evidence import commands
+from strata.model import contracts, limits
+from strata.model.contracts import COMMAND, COMMIT, FILE, HUMAN, Check
+from strata.model.errors import StrataError, UsageError
+from strata.model.events import short
+from strata.model.input import about
+from strata.model.records import Record
+from strata.ops.citing import find_receipt
+from strata.ops.context import Context
+from strata.ops.proof.gate import Gate
+from strata.ops.proof.run import Finished, Run, take_receipt
+from strata.ops.registry import Request
+from strata.store.hashes import hash_today
+
+# These would name another commit by the time that the checks are run, or in another clone.
+_RELATIVE = re.compile(r"^(?:@|(?:[A-Z]+_)?HEAD$|[0-9a-fA-F]{7,39}$)|@\{|[~^:]")
+
+
+class Agreed(Request, kw_only=True):
+    """What `create` and `from-issue` both take."""
+
+    checks: Annotated[
+        list[str], about("Commands that must pass, run in the root", "--check", metavar="COMMAND")
+    ] = []
+    files: Annotated[
+        list[str], about("Files that must exist", "--file", metavar="PATH[=SHA256]")
+    ] = []
+    commits: Annotated[
+        list[str], about("Commits, tags or branches that HEAD must hold", "--commit", metavar="REV")
+    ] = []
+    human: Annotated[list[str], about("What an operator must confirm", metavar="TEXT")] = []
+    assignee: Annotated[str | None, about("Who is to do it")] = None
+    slug: Annotated[str | None, about("Names it contract.SLUG")] = None
+    scope: Annotated[str | None, about("Yours by default; or an ancestor, or `task`")] = None
+    private: Annotated[bool, about("Keep it in this clone, never committed")] = False
+
+
+def given(context: Context, terms: Agreed) -> list[Check]:
+    texts = (*terms.checks, *terms.files, *terms.commits, *terms.human)
+    if len(texts) > limits.LIST_ITEMS or any(len(text) > limits.TITLE_CHARS for text in texts):
+        raise StrataError(
+            "too_large",
+            f"A contract has at most {limits.LIST_ITEMS} checks of {limits.TITLE_CHARS:,} "
+            "characters each. Put them in a script.",
+        )
+    if not all(text.strip() and "\0" not in text for text in texts):
+        raise UsageError("A check is empty or holds a NUL character. Correct it.")
+    found = [
+        *(Check(COMMAND, _command(context, text)) for text in terms.checks),
+        *(Check(FILE, _file(context, text.strip())) for text in terms.files),
+        *(Check(COMMIT, _commit(context, text.strip())) for text in terms.commits),
+        *(Check(HUMAN, text.strip()) for text in terms.human),
+    ]
+    return list(dict.fromkeys(found))
+
+
+def _command(context: Context, text: str) -> str:
+    words = commands.portable(commands.split(text), context.checkout.root)
+    if not words[0].strip():
+        raise UsageError(f"{text!r} names no program. Correct it.")
+    return shlex.join(words)
+
+
+def _file(context: Context, text: str) -> str:
+    path, wanted = Check(FILE, text).file
+    if not wanted and re.search(r"=[0-9a-fA-F]{16,}$", text):
+        raise UsageError(f"{text!r} does not end in a SHA-256. Give all its 64 hex digits.")
+    return context.path(path) + (f"={wanted}" if wanted else "")
+
+
+def _commit(context: Context, name: str) -> str:
+    git = context.checkout.repository
+    if git and _RELATIVE.search(name):
+        if commit := git.commit(name):
+            return commit
+    elif git and git.text("check-ref-format", f"refs/tags/{name}") is not None:
+        if not git.commit(name):
+            context.notices.append(f"There is no commit, tag or branch {lines.word(name)} yet.")
+        return name
+    raise StrataError("unknown_commit", f"There is no commit {name!r} here. See `git log`.")
+
+
+class Trial(Struct):
+    receipts: list[Finished]
+    unmet: list[dict[str, str]]
+
+    @property
+    def passed(self) -> bool:
+        return not self.unmet
+
+
+def try_all(context: Context, contract: Record, allow: Sequence[str], seconds: int | None) -> Trial:
+    """Commands come first, since they may make the files. Raises if nothing can be concluded."""
+    checks = contracts.checks_of(contract)
+    _require_consent(context, [check for check in checks if check.kind == COMMAND], allow)
+    trial = Trial([], [])
+    for check in sorted(checks, key=lambda check: check.kind != COMMAND):
+        if check.kind == COMMAND:
+            trial.receipts.append(_run(context, contract, check, seconds))
+            why = find_receipt(context.unfiltered(), trial.receipts[-1].id).receipt.shortfall
+        else:
+            why = _absence(context, check)
+        trial.unmet += [{"check": check.stored, "why": why}] if why else []
+    return trial
+
+
+def _require_consent(context: Context, checks: list[Check], allow: Sequence[str]) -> None:
+    """For all of them, before any is run."""
+    gate, refusals = Gate(context, allow), []
+    for check in checks:
+        if not check.words:
+            raise StrataError(
+                "bad_input", f"{lines.quoted(check.text)} is no command. File the contract again."
+            )
+        if advice := gate.refusal(check.words, "."):
+            refusals.append(f"{lines.quoted(check.text)}: {advice}.")
+    if refusals:
+        raise StrataError("no_consent", "\n".join(("No check was run.", *refusals)))
+
+
+def _run(context: Context, contract: Record, check: Check, seconds: int | None) -> Finished:
+    command = commands.placed(check.words, context.checkout.root)
+    request = Run(command=command, timeout=seconds, private=contract.base != "project")
+    finished = take_receipt(context, request, ".")
+    if finished.stopped in ("interrupted", "unstarted"):
+        why = "was interrupted" if finished.stopped == "interrupted" else "did not start"
+    elif tuple(finished.command) != check.words:
+        why = "holds a secret, which its receipt masks"
+    else:
+        return finished
+    raise StrataError(
+        "inconclusive",
+        f"{lines.quoted(shlex.join(finished.command))} {why}, so no acceptance was filed. "
+        f"See receipt {short(finished.id)}, put it right and try again.",
+    )
+
+
+def _absence(context: Context, check: Check) -> str | None:
+    root, git = context.checkout.root, context.checkout.repository
+    if check.kind == FILE:
+        path, wanted = check.file
+        if not (found := hash_today(root, context.path(str(root / path)))):
+            return "there is no such file in the project, or it cannot be read"
+        return f"its SHA-256 is {found}" if wanted not in (None, found) else None
+    if check.kind == COMMIT:
+        if not (git and (commit := git.commit(check.text))):
+            return "this clone has no such commit"
+        if git.text("merge-base", "--is-ancestor", commit, "HEAD") is None:
+            return "HEAD does not hold it"
+    return None

@@ -1,0 +1,1 @@
+"""Briefs, searches, listings and walks."""

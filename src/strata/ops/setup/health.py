@@ -1,0 +1,201 @@
+"""`doctor`'s wiring section: each thing that must hold for memory to reach an agent."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Literal
+
+from msgspec import Struct
+
+from strata.briefs import lines
+from strata.harnesses import program, table
+from strata.harnesses.edits import Edits
+from strata.harnesses.parts import Wiring
+from strata.harnesses.pieces import Piece
+from strata.model.errors import StrataError, plural
+from strata.ops.context import Context
+from strata.ops.models import clients as models
+from strata.store import activity, deliveries, scaffold
+from strata.store.checkout import LEDGER
+from strata.store.config import load_config
+
+_BRIEFS = ("start", "subagent-start")
+
+
+class Health(Struct, frozen=True):
+    name: str
+    state: Literal["ok", "warning", "failed"]
+    detail: str
+    fix: str | None = None
+    last_brief: str | None = None
+
+    def render(self) -> str:
+        fix = f"\n{'':22}Fix: {lines.printable(self.fix)}" if self.fix else ""
+        return f"{self.name:13}{self.state:9}{lines.printable(self.detail)}{fix}"
+
+
+def _failed(name: str, error: StrataError) -> Health:
+    """An error's last sentence is its next step."""
+    cause, stop, step = error.message.rpartition(". ")
+    if not stop:
+        return Health(name, "failed", error.message, "Correct it, and run `strata doctor` again.")
+    return Health(name, "failed", f"{cause}.", step)
+
+
+def of_base(context: Context) -> list[Health]:
+    """Each check needs those before it, so they end at the first that fails."""
+    if not context.checkout.settings("config.toml"):
+        _ = context.store  # says that there is no base
+    checks: dict[str, Callable[[Context], Health]] = {
+        "config": _config,
+        "index": _index,
+        "fleet": _fleet,
+        "binding": _binding,
+        "model": _model,
+        "ledger": _ledger,
+    }
+    found = []
+    for name, check in checks.items():
+        try:
+            found.append(check(context))
+        except StrataError as error:
+            return [*found, _failed(name, error)]
+    return found
+
+
+def _config(context: Context) -> Health:
+    checkout, ignored = context.checkout, list[str]()
+    path = checkout.settings("config.toml") or checkout.folder / "config.toml"
+    config = load_config(path, checkout.shown(path), ignored)
+    if ignored:
+        return Health("config", "warning", " ".join(ignored), "Correct the key, or upgrade Strata.")
+    return Health("config", "ok", f"{checkout.shown(path)}, format version {config.version}")
+
+
+def _index(context: Context) -> Health:
+    if damage := context.store.damage():
+        detail = f"It skips {plural(len(damage), 'damaged line')}."
+        return Health("index", "warning", detail, "Run `strata validate`, and restore those files.")
+    return Health("index", "ok", "up to date with the ledger")
+
+
+def _fleet(context: Context) -> Health:
+    return Health("fleet", "ok", plural(len(context.fleet.active), "active scope"))
+
+
+def _binding(context: Context) -> Health:
+    context.reading()  # refuses an agent that has no scope to read from
+    who = context.binding
+    if who.is_operator:
+        return Health("binding", "ok", "an operator")
+    known = {"harness": who.harness, "scope": context.home, "skill": who.skill}
+    detail = ", ".join(("an agent", *(f"{name} {it}" for name, it in known.items() if it)))
+    if who.lineage == "unknown":
+        fix = "Set STRATA_MODEL to the model's name."
+        return Health("binding", "warning", f"{detail}; its checks are never independent.", fix)
+    return Health("binding", "ok", f"{detail}, lineage {who.lineage}")
+
+
+def _model(context: Context) -> Health:
+    vectors = context.vectors(download=False)
+    if not isinstance(vectors, str):
+        if waiting := len(vectors.waiting()):
+            detail = f"It loads, with {plural(waiting, 'record')} not yet embedded."
+            return Health("model", "warning", detail, "Run `strata index`.")
+        return Health("model", "ok", "it loads, and every record is embedded")
+    if vectors.endswith("`none`"):
+        return Health("model", "ok", "turned off, so search is by keyword")
+    cause, _, step = vectors.partition("; ")
+    fix = f"{step[:1].upper()}{step[1:]}." if step else "Correct `embedding_model`."
+    return Health("model", "warning", f"Search is by keyword only: {cause}.", fix)
+
+
+def of_models(context: Context) -> list[Health]:
+    """The generative models that the user has turned on. None is contacted."""
+    found = []
+    for job in ("manager", "memorize", "evaluator"):
+        try:
+            client = models.client(context, job)
+        except StrataError as error:
+            found.append(_failed(job, error))
+            continue
+        if client and not find_spec(sdk := client.endpoint.api):
+            found.append(Health(job, "failed", "Its SDK is missing.", f"Run `pip install {sdk}`."))
+        elif client:
+            found.append(Health(job, "ok", f"uses {client.endpoint.model}"))
+    return found
+
+
+def _ledger(context: Context) -> Health:
+    if not (git := context.checkout.repository):
+        return Health("ledger", "ok", "not in git, so it stays in this folder")
+    if rule := scaffold.ignored_by_git(context.checkout):
+        return Health("ledger", "warning", "git ignores it.", f"Remove the rule at {rule}.")
+    if count := len(
+        git.paths("status", "--porcelain", "-z", "-uall", "--no-renames", "--", LEDGER)
+    ):
+        detail = f"{plural(count, 'uncommitted file')}, which teammates do not have."
+        return Health("ledger", "warning", detail, f"Run `git add {LEDGER}` and commit.")
+    return Health("ledger", "ok", "every file is committed")
+
+
+def of_wiring(context: Context) -> list[Health]:
+    checkout, environment = context.checkout, context.caller.environment
+    edits, in_use = Edits(checkout), table.detected(checkout.root, environment)
+    wired = [wiring for wiring in table.WIRINGS if edits.is_wired(wiring)]
+    last = {d.reader.harness: d.at for d in deliveries.everything(checkout) if d.via in _BRIEFS}
+    # With no record to give, as in a new base, a hook leaves no delivery.
+    starts = (t for t in activity.timings(checkout) if t.event in _BRIEFS)
+    ran = {t.harness: t.at for t in starts if t.outcome in ("quiet", "spoke")}
+    found = [_command(context)] if wired else []
+    for wiring in (each for each in table.WIRINGS if each in (*wired, *in_use)):
+        try:
+            found.append(_harness(edits, wiring, last.get(wiring.name), ran.get(wiring.name)))
+        except StrataError as error:
+            found.append(_failed(wiring.name, error))
+    return found or [Health("harnesses", "warning", "None is wired.", "Run `strata register`.")]
+
+
+def _command(context: Context) -> Health:
+    if path := program.found(context.checkout, context.caller.environment):
+        return Health("command", "ok", f"hooks run {path}")
+    named = program.named(context.checkout)
+    cause = f"{named} is gone" if named else "`strata` is not on PATH"
+    return Health("command", "failed", f"{cause}, so hooks do nothing.", "Run `strata register`.")
+
+
+def _some(pieces: list[Piece]) -> str:
+    more = f", and {len(pieces) - 1} more" if pieces[1:] else ""
+    return f"{pieces[0].what} in {pieces[0].file}{more}"
+
+
+def _when(last: str | None, ran: str | None) -> str:
+    if not (at := last or ran):
+        return "No brief has reached it yet."
+    time = f"on {at[:10]} at {at[11:16]} UTC"
+    if last:
+        return f"A brief last reached it {time}."
+    return f"Its start hook last ran {time}, and had no record to give."
+
+
+def _harness(edits: Edits, wiring: Wiring, last: str | None, ran: str | None) -> Health:
+    name, register = wiring.name, f"Run `strata register --harness {wiring.name}`."
+    absent, outdated, edited = (
+        [piece for piece in wiring.pieces if edits.state(piece) == state]
+        for state in ("absent", "outdated", "edited")
+    )
+    if not edits.is_wired(wiring):
+        return Health(name, "warning", "In use here, and not wired.", register, last)
+    when = _when(last, ran)
+    if missing := [piece for piece in absent if piece.telling and not piece.local]:
+        return Health(name, "failed", f"Missing: {_some(missing)}. {when}", register, last)
+    when += f" Edited: {_some(edited)}." if edited else ""
+    if not edits.has_local_pieces(wiring):
+        detail = f"Its hooks run only when it is started at the root. {when}"
+        return Health(name, "warning", detail, register, last)
+    if outdated:
+        detail = f"From another version of Strata: {_some(outdated)}. {when}"
+        return Health(name, "warning", detail, register, last)
+    if not (last or ran):
+        step = wiring.approval or f"Start `{wiring.programs[0]}` here."
+        return Health(name, "warning", f"Wired. {when}", step)
+    return Health(name, "ok", f"Wired. {when}", None, last)

@@ -1,0 +1,1 @@
+"""Checking, packing and tidying a base."""

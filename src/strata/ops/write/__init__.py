@@ -1,0 +1,1 @@
+"""Filing records and changing them."""
