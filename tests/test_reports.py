@@ -242,9 +242,8 @@ def test_names_are_bounded_whatever_their_order_and_counts_are_not(folder):
 
 
 def test_names_hold_no_path_of_this_clone(folder):
-    folder.write(
-        "test_a.py", "import pytest\n@pytest.mark.parametrize('f', [__file__])\ndef test(f): 0"
-    )
+    mark = "@pytest.mark.parametrize('f', [0], ids=[__file__])"
+    folder.write("test_a.py", f"import pytest\n{mark}\ndef test(f): 0")
     assert list(ran(folder, *PYTEST).report.tests) == ["test_a.py::test[test_a.py]"]
 
 

@@ -27,6 +27,8 @@ class _GraphQL(BaseHTTPRequestHandler):
         elif "closeIssue" in query:
             issue.update(state="CLOSED", stateReason=variables["input"].get("stateReason"))
             reply["data"] = {"closeIssue": {"issue": {"id": issue["id"]}}}
+        elif "CommentsForIssue" in query:  # older versions ask for them apart
+            reply["data"] = {"node": {"comments": issue["comments"]}}
         elif "__type(" in query:
             reply["data"] = {"Issue": {"fields": [{"name": "stateReason"}]}}
         elif variables.get("number") == issue["number"]:

@@ -16,7 +16,7 @@ from strata.model.records import TASK, Content, Record
 from strata.ops.batch import writing
 from strata.ops.context import Context
 from strata.ops.filing import Filing, Prepared
-from strata.ops.models import clients as models
+from strata.ops.models import clients
 from strata.ops.models import drafting
 from strata.ops.upkeep.keeping import may_change
 from strata.store.where import LIVE, OLDEST, among, equal
@@ -49,7 +49,7 @@ class Condensed(Struct):
 
 
 def client_for(context: Context) -> Client:
-    if not (client := models.client(context, "manager")):
+    if not (client := clients.client(context, "manager")):
         raise StrataError("no_model", "Condensing needs a model. Set STRATA_MANAGER_MODEL.")
     return client
 

@@ -13,7 +13,7 @@ from strata.exchange import transcripts
 from strata.judge.proposals import propose
 from strata.model.errors import StrataError
 from strata.ops.context import Caller, Context
-from strata.ops.models import clients as models
+from strata.ops.models import clients
 from strata.ops.models import drafting
 from strata.store import evaluations, secrets
 from strata.store.evaluations import Evaluation
@@ -22,7 +22,7 @@ _LAST_CHARS = 16_000
 
 
 def _evaluate(context: Context, run: Evaluation) -> Evaluation:
-    client = models.client(context, "evaluator")
+    client = clients.client(context, "evaluator")
     transcript = transcripts.read(Path(run.transcript), run.transcript)
     if not (client and transcript.turns):
         return replace(run, outcome="nothing")

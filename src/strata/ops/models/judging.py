@@ -20,7 +20,7 @@ from strata.model.events import Terms, short
 from strata.model.records import Record
 from strata.ops.batch import writing
 from strata.ops.context import Context
-from strata.ops.models import clients as models
+from strata.ops.models import clients
 from strata.ops.models import turns
 from strata.ops.models.judged import Judged
 from strata.store import attempts
@@ -60,7 +60,7 @@ class Docket:
 
     @cached_property
     def _client(self) -> Client | None:
-        client = models.client(self._context, "manager")
+        client = clients.client(self._context, "manager")
         if client is None or self._patient:
             return client
         return client.within(load_user_config([]).judge_timeout, "judge_timeout")

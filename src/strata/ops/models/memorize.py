@@ -108,9 +108,9 @@ def memorize(context: Context, request: Memorize) -> Memorized:
 def _preview(context: Context, name: str, request: Memorize) -> Memorized:
     from strata.exchange import transcripts
     from strata.judge.proposals import Proposals, propose
-    from strata.ops.models import clients as models
+    from strata.ops.models import clients
 
-    if not (client := models.client(context, "memorize", "evaluator", name=request.model)):
+    if not (client := clients.client(context, "memorize", "evaluator", name=request.model)):
         raise StrataError(
             "no_model",
             "No model is set, and Strata calls none by default. Pass --model, or set "

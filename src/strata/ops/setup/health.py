@@ -13,7 +13,7 @@ from strata.harnesses.parts import Wiring
 from strata.harnesses.pieces import Piece
 from strata.model.errors import StrataError, plural
 from strata.ops.context import Context
-from strata.ops.models import clients as models
+from strata.ops.models import clients
 from strata.store import activity, deliveries, scaffold
 from strata.store.checkout import LEDGER
 from strata.store.config import load_config
@@ -114,7 +114,7 @@ def of_models(context: Context) -> list[Health]:
     found = []
     for job in ("manager", "memorize", "evaluator"):
         try:
-            client = models.client(context, job)
+            client = clients.client(context, job)
         except StrataError as error:
             found.append(_failed(job, error))
             continue
