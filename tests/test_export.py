@@ -4,6 +4,7 @@ import base64
 import hashlib
 import itertools
 import json
+import os
 import re
 import sys
 
@@ -553,3 +554,13 @@ def test_a_backup_lacks_the_words_of_a_summary_whose_source_was_redacted(repo, t
     other = empty_folder(tmp_path, "other").operator
     assert other("import", file)["filed"] == 2
     other("validate")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+@pytest.mark.parametrize("format_", ["json", "markdown"])
+def test_only_its_owner_can_read_a_private_export(repo, format_):
+    repo.note("Kept quiet", "--private")
+    out = repo.path.parent / "out"
+    repo.operator("export", "--format", format_, "--private", "--to", out)
+    files = [path for path in (out, *out.rglob("*")) if path.is_file()]
+    assert {path.stat().st_mode & 0o777 for path in files} == {0o600}

@@ -162,7 +162,7 @@ def test_a_local_models_thinking_and_fences_are_passed_over(place, model, enter)
 def test_a_missing_sdk_names_the_extra(place, model, enter, monkeypatch, api):
     monkeypatch.setitem(sys.modules, api, None)
     error = failure(enter(place).memorize, "../talk.md", model=MODELS[api])
-    assert f"strata-ledger[{api}]" in error.message and not model.requests
+    assert f"pip install {api}" in error.message and not model.requests
 
 
 def test_neither_a_key_nor_the_repository_turns_a_model_on(place, model):

@@ -31,7 +31,7 @@ _BYTES_PER_TOKEN = 3
 # All that both vendors' strict modes take. Other constraints are checked when the reply is decoded.
 _KEYWORDS = ("type", "description", "enum", "items", "anyOf", "properties")
 _ADVICE = {
-    "sdk_missing": "Install it with `pip install 'strata-ledger[{api}]'`.",
+    "sdk_missing": "Install it beside Strata, with `pip install {api}`.",
     "capped": "Raise `daily_token_cap` in your config.toml, or wait for the next day (UTC).",
     "timeout": "Try again, or raise `{timeout}` in your config.toml.",
     "unreachable": "Check that it is running, and its base URL.",

@@ -74,6 +74,7 @@ class Context:
         self.today = self.time()[:10]
         self.anew = anew
         self.rewound = False
+        self.mentions_damage = True
 
     def time(self, later: int = 0) -> str:
         """`later` adds microseconds, so that the events of one write are shown in their order."""
@@ -97,7 +98,8 @@ class Context:
     def store(self) -> Store:
         store = Store(self.checkout, self.notices, anew=self.anew)
         store.shared = self.caller.bearer is not None
-        store.mention_damage()
+        if self.mentions_damage:
+            store.mention_damage()
         with suppress(OSError):  # a read-only clone is erased by the next caller who can
             erasure.finish(store)
         return store

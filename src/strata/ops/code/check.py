@@ -52,7 +52,16 @@ def check(context: Context, request: Check) -> Checked:
     The change is all that the working tree has done since it left the target, committed or not.
     A broken guard, an altered ledger or a missing signature gives exit status 1. Drift only warns.
     """
-    from strata.review import integrity, memory, moorings, pinned, settings, signatures, snapshots
+    from strata.review import (
+        integrity,
+        memory,
+        moorings,
+        pinned,
+        settings,
+        signatures,
+        snapshots,
+        terms,
+    )
     from strata.review.comparison import Comparison
 
     if request.format not in _FORMATS:
@@ -93,7 +102,7 @@ def check(context: Context, request: Check) -> Checked:
         *unsigned,
         *untracked,
         *integrity.settings_faults(change),
-        *integrity.loose_terms(change),
+        *terms.loose_terms(change),
         *moorings.findings(change, context.tree),
     ]
     will_bind, will_stop = memory.binding(change)

@@ -188,8 +188,11 @@ def mention_unread(context: Context, reading: Reading, bases: tuple[str, ...]) -
 def _guarded(context: Context, request: Export, path: Path, written: Written) -> Written:
     """Private records are now in a place that we do not control."""
     checkout, git = context.checkout, context.checkout.repository
-    if request.private and written.to in written.files and not request.dry_run:
-        path.chmod(0o600)
+    if request.private and not request.dry_run:
+        # Not a whole folder, which may be the user's own vault.
+        kept = [name for name, change in written.files.items() if change != "removed"]
+        for name in kept:
+            (path / name if path.is_dir() else path).chmod(0o600)
     inside = request.private and checkout.holds(path)
     if inside and git and not git.text("check-ignore", "--", str(path)):
         context.notices.append(f"git does not ignore {written.to}. Do not commit private records.")

@@ -55,10 +55,9 @@ def validate(context: Context, request: Request) -> Validated:
 
     Errors give exit status 1. Warnings do not.
     """
-    context.anew = True
+    context.anew, context.mentions_damage = True, False
     store = context.store
     damage = store.damage()
-    context.notices[:] = [n for n in context.notices if n not in damage and "damaged line" not in n]
     findings = [
         Finding("damaged", f"{line} Restore the file from git, or delete it.") for line in damage
     ]
