@@ -16,8 +16,7 @@ from strata.model.records import TASK, Content, Record
 from strata.ops.batch import writing
 from strata.ops.context import Context
 from strata.ops.filing import Filing, Prepared
-from strata.ops.models import clients
-from strata.ops.models import drafting
+from strata.ops.models import clients, drafting
 from strata.ops.upkeep.keeping import may_change
 from strata.store.where import LIVE, OLDEST, among, equal
 

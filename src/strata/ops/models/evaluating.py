@@ -13,8 +13,7 @@ from strata.exchange import transcripts
 from strata.judge.proposals import propose
 from strata.model.errors import StrataError
 from strata.ops.context import Caller, Context
-from strata.ops.models import clients
-from strata.ops.models import drafting
+from strata.ops.models import clients, drafting
 from strata.store import evaluations, secrets
 from strata.store.evaluations import Evaluation
 

@@ -20,8 +20,7 @@ from strata.model.events import Terms, short
 from strata.model.records import Record
 from strata.ops.batch import writing
 from strata.ops.context import Context
-from strata.ops.models import clients
-from strata.ops.models import turns
+from strata.ops.models import clients, turns
 from strata.ops.models.judged import Judged
 from strata.store import attempts
 from strata.store.config import load_user_config
