@@ -8,6 +8,7 @@ from msgspec import Struct
 from strata.model import limits
 from strata.model.errors import StrataError
 from strata.model.events import Author
+from strata.model.harnesses import SPELLINGS
 
 
 class Harness(Struct, frozen=True):
@@ -32,7 +33,6 @@ HARNESSES = (
     Harness("ollama"),
     Harness("ci", "ci"),
 )
-SPELLINGS = {"claude": "claude-code", "codex-cli": "codex", "gemini-cli": "gemini"}
 
 # Derived models come before the families whose names they carry.
 _LINEAGES = {

@@ -180,3 +180,7 @@ class Entry(Piece, frozen=True):
         while len(nodes := self._nodes(text)) > 1 and jsonc.is_hollow(text, nodes[-1]):
             text = jsonc.remove(text, nodes[-2], nodes[-1])
         return "" if "".join(text.split()) in ("{}", "".join(self.seed.split())) else text
+
+
+def described(pieces: list[Piece]) -> list[str]:
+    return [f"{piece.what} in {piece.file}" for piece in pieces]

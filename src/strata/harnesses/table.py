@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from strata.harnesses import claude_code, codex, copilot, cursor, gemini, opencode
-from strata.harnesses.identity import SPELLINGS
 from strata.harnesses.parts import Wiring
 from strata.model.errors import UsageError, suggest
+from strata.model.harnesses import SPELLINGS
 
 WIRINGS = tuple(m.WIRING for m in (claude_code, codex, gemini, opencode, copilot, cursor))
 NAMES = tuple(wiring.name for wiring in WIRINGS)

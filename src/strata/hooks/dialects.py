@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from strata.model import limits
+from strata.model.harnesses import SPELLINGS
 
 EVENTS = ("start", "subagent-start", "compact", "prompt", "read", "pre-edit", "post-edit", "stop")
 _CLAUDE_EVENTS = {
@@ -23,7 +24,6 @@ _GEMINI_EVENTS = {
     "read": "AfterTool",
     "post-edit": "AfterTool",
 }
-_SPELLINGS = {"claude": "claude-code", "codex-cli": "codex", "gemini-cli": "gemini"}
 # Inside a subagent, Copilot gives the subagent's id as the session's.
 _SESSIONS = ("parentAgentId", "conversation_id", "session_id", "sessionId", "sessionID")
 
@@ -162,7 +162,7 @@ class Call:
 
     def __init__(self, harness: str, event: str, given: Json, env: Mapping[str, str]) -> None:
         harness = _label(harness).lower()
-        harness = _SPELLINGS.get(harness, harness)
+        harness = SPELLINGS.get(harness, harness)
         self.borrower = _borrower(given, env) if harness == "claude-code" else None
         # Whatever calls a hook is a program, even one that says otherwise.
         self.harness = self.borrower or ("unknown" if harness in ("", "human") else harness)

@@ -9,6 +9,7 @@ from pathlib import Path
 from strata.hooks import warming
 from strata.hooks.dialects import Call, Json
 from strata.hooks.places import Place
+from strata.model.harnesses import STARTS
 from strata.ops.context import Caller
 from strata.ops.hooks import hook
 from strata.ops.hooks.listener import ROOM, Answer, Moment
@@ -17,7 +18,6 @@ from strata.store.watchlist import owe_brief
 
 # How long the index may take to open, behind a lock or being rebuilt, and then the rest.
 _OPENING_SECONDS, _WORKING_SECONDS = 2.0, 5.0
-_STARTS = ("start", "subagent-start")
 
 
 def answer(call: Call, places: list[Place]) -> tuple[Json | None, str]:
@@ -45,7 +45,7 @@ def answer(call: Call, places: list[Place]) -> tuple[Json | None, str]:
     if opened.wait(opening):
         worker.join(working)
     if late := worker.is_alive() and not answers:
-        if call.event in _STARTS:
+        if call.event in STARTS:
             owe_brief(checkout, call.session, call.harness, call.reader, call.source)
             answers = [hook.NOT_YET] if call.listens else []
         if not opened.is_set():

@@ -50,6 +50,9 @@ def about(description: str, *flags: str, **command_line: object) -> Meta:
 Id = Annotated[str, about("A record's name or id prefix", positional=True)]
 Ids = Annotated[list[str], about("Records; all by default", positional=True, metavar="ID")]
 Count = Annotated[int, Meta(ge=1, le=10**9)]
+Days = Annotated[int, Meta(ge=0, le=36_500)]
+# Before a session's id, where a record could be named instead.
+SESSION = "session:"
 
 
 def parse_json(text: str | bytes) -> Any:

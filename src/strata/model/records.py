@@ -20,6 +20,8 @@ SETTABLE = (*LIVE, "rejected")
 # Both from the least cautious value to the most.
 AUTHORITIES = ("directive", "context", "pending", "declined")
 STANDINGS = (*SETTABLE, "superseded", "retired", "retracted")
+# From the best founded to the worst.
+TRUSTS = ("verified", "reviewed", "self-verified", "evidenced", "asserted", "tainted", "refuted")
 
 
 class FileHash(Struct, frozen=True):

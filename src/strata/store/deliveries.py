@@ -21,7 +21,7 @@ class Delivery(Struct):
     task: str | None
     files: list[str]
     included: list[str]
-    warned: list[str]  # those of them that it was told had been rejected
+    warned: list[str]  # those of them that it was told had been withdrawn
     excluded: dict[str, str]  # id to why
     text: str
     hash: str
@@ -66,8 +66,7 @@ def everything(checkout: Checkout, prefix: str = "") -> list[Delivery]:
     return _oldest_first(path for folder in folders for path in folder.glob(f"*/{prefix}*.json"))
 
 
-def mentioning(checkout: Checkout, record_ids: Collection[str]) -> list[Delivery]:
-    found = everything(checkout)
+def mentioning(found: Iterable[Delivery], record_ids: Collection[str]) -> list[Delivery]:
     return [d for d in found if any(key in record_ids for key in (*d.included, *d.corrected))]
 
 

@@ -13,6 +13,7 @@ from strata.ops.batch import require_live
 from strata.ops.context import Context
 from strata.ops.fleet.scopes import removals_of, require_standing_to_rule
 from strata.ops.proof.exposure import tellings
+from strata.store import deliveries
 from strata.store.reading import Reading
 
 UNDONE = {"retired": "retire", "retracted": "retract", "superseded": "supersede"}
@@ -82,5 +83,5 @@ def stakes(context: Context, reading: Reading, record: Record) -> Stakes:
         [other for other in walks.impacted(reading, record) if other.id not in resting],
         [s.id for s in fleet.active if binds and record.scope in fleet.chain(s.id)],
         [s.id for s in fleet.active if record.scope in s.references],
-        len(tellings(context, reading, record)[0]),
+        len(tellings(reading, record, deliveries.everything(context.checkout))[0]),
     )

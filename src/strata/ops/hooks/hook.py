@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, suppress
 from strata.briefs import lines
 from strata.briefs.choosing import Choice
 from strata.model.errors import StrataError
+from strata.model.harnesses import STARTS
 from strata.ops.context import Caller, Context
 from strata.ops.hooks import hook_briefs, hook_gate
 from strata.ops.hooks.listener import Answer, Listener, Moment, wrapped
@@ -18,7 +19,6 @@ NOT_YET = Answer(
     "context",
     wrapped("Memory is being indexed. Its brief will follow; to wait for it, call `brief`."),
 )
-_STARTS = ("start", "subagent-start")
 
 
 def answer(caller: Caller, moment: Moment, opened: Callable[[], None]) -> Answer:
@@ -29,7 +29,7 @@ def answer(caller: Caller, moment: Moment, opened: Callable[[], None]) -> Answer
         except CORRUPTION:  # the index is disposable, so try once more with a new one
             return answer_in(Context(caller, anew=True), moment, opened)
     except StrataError as error:
-        if moment.event not in _STARTS or not moment.listens or error.code == "foreign_base":
+        if moment.event not in STARTS or not moment.listens or error.code == "foreign_base":
             raise
         # Directives are never dropped without a word.
         cause = lines.quoted(error.message, 600)
@@ -104,7 +104,7 @@ def _speak(listener: Listener) -> Answer:
     if not moment.listens or listener.is_echo():
         return Answer()
     hook_gate.remind_if_due(listener)
-    if event in _STARTS:
+    if event in STARTS:
         text = hook_briefs.start(listener, moment.source)
     elif event in ("prompt", "read") and (source := hook_briefs.owed(listener)) is not None:
         text = hook_briefs.start(listener, source)

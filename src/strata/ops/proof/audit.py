@@ -12,7 +12,7 @@ from strata.model import digests
 from strata.model.errors import plural
 from strata.model.events import Author, Event, short
 from strata.model.input import Count, about
-from strata.model.records import Record
+from strata.model.records import TRUSTS, Record
 from strata.model.reliability import author_of
 from strata.model.verdicts import FAIL, LATER, MIXED, PASS, STAND_IN, independent, is_filer
 from strata.ops.context import Context
@@ -21,7 +21,6 @@ from strata.ops.registry import Request, operation
 from strata.store.reading import Reading
 from strata.store.where import ALL, JUDGED, OLDEST, among, equal, having
 
-_TRUSTS = ("verified", "reviewed", "self-verified", "evidenced", "asserted", "tainted", "refuted")
 _RESULTS = {PASS: "passed", FAIL: "failed", MIXED: "mixed", "review": "reviewed"}
 _COLUMNS = (*_RESULTS.values(), "regressed")
 _TITLE_CHARS, _DETAIL_CHARS = 100, 200
@@ -168,7 +167,7 @@ def audit(context: Context, request: Audit) -> Audited:
     found["tainted"] = _tainted(
         reading, [record for record in records if record.trust == "tainted"]
     )
-    trust = dict.fromkeys(_TRUSTS, 0) | reading.tally("trust", live)
+    trust = dict.fromkeys(TRUSTS, 0) | reading.tally("trust", live)
     return Audited(
         sound=not any(found[section.field] for section in SECTIONS if section.wrong),
         records=sum(trust.values()),

@@ -10,7 +10,7 @@ from strata.briefs import lines
 from strata.briefs.views import View
 from strata.model.errors import StrataError, plural
 from strata.model.events import Author, short
-from strata.model.input import about
+from strata.model.input import SESSION, about
 from strata.model.records import Record
 from strata.ops.context import Context
 from strata.ops.detail import tainted_by
@@ -20,7 +20,6 @@ from strata.store.deliveries import Delivery
 from strata.store.reading import Reading
 from strata.store.where import OLDEST, Where, equal, twins_of
 
-_SESSION = "session:"
 _SHOWN = 20
 
 
@@ -105,22 +104,24 @@ def exposure(context: Context, request: Exposure) -> Exposed:
     `strata show` prints any of their deliveries as it was given.
     """
     reading = context.reading()
-    if request.id.startswith(_SESSION):
-        return _of_session(context, reading, request.id.removeprefix(_SESSION))
+    if request.id.startswith(SESSION):
+        return _of_session(context, reading, request.id.removeprefix(SESSION))
     record = reading.find(request.id)
-    sessions = sessions_told(context, reading, *tellings(context, reading, record))
+    given = deliveries.everything(context.checkout)
+    sessions = sessions_told(context, reading, *tellings(reading, record, given))
     tainted = tainted_by(context, [record.id])
     view = context.viewer.view(record)
-    return Exposed(view, record.withdrawn, sessions, tainted, _unseen(context, reading, record))
+    unseen = _unseen(context, reading, record, given)
+    return Exposed(view, record.withdrawn, sessions, tainted, unseen)
 
 
 def tellings(
-    context: Context, reading: Reading, record: Record
+    reading: Reading, record: Record, given: list[Delivery]
 ) -> tuple[list[list[Delivery]], set[str | None]]:
     """The deliveries that held it, by session and branch; and the sessions since corrected."""
     twins = reading.records(twins_of(record)) if record.key else []
     ids = {record.id, *(twin.id for twin in twins)}
-    mentions = deliveries.mentioning(context.checkout, ids)
+    mentions = deliveries.mentioning(given, ids)
     corrected = {past.reader.session for past in mentions if ids.intersection(past.corrected)}
     return _grouped([past for past in mentions if ids.intersection(past.included)]), corrected
 
@@ -181,10 +182,12 @@ def _filed_after(reading: Reading, past: Delivery) -> list[Record]:
     ]
 
 
-def _unseen(context: Context, reading: Reading, record: Record) -> list[Unseen]:
+def _unseen(
+    context: Context, reading: Reading, record: Record, given: list[Delivery]
+) -> list[Unseen]:
     if record.base != "project" or not context.checkout.clone:
         return []
-    here = {past.id for past in deliveries.everything(context.checkout)}
+    here = {past.id for past in given}
     branches: dict[str | None, set[str]] = defaultdict(set)
     sessions: dict[str | None, set[str]] = defaultdict(set)
     for held in reading.events(equal("base", "project") & Where("e.at >= ?", (record.at,))):

@@ -5,13 +5,12 @@ from typing import Annotated
 from strata.model.errors import StrataError, suggest
 from strata.model.input import about
 from strata.model.kinds import kind_named
-from strata.model.records import AUTHORITIES, STANDINGS
+from strata.model.records import AUTHORITIES, STANDINGS, TRUSTS
 from strata.ops.context import Context
 from strata.ops.registry import Request
 from strata.store.reading import Reading
 from strata.store.where import ALL, LIVE, SPARE, Where, among, equal, labelled
 
-TRUSTS = ("verified", "reviewed", "self-verified", "evidenced", "asserted", "tainted", "refuted")
 _ROLES = "worker, verifier or researcher"
 ROLE = about(_ROLES)
 AsOf = Annotated[

@@ -10,12 +10,10 @@ from strata.briefs import lines
 from strata.briefs.decay import CHECKS, Check, Survey, Thresholds
 from strata.model.errors import plural
 from strata.model.events import short
-from strata.model.input import about
+from strata.model.input import Days, about
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
 from strata.ops.setup import health
-
-Days = Annotated[int, Meta(ge=0, le=36_500)]
 
 
 class Doctor(Request, kw_only=True):

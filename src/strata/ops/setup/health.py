@@ -12,13 +12,12 @@ from strata.harnesses.edits import Edits
 from strata.harnesses.parts import Wiring
 from strata.harnesses.pieces import Piece
 from strata.model.errors import StrataError, plural
+from strata.model.harnesses import STARTS
 from strata.ops.context import Context
 from strata.ops.models import clients
 from strata.store import activity, deliveries, scaffold
 from strata.store.checkout import LEDGER
 from strata.store.config import load_config
-
-_BRIEFS = ("start", "subagent-start")
 
 
 class Health(Struct, frozen=True):
@@ -142,9 +141,9 @@ def of_wiring(context: Context) -> list[Health]:
     checkout, environment = context.checkout, context.caller.environment
     edits, in_use = Edits(checkout), table.detected(checkout.root, environment)
     wired = [wiring for wiring in table.WIRINGS if edits.is_wired(wiring)]
-    last = {d.reader.harness: d.at for d in deliveries.everything(checkout) if d.via in _BRIEFS}
+    last = {d.reader.harness: d.at for d in deliveries.everything(checkout) if d.via in STARTS}
     # With no record to give, as in a new base, a hook leaves no delivery.
-    starts = (t for t in activity.timings(checkout) if t.event in _BRIEFS)
+    starts = (t for t in activity.timings(checkout) if t.event in STARTS)
     ran = {t.harness: t.at for t in starts if t.outcome in ("quiet", "spoke")}
     found = [_command(context)] if wired else []
     for wiring in (each for each in table.WIRINGS if each in (*wired, *in_use)):

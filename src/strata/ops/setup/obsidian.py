@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from strata.harnesses import obsidian
 from strata.harnesses.edits import Edits
-from strata.harnesses.pieces import Piece
+from strata.harnesses.pieces import described
 from strata.model.errors import StrataError, UsageError
 from strata.model.events import digest
 from strata.ops.context import Context
@@ -58,10 +58,6 @@ def _edits(vault: Path) -> Edits:
     return Edits(place)
 
 
-def _described(pieces: list[Piece]) -> list[str]:
-    return [f"{piece.what} in {piece.file}" for piece in pieces]
-
-
 def install(context: Context, given: str, *, diff: bool, others: object) -> Installed:
     """`others` is whatever else was asked for, which is refused."""
     settings, checkout = _settings(context, given, others), context.checkout
@@ -80,7 +76,7 @@ def install(context: Context, given: str, *, diff: bool, others: object) -> Inst
                 f"{piece.file} leads out of the vault, to {real}, where other vaults may share "
                 "it. Replace the link with a real folder.",
             )
-    kept = _described(edits.add(pieces))
+    kept = described(edits.add(pieces))
     if not diff:
         edits.write()
     return Installed(str(vault), place, edits.changes(), kept, edits.diff() if diff else None)
@@ -97,4 +93,4 @@ def remove(
         edits.write()
     if edits.changes():
         context.notices.append("The plugin's token still works. See `strata token revoke`.")
-    return edits.changes(), _described(left)
+    return edits.changes(), described(left)

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from strata.harnesses import parts, program, table
 from strata.harnesses.edits import Edits, pieces_of
-from strata.harnesses.pieces import Piece, Whole
+from strata.harnesses.pieces import Whole, described
 from strata.model.errors import StrataError
 from strata.model.input import about
 from strata.ops.context import Context
@@ -67,10 +67,6 @@ def _listed(files: dict[str, str]) -> list[str]:
     return [f"  {how:8} {name}" for name, how in files.items()]
 
 
-def _described(pieces: list[Piece]) -> list[str]:
-    return [f"{piece.what} in {piece.file}" for piece in pieces]
-
-
 def _project(context: Context) -> Checkout:
     checkout = context.checkout
     checkout.require_usable()
@@ -102,7 +98,7 @@ def register(context: Context, request: Register) -> Registered | obsidian.Insta
         load_config(settings, checkout.shown(settings), context.notices)
     edits = Edits(checkout)
     _require_our_starter(edits, wirings)
-    kept = _described(edits.add(pieces_of(wirings)))
+    kept = described(edits.add(pieces_of(wirings)))
     needs_base = not (checkout.folder / "config.toml").exists()
     base = None
     if request.diff:
@@ -218,7 +214,7 @@ def unregister(context: Context, request: Unregister) -> Unregistered:
             refs = repository.text("for-each-ref", "--format=delete %(refname)", "refs/strata/")
             git.run(checkout.root, "update-ref", "--stdin", stdin=f"{refs}\n".encode())
     purged = [checkout.shown(path) for path in data]
-    return Unregistered(not left, edits.changes(), _described(left), purged, request.dry_run)
+    return Unregistered(not left, edits.changes(), described(left), purged, request.dry_run)
 
 
 def _data(context: Context, staying: list[parts.Wiring]) -> list[Path]:

@@ -3,17 +3,15 @@
 from datetime import UTC, timedelta
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from strata.model.errors import StrataError, plural
-from strata.model.input import about
+from strata.model.input import Days, about
 from strata.model.receipts import files_receipt, receipt_of
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
 from strata.store import deliveries, packing
 from strata.store.where import LIVE, having
-
-Days = Annotated[int, Meta(ge=0, le=36_500)]
 
 
 class Gc(Request, kw_only=True):

@@ -5,7 +5,7 @@ from typing import Annotated
 from strata.model import drafts, rights
 from strata.model.errors import StrataError, plural
 from strata.model.events import short
-from strata.model.input import Id, about
+from strata.model.input import SESSION, Id, about
 from strata.model.kinds import KINDS
 from strata.model.records import GLOBAL, Record, promotion_key
 from strata.ops.batch import Batch, require_live, writing
@@ -16,7 +16,6 @@ from strata.store import deliveries
 from strata.store.where import LIVE, among, equal
 
 Undo = Annotated[bool, about("Put it back (operators only)", mcp=False)]
-_SESSION = "session:"
 
 
 def _mine(batch: Batch, name: str) -> Record:
@@ -133,7 +132,9 @@ def retract(context: Context, request: Retract) -> Retracted:
     if copies := context.reading().records(LIVE & among("key", keys)):
         named = " ".join(short(copy.id) for copy in copies)
         context.notices.append(f"It was promoted. Retract the copies too: {named}")
-    told = [] if request.undo else deliveries.mentioning(context.checkout, ids)
+    told = (
+        [] if request.undo else deliveries.mentioning(deliveries.everything(context.checkout), ids)
+    )
     readers = sorted({past.reader.session for past in told if past.reader.session})
     tainted = tainted_by(context, ids)
     return after_write(
@@ -142,9 +143,9 @@ def retract(context: Context, request: Retract) -> Retracted:
 
 
 def _to_retract(context: Context, request: Retract) -> list[Record]:
-    if not request.id.startswith(_SESSION):
+    if not request.id.startswith(SESSION):
         return [context.reading().find(request.id)]
-    filed = context.reading().records(equal("session", request.id.removeprefix(_SESSION)))
+    filed = context.reading().records(equal("session", request.id.removeprefix(SESSION)))
     found = [r for r in filed if (r.standing == "retracted") == request.undo and not r.redacted]
     if not found:
         raise StrataError("not_found", "That session has no such records. See `strata log --json`.")

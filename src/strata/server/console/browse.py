@@ -6,11 +6,11 @@ from msgspec import Struct
 
 from strata.briefs.views import View
 from strata.model.kinds import KINDS
-from strata.model.records import AUTHORITIES, GLOBAL, STANDINGS, TASK, Held, Record
+from strata.model.records import AUTHORITIES, GLOBAL, STANDINGS, TASK, TRUSTS, Held, Record
 from strata.ops.context import Context
 from strata.ops.detail import Entry
 from strata.ops.fleet import offers
-from strata.ops.read.filters import TRUSTS, narrowed
+from strata.ops.read.filters import narrowed
 from strata.ops.read.search import Search, search
 from strata.server.console import paging
 from strata.server.console.asking import PAGE, Ask, Page

@@ -14,7 +14,7 @@ from strata.ops.read.show import ShownDelivery, ShownReceipt, show
 from strata.ops.read.start import Start
 from strata.server.console import graph, inbox, paging
 from strata.server.console.asking import Ask, Page
-from strata.store import secrets
+from strata.store import deliveries, secrets
 from strata.store.reading import Reading
 from strata.store.where import among, labelled
 
@@ -53,7 +53,7 @@ def record(context: Context, ask: Ask) -> Page:
 
 
 def _told(context: Context, reading: Reading, found: Record, ask: Ask) -> paging.Paged:
-    groups, corrected = tellings(context, reading, found)
+    groups, corrected = tellings(reading, found, deliveries.everything(context.checkout))
     paged = paging.of_list(groups[::-1], ask, "told", _SESSIONS)
     paged.items = sessions_told(context, reading, paged.items, corrected)
     return paged
