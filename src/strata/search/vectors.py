@@ -4,34 +4,22 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from strata.model.records import Record
 from strata.model.visibility import Reader
 from strata.search.embedder import Embedder, Unavailable
+from strata.search.pieces import PIECE_CHARS, VERSION, pieces
 from strata.search.vector_file import ID_BYTES, VectorFile
 from strata.store import secrets
 from strata.store.reading import Reading
 from strata.store.store import Store
 from strata.store.where import ALL, Where, after, among
 
-_PIECE_CHARS = 1000
-_MOST_PIECES = 8
 _BATCH = 64
-
-
-def _pieces(record: Record, remote: bool) -> list[str]:
-    """The model reads only so much at once, so a long record is embedded piece by piece."""
-    title = record.content.title
-    text = "\n".join((title, *record.content.details))
-    if remote:  # before it is cut, since half a secret would not be recognised
-        title, text = secrets.mask(title), secrets.mask(text)
-    starts = range(_PIECE_CHARS, min(len(text), _PIECE_CHARS * _MOST_PIECES), _PIECE_CHARS)
-    rest = (f"{title[:120]}\n{text[start - 100 : start + _PIECE_CHARS]}" for start in starts)
-    return [text[:_PIECE_CHARS], *rest]
 
 
 class Vectors:
     def __init__(self, store: Store, embedder: Embedder) -> None:
-        if not (file := VectorFile.of(store.checkout, embedder.key, embedder.width)):
+        key = embedder.key if VERSION == 1 else f"{embedder.key}-p{VERSION}"
+        if not (file := VectorFile.of(store.checkout, key, embedder.width)):
             raise Unavailable("there is nowhere to keep vectors; make .strata/cache writable")
         self._store, self._embedder, self._file = store, embedder, file
         self.remote = embedder.remote
@@ -80,11 +68,11 @@ class Vectors:
         for start in range(0, len(ids), _BATCH):
             where = among("id", ids[start : start + _BATCH]) & self._may_embed
             records = self._everything.records(where)
-            pieces = [(r.id, piece) for r in records for piece in _pieces(r, self.remote)]
-            vectors = self._embedder.embed_all([piece for _, piece in pieces])
+            texts = [(r.id, piece) for r in records for piece in pieces(r, self.remote)]
+            vectors = self._embedder.embed_all([piece for _, piece in texts])
             rows = (
                 bytes.fromhex(key) + vector.astype("<f4").tobytes()
-                for (key, _), vector in zip(pieces, vectors, strict=True)
+                for (key, _), vector in zip(texts, vectors, strict=True)
             )
             self._file.append(b"".join(rows))
             if advance:
@@ -98,7 +86,7 @@ class Vectors:
         They are on the default model's scale. Raises `Unavailable` if an endpoint fails.
         """
         table = self._table()
-        query = secrets.mask(query)[:_PIECE_CHARS] if self.remote else query
+        query = secrets.mask(query)[:PIECE_CHARS] if self.remote else query
         [wanted_vector] = self._embedder.embed_all([query])
         cosines = self._embedder.scale(np.nan_to_num(table["vector"] @ wanted_vector))
         found: dict[str, float] = {}
