@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from postgres import Missing, Postgres
 from proving import Project
 from world import TEAMS, empty_folder, unavailable
 
@@ -54,3 +55,19 @@ def model_cache():
 def hybrid(repo, model_cache):
     """`repo`, with the real embedding model."""
     return repo.using(STRATA_EMBEDDING_MODEL=None, HF_HUB_CACHE=model_cache)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    try:
+        started = Postgres()
+    except Missing as why:
+        unavailable(str(why))
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def database_url(postgres):
+    """A new, empty database."""
+    return postgres.database()

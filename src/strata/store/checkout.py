@@ -7,6 +7,10 @@ from pathlib import Path
 from strata.model.errors import StrataError
 from strata.store.git import Repository
 
+TYPE_CHECKING = False  # importing typing would slow every hook
+if TYPE_CHECKING:
+    from strata.store.database.tables import Database
+
 FOLDER = ".strata"
 LEDGER = f"{FOLDER}/ledger"
 
@@ -25,6 +29,9 @@ def user_folder() -> Path:
 
 class Checkout:
     """A worktree of a clone, or a folder without git."""
+
+    database: "Database | None" = None  # where the ledger is, if not in files
+    has_code = True  # false for a database's server that has no checkout
 
     def __init__(self, root: Path, repository: Repository | None) -> None:
         self.root = root

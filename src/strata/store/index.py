@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -122,34 +122,33 @@ class Index:
                 self._locked = False
 
     def refresh(self, written: Collection[Path] = ()) -> None:
+        """Take in what changed in the ledger's files."""
         opening = not self._locked
         if opening and not self._scan(edits=True):
             return
-        with self.lock():
-            self.db.execute("BEGIN IMMEDIATE")
-            with self.db:
-                try:
-                    erased = self._take_in(self._scan(edits=opening), written)
-                except RedactionGone:
-                    for table in TABLES:
-                        self.db.execute(f"DELETE FROM {table}")
-                    erased = self._take_in(self._scan(edits=False), ())
-            if erased:
-                self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        try:
+            self.take_in(lambda holdings: self._scan(edits=opening).apply(holdings, written))
+        except RedactionGone:
+            self.take_in(lambda holdings: self._scan(edits=False).apply(holdings, ()), anew=True)
 
     def _scan(self, *, edits: bool) -> Scan:
         scan = Scan(self.db, self._checkout, self.tips)
         return scan.find_edits() if edits else scan
 
-    def _take_in(self, scan: Scan, written: Collection[Path]) -> bool:
-        if not scan:
-            return False
-        holdings = Holdings(self.db)
-        scan.apply(holdings, written)
-        refold(self.db, holdings.settle())
-        if holdings.erased:  # FTS5 keeps deleted words until it merges its segments
-            self.db.execute("INSERT INTO words (words) VALUES ('rebuild')")
-        return holdings.erased
+    def take_in(self, change: Callable[[Holdings], None], *, anew: bool = False) -> None:
+        """Change what is held and fold what that touches, all at once. `anew` starts from none."""
+        with self.lock():
+            self.db.execute("BEGIN IMMEDIATE")
+            with self.db:
+                for table in TABLES if anew else ():
+                    self.db.execute(f"DELETE FROM {table}")
+                change(holdings := Holdings(self.db))
+                if touched := holdings.settle():
+                    refold(self.db, touched)
+                if holdings.erased:  # FTS5 keeps deleted words until it merges its segments
+                    self.db.execute("INSERT INTO words (words) VALUES ('rebuild')")
+            if holdings.erased:
+                self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def get(self, key: str) -> Any:
         found = column(self.db, "SELECT value FROM meta WHERE key = ?", key)

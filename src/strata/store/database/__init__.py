@@ -1,0 +1,1 @@
+"""The ledger in PostgreSQL, which any number of servers follow."""

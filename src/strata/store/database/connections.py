@@ -1,0 +1,109 @@
+"""Connections to PostgreSQL: lending them, and saying what went wrong without the password."""
+
+import atexit
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from urllib.parse import urlsplit
+
+from strata.model.errors import StrataError, UsageError
+
+try:
+    import psycopg
+    from psycopg.conninfo import conninfo_to_dict
+except ImportError:
+    raise StrataError(
+        "missing_extra",
+        'PostgreSQL needs the `postgres` extra. In a clone of Strata: pip install ".[postgres]"',
+    ) from None
+
+Connection = psycopg.Connection[psycopg.rows.TupleRow]
+
+# A peer that vanished is noticed within half a minute. The URL may say otherwise.
+_DEFAULTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+    "fallback_application_name": "strata",
+}
+_MOST_IDLE = 8
+# psycopg's own pool hides why it cannot connect, and starts threads that a command has no use for.
+_idle: dict[str, list[Connection]] = defaultdict(list)
+
+
+def _parameters(url: str) -> dict[str, str]:
+    with suppress(psycopg.Error, ValueError):
+        # libpq would take the rest of a password that holds an `@` for the host, and show it.
+        if url.startswith(("postgresql://", "postgres://")) and url.count("@") < 2:
+            given = conninfo_to_dict(url)
+            if "@" not in urlsplit(url).path:
+                return {name: str(value) for name, value in given.items()}
+    raise UsageError(
+        "Give the database as postgresql://USER:PASSWORD@HOST:PORT/NAME, "
+        "with any `@`, `/` or `%` in the password percent-encoded."
+    )
+
+
+def shown(url: str) -> str:
+    given = _parameters(url)
+    port = f":{given['port']}" if "port" in given else ""
+    return f"postgresql://{given.get('host', '')}{port}/{given.get('dbname', '')}"
+
+
+def connect(url: str) -> Connection:
+    """One of the caller's own. Raises psycopg's errors."""
+    given = _parameters(url)
+    if timeout := os.environ.get("PGCONNECT_TIMEOUT"):
+        given.setdefault("connect_timeout", timeout)
+    # Prepared statements would not survive a pooler that lends its connections by transaction.
+    return psycopg.connect(
+        psycopg.conninfo.make_conninfo("", **(_DEFAULTS | given)),
+        autocommit=True,
+        prepare_threshold=None,
+        client_encoding="utf8",
+    )
+
+
+def _take(url: str) -> Connection:
+    while True:
+        try:
+            found = _idle[url].pop()
+        except IndexError:
+            return connect(url)
+        with suppress(psycopg.OperationalError):  # the database was restarted meanwhile
+            found.execute("")
+            return found
+        found.close()
+
+
+@contextmanager
+def connection(url: str) -> Iterator[Connection]:
+    """Lend one, in autocommit. Raises `unreachable`, or `database` for what it refuses."""
+    lent = None
+    try:
+        lent = _take(url)
+        yield lent
+    except psycopg.Error as error:
+        cause = " ".join((error.diag.message_primary or str(error).partition("\n")[0]).split())
+        if lent is None or lent.closed:
+            message = f"{shown(url)} is out of reach: {cause}. Check it and the URL, and try again."
+            raise StrataError("unreachable", message) from None
+        message = f"{shown(url)} refused: {cause}. Check its role's rights, its space and its log."
+        raise StrataError("database", message) from None
+    finally:
+        if lent is not None:
+            is_idle = lent.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
+            if is_idle and len(_idle[url]) < _MOST_IDLE:
+                _idle[url].append(lent)
+            else:
+                lent.close()
+
+
+@atexit.register
+def _close() -> None:
+    for idle in _idle.values():
+        while idle:
+            idle.pop().close()
