@@ -5,7 +5,9 @@ The cosines are on the default model's scale (`scales`), where unrelated texts s
 
 import math
 
+from strata.model import words
 from strata.search.fusion import Hit
+from strata.search.keyword import Match
 
 _UNRELATED, _FAINT, _NEAR = 0.15, 0.25, 0.4
 _MOST_OF_IT = 0.5
@@ -57,3 +59,16 @@ def _stands_alone(hit: Hit) -> bool:
     # The more records there are, the likelier it is that one shares a word by chance.
     bar = min(0.6, max(0.15, 0.25 * math.log10(match.among / 5))) if match.headline else 0.6
     return match.coverage >= bar or (match.known >= 0.75 and match.coverage >= 0.25)
+
+
+def clear(hits: list[Hit], topics: set[str]) -> list[Hit]:
+    """For the prompt hook, which sees every prompt, and most have nothing to do with memory."""
+    return [hit for hit in relevant(hits) if hit.match and _is_clear(hit.match, topics)]
+
+
+def _is_clear(match: Match, topics: set[str]) -> bool:
+    """A shared word or two may be chance. A brief that was asked for can take that risk."""
+    telling = [term for term in match.terms & topics if not words.is_common(term)]
+    if len(telling) >= (2 if match.headline else 3):
+        return match.headline or not match.scattered
+    return bool(telling) and match.coverage >= (0.5 if match.headline else 0.9)
