@@ -13,12 +13,19 @@ RUNNER := $(abspath $(VENV))/conformance
 MCP_CONFORMANCE ?= $(RUNNER)/run
 export MCP_CONFORMANCE
 
-.PHONY: test tools test-harnesses lint demo docs bench
+# PostgreSQL with pgvector, which the tests start themselves.
+POSTGRES := $(abspath $(VENV))/postgres
+
+.PHONY: test soak tools test-harnesses lint demo docs bench
 
 test: $(READY)
 	$(BIN)/pytest -n auto --dist loadgroup
 
-tools: $(RUNNER)/run $(HARNESSES:%=$(HARNESS_FOLDER)/%/.ready)
+soak: $(READY)
+	STRATA_SOAK=1 $(BIN)/pytest -n auto --dist loadgroup \
+	  tests/simulator tests/test_fuzz_*.py tests/test_database_faults.py
+
+tools: $(POSTGRES)/bin/initdb $(RUNNER)/run $(HARNESSES:%=$(HARNESS_FOLDER)/%/.ready)
 
 test-harnesses: $(READY) $(HARNESSES:%=$(HARNESS_FOLDER)/%/.ready)
 	HARNESSES="$(HARNESSES)" HARNESS_FOLDER="$(HARNESS_FOLDER)" $(BIN)/pytest -n 2 tests/harnesses
@@ -42,6 +49,9 @@ $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	@touch $@
+
+$(POSTGRES)/bin/initdb:
+	micromamba create -q -y -p $(POSTGRES) --override-channels -c conda-forge postgresql=18 pgvector=0.8
 
 # It needs Node 22, which comes from conda-forge where the machine's own is older.
 $(RUNNER)/run:

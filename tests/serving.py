@@ -10,6 +10,7 @@ import hashlib
 import json
 import os
 import subprocess
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -53,7 +54,12 @@ class Server:
         operation, place = registry.load("token-create"), self.place.operator
         given, _ = parse(operation, [user, *options])
         with patch.dict(os.environ, place.env, clear=True):
-            caller = Caller(place.path, place.env, datetime.now(UTC))
+            caller = Caller(
+                place.path,
+                place.env,
+                datetime.now(UTC),
+                database=place.env.get("STRATA_DATABASE_URL"),
+            )
             return registry.call(operation, given, caller).result.token
 
     def connect(self, token=None, **headers):
@@ -114,3 +120,43 @@ def csrf_of(browser):
     """The value that the console's pages would give it."""
     [cookie] = browser.cookies.values()
     return hashlib.sha256(f"csrf {cookie}".encode()).hexdigest()
+
+
+@contextmanager
+def following(client, last=None):
+    """Gives the stream's messages, each a dict of its fields."""
+
+    def messages(lines):
+        fields, quiet = {}, 0
+        for line in lines:
+            quiet += line == ":"
+            assert quiet < 4, "nothing came"
+            name, _, value = line.partition(": ")
+            fields |= {name: value} if value else {}
+            if not line and fields:
+                yield fields | {"data": json.loads(fields["data"])}
+                fields = {}
+
+    headers = {"Last-Event-ID": last} if last else {}
+    with client.stream("GET", "/api/v1/events", headers=headers) as response:
+        assert response.headers["Content-Type"].startswith("text/event-stream")
+        yield messages(response.iter_lines())
+
+
+def until(stream, title):
+    """The titles of the records filed up to this one, and its message's id."""
+    titles = []
+    for message in stream:
+        if message["data"].get("type") == "record":
+            titles.append(message["data"]["text"])
+            if titles[-1] == title:
+                return titles, message["id"]
+    raise AssertionError(f"The stream ended after {titles}")
+
+
+def eventually(condition):
+    for _ in range(600):
+        if found := condition():
+            return found
+        time.sleep(0.1)
+    raise AssertionError("It never happened.")

@@ -13,6 +13,8 @@ from strata.ops import registry
 from strata.server import reach
 from strata.server.app import application
 from strata.server.site import Settings, Site
+from strata.store.checkout import Checkout
+from strata.store.tokens import Tokens
 
 pytestmark = pytest.mark.xdist_group("server-access")  # one worker, so one server
 
@@ -66,7 +68,11 @@ def tool(client, name, arguments):
 
 
 def test_every_route_but_health_needs_a_token(server):
-    routes = application(Site(Settings(root=server.place.path, owner=None))).routes
+    routes = application(
+        Site(
+            Settings(root=server.place.path, owner=None), Tokens(Checkout(server.place.path, None))
+        )
+    ).routes
     paths = {re.sub(r"\{.*?\}", "x", route.path) for route in routes} | {"/static/x.css"}
     assert {f"/api/v1/{name}" for name in OPERATIONS} | {"/", "/mcp", "/metrics"} <= paths
     revoked = server.token("gone", "--operator")

@@ -1,53 +1,10 @@
 """The event stream, and the scheduled lanes."""
 
-import json
 import shutil
 import sys
-import time
-from contextlib import contextmanager
 
-from serving import serving
+from serving import eventually, following, serving, until
 from world import TEAMS
-
-
-@contextmanager
-def following(client, last=None):
-    """Gives the stream's messages, each a dict of its fields."""
-
-    def messages(lines):
-        fields, quiet = {}, 0
-        for line in lines:
-            quiet += line == ":"
-            assert quiet < 4, "nothing came"
-            name, _, value = line.partition(": ")
-            fields |= {name: value} if value else {}
-            if not line and fields:
-                yield fields | {"data": json.loads(fields["data"])}
-                fields = {}
-
-    headers = {"Last-Event-ID": last} if last else {}
-    with client.stream("GET", "/api/v1/events", headers=headers) as response:
-        assert response.headers["Content-Type"].startswith("text/event-stream")
-        yield messages(response.iter_lines())
-
-
-def until(stream, title):
-    """The titles of the records filed up to this one, and its message's id."""
-    titles = []
-    for message in stream:
-        if message["data"].get("type") == "record":
-            titles.append(message["data"]["text"])
-            if titles[-1] == title:
-                return titles, message["id"]
-    raise AssertionError(f"The stream ended after {titles}")
-
-
-def eventually(condition):
-    for _ in range(600):
-        if found := condition():
-            return found
-        time.sleep(0.1)
-    raise AssertionError("It never happened.")
 
 
 def test_a_stream_has_command_line_writes_that_its_reader_may_read(teams):

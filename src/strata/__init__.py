@@ -12,12 +12,14 @@ if TYPE_CHECKING:
 __all__ = ["StrataError", "__version__", "open"]
 
 
-def open(path: str | os.PathLike[str] = ".", **identity: str) -> "Memory":
-    """The memory of the project around `path`.
+def open(
+    path: str | os.PathLike[str] = ".", *, database_url: str | None = None, **identity: str
+) -> "Memory":
+    """The memory of the project around `path`, or the one in the database at `database_url`.
 
     `harness`, `model`, `scope`, `skill`, `session`, `role` and `user` say who is calling, in place
     of the STRATA_ variables.
     """
     from strata.api import Memory
 
-    return Memory(path, **identity)
+    return Memory(path, database_url=database_url, **identity)

@@ -29,10 +29,12 @@ class Memory:
     command's JSON. They raise `StrataError` on a refusal. Notices go to the logger `strata`.
     """
 
-    def __init__(self, path: str | os.PathLike[str], **identity: str) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], *, database_url: str | None = None, **identity: str
+    ) -> None:
         if unknown := identity.keys() - _IDENTITY.keys():
             raise TypeError(f"Expected any of {', '.join(_IDENTITY)}, not {', '.join(unknown)}.")
-        self._path = Path(path).absolute()
+        self._path, self._database = Path(path).absolute(), database_url
         self._identity = {_IDENTITY[name]: value for name, value in identity.items()}
 
     def __dir__(self) -> list[str]:
@@ -54,7 +56,9 @@ class Memory:
                 raise UsageError(
                     f"{attribute} takes by position: {', '.join(positional) or 'nothing'}."
                 )
-            caller = Caller(self._path, os.environ | self._identity, datetime.now(UTC))
+            environment, now = os.environ | self._identity, datetime.now(UTC)
+            database = self._database or environment.get("STRATA_DATABASE_URL", "").strip() or None
+            caller = Caller(self._path, environment, now, database=database)
             arguments = {name: _plain(value) for name, value in (given | named).items()}
             reply = registry.call(operation, arguments, caller)
             for notice in reply.notices:

@@ -7,11 +7,17 @@ from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 from strata.cli.output import HelpWanted
-from strata.model import limits
+from strata.model import limits, spellings
 from strata.model.errors import StrataError, UsageError, suggest
 from strata.model.input import parse_json
-from strata.ops.registry import ALIASES, Field, Operation, command
+from strata.ops.registry import Field, Operation, command
 from strata.store import text
+
+# Any other command takes a database from the environment alone.
+_FOR_DATABASES = (
+    *("init", "configure", "import", "export", "index"),
+    *("token-create", "token-list", "token-revoke"),
+)
 
 
 class Options(NamedTuple):
@@ -20,6 +26,7 @@ class Options(NamedTuple):
     folder: str
     json: bool
     sign: bool
+    database: str | None
 
 
 class Parser(argparse.ArgumentParser):
@@ -35,8 +42,31 @@ class Parser(argparse.ArgumentParser):
         )
         self.add_argument("--json", action="store_true", help="Print one JSON object")
 
+    def add_database_url(self) -> None:
+        about = "The ledger is in this PostgreSQL database (default: STRATA_DATABASE_URL)"
+        self.add_argument("--database-url", metavar="URL", help=about)
+
     def print_help(self, file: object = None) -> NoReturn:
         raise HelpWanted(self.format_help())
+
+    def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
+        known, unknown = self.parse_known_args(args, namespace)
+        self.refuse(unknown)
+        return known
+
+    def refuse(self, unknown: list[str]) -> None:
+        if unknown and unknown[0].startswith("-"):
+            flag = unknown[0].partition("=")[0]
+            if advice := spellings.instead(f"{self.prog.partition(' ')[2]} {flag}", flag):
+                raise UsageError(f"There is no option {flag}. {advice}")
+            hint = suggest(flag, self._option_string_actions)
+            self.error(
+                f"there is no option {unknown[0]}"
+                + f" ({hint})" * hint.endswith("?")
+                + ". Put `--` before text that starts with a dash"
+            )
+        if unknown:
+            self.error(f"{unknown[0]!r} is one argument too many. Put quotes around text")
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message[:1].upper()}{message[1:400]}. See `{self.prog} --help`.")
@@ -50,12 +80,14 @@ class _Formatter(argparse.HelpFormatter):
 
 def flags_of(field: Field) -> list[str]:
     flags = list(field.flags) or [f"--{field.name.replace('_', '-')}"]
-    return flags + [alias for alias, flag in ALIASES.items() if flag in flags]
+    return flags + [alias for alias, flag in spellings.ALIASES.items() if flag in flags]
 
 
 def parser_for(operation: Operation) -> Parser:
     parser = Parser(command(operation.name), operation.description, operation.example)
     parser.add_argument("-C", metavar="FOLDER", default=".", help="Run as if started there")
+    if operation.name in _FOR_DATABASES:
+        parser.add_database_url()
     if not operation.read_only:
         parser.add_argument("--sign", action="store_true", help="Sign what it files with your key")
     for field in operation.fields:
@@ -90,20 +122,12 @@ def parse(operation: Operation, words: list[str]) -> tuple[dict[str, Any], Optio
     in_order = "--" in words or any(field.command for field in operation.fields)
     read = parser.parse_known_args if in_order else parser.parse_known_intermixed_args
     namespace, unknown = read(words)
-    if unknown and unknown[0].startswith("-"):
-        flags = [
-            flag for field in operation.fields for flag in flags_of(field) if not field.positional
-        ]
-        hint = suggest(unknown[0].partition("=")[0], flags)
-        parser.error(
-            f"there is no option {unknown[0]}"
-            + f" ({hint})" * hint.endswith("?")
-            + ". Put `--` before text that starts with a dash"
-        )
-    if unknown:
-        parser.error(f"{unknown[0]!r} is one argument too many. Put quotes around text")
     given = vars(namespace)
-    options = Options(given.pop("C"), given.pop("json"), given.pop("sign", False))
+    while unknown and given.get("query") and not unknown[0].startswith("-"):
+        given["query"] += f" {unknown.pop(0)}"  # the words of a search need no quotes
+    parser.refuse(unknown)
+    chosen = (given.pop("sign", False), given.pop("database_url", None))
+    options = Options(given.pop("C"), given.pop("json"), *chosen)
     for field in operation.fields:
         if field.stdin:
             given[field.name] = _standard_input()

@@ -66,6 +66,7 @@ def mcp() -> int:
 def _dispatch(words: list[str], output: "Output") -> int:
     from strata.cli import arguments, overview
     from strata.cli.output import HelpWanted
+    from strata.model import spellings
     from strata.ops import registry
 
     shared: list[str] = []
@@ -79,7 +80,7 @@ def _dispatch(words: list[str], output: "Output") -> int:
     if not words or words[0] in ("-h", "--help", "help", "--version"):
         output.text(overview.text(words[0] if words else None))
         return 0
-    name, *rest = [*registry.ALIASES.get(words[0], words[0]).split(), *words[1:]] or [""]
+    name, *rest = spellings.ours(words)
     if name in registry.GROUPS:
         group, name = name, f"{name}-{rest.pop(0) if rest else ''}"
         if name not in registry.MODULES:
@@ -108,12 +109,13 @@ def _dispatch(words: list[str], output: "Output") -> int:
         return launch.main([*shared, *rest], output)
     if name not in registry.MODULES:
         hint = suggest(name, (*registry.MODULES, *overview.SERVICES))
-        raise UsageError(
-            f"{name!r} is not a command. {hint if hint.endswith('?') else 'See `strata --help`.'}"
-        )
+        hint = spellings.instead(name) or (hint if hint.endswith("?") else "See `strata --help`.")
+        raise UsageError(f"{name!r} is not a command. {hint}")
     operation = registry.load(name)
     given, options = arguments.parse(operation, [*shared, *rest])
     output.json = options.json or (given.get("format") == "json" and name != "export")
-    reply = registry.call(operation, given, output.caller(options.folder, sign=options.sign))
+    caller = output.caller(options.folder, sign=options.sign, database=options.database)
+    reply = registry.call(operation, given, caller)
+    reply.notices.extend(spellings.unread(os.environ))
     output.reply(reply)
     return reply.status

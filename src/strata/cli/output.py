@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from strata.model.errors import StrataError
+from strata.model.errors import StrataError, UsageError
 
 if TYPE_CHECKING:
     from strata.ops.context import Caller
@@ -38,7 +38,7 @@ class Output:
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
-    def caller(self, folder: str, *, sign: bool = False) -> "Caller":
+    def caller(self, folder: str, *, sign: bool = False, database: str | None = None) -> "Caller":
         from strata.ops.context import Caller
 
         try:
@@ -51,8 +51,18 @@ class Output:
         # With --json, standard output holds one object and nothing else.
         streams = ((sys.stderr if self.json else sys.stdout).buffer, sys.stderr.buffer)
         now = datetime.now(UTC)
+        if database is not None and not database.strip():  # as from a variable that is not set
+            raise UsageError("--database-url is empty. Give postgresql://USER@HOST/NAME.")
+        database = (database or os.environ.get("STRATA_DATABASE_URL", "")).strip() or None
         return Caller(
-            cwd, os.environ, now, terminal, progress=_progress, streams=streams, sign=sign
+            cwd,
+            os.environ,
+            now,
+            terminal,
+            progress=_progress,
+            streams=streams,
+            sign=sign,
+            database=database,
         )
 
     def value(self, value: object) -> None:

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import ipaddress
+import os
 import re
 import sys
 from contextlib import closing, suppress
@@ -14,6 +15,7 @@ from strata.cli.arguments import Parser
 from strata.cli.output import Output
 from strata.cli.overview import SERVICES
 from strata.ops.context import Context
+from strata.store import tokens
 
 _PORT = 7411
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
@@ -46,6 +48,8 @@ def _parser() -> Parser:
     add("--run-commands", action="store_true", help="Let callers run what `strata allow` lists")
     add("--recheck", type=_interval, metavar="EVERY", help="Re-run allowed proofs this often")
     add("--sync", type=_interval, metavar="EVERY", help="Exchange events with git's remote")
+    parser.add_database_url()
+    add("--vector-store", metavar="STORE", help="file, pgvector, or the URL of one or of Qdrant")
     add("-C", metavar="FOLDER", default=".", help="Run as if started there")
     return parser
 
@@ -54,13 +58,37 @@ def _is_loopback(address: str) -> bool:
     return ipaddress.ip_address(address).is_loopback
 
 
+def _prepare(context: Context, url: str) -> None:
+    from strata.ops.setup import database
+
+    if database.start(context, url):
+        context.notices.append(
+            "The database had no base, so one was started. `strata import` brings a ledger in."
+        )
+    elif names := database.outdated(context):
+        context.notices.append(
+            f"The database's own {', '.join(names)} is in use, and differs from this checkout's. "
+            "`strata configure` replaces it."
+        )
+    if not context.checkout.has_code:
+        context.notices.append("There is no checkout here, so anchors are unchecked.")
+
+
 def main(words: list[str], output: Output) -> int:
     parser = _parser()
     options = parser.parse_args(words)
     if not 0 <= options.port <= 65_535 or options.rate < 0:
         parser.error("--port is from 0 to 65535, and --rate is 0 or more")
-    with closing(Context(output.caller(options.C))) as context:
-        root, author, notices = context.checkout.root, context.author, context.notices
+    if options.vector_store is not None:
+        os.environ["STRATA_VECTOR_STORE"] = options.vector_store
+    caller = output.caller(options.C, database=options.database_url)
+    if caller.database and options.sync:
+        parser.error("--sync exchanges ledger files, and a database has none")
+    with closing(Context(caller)) as context:
+        if caller.database:
+            _prepare(context, caller.database)
+        checkout, author, notices = context.checkout, context.author, context.notices
+    root = checkout.root if checkout.has_code else caller.cwd
     # The link gives an operator's rights, so only an operator gets it.
     owner = replace(author, session=None) if author.is_operator else None
     if not owner:
@@ -83,9 +111,10 @@ def main(words: list[str], output: Output) -> int:
         run_commands=options.run_commands,
         recheck_every=options.recheck,
         sync_every=options.sync,
+        database=caller.database,
     )
     with listening.bind(options.host, options.port) as listener:
-        site = Site(settings)
+        site = Site(settings, tokens.of(checkout))
         address, port = listener.getsockname()[:2]
         if not (_is_loopback(address) or any(o.startswith("https:") for o in settings.origins)):
             notices.append("Tokens will cross the network in clear. Put a TLS proxy in front.")
@@ -98,7 +127,11 @@ def main(words: list[str], output: Output) -> int:
                 output.value({"url": url, "link": link, "notices": notices})
             else:
                 invitation = [f"Sign in: {link}"] if link else []
-                output.text("\n".join((f"Serving {root} at {url}", *notices, *invitation)))
+                output.text(
+                    "\n".join(
+                        (f"Serving {checkout.database or root} at {url}", *notices, *invitation)
+                    )
+                )
             sys.stdout.flush()
 
         with suppress(KeyboardInterrupt):

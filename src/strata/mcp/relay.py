@@ -1,6 +1,7 @@
 """`strata mcp --url`: the stdio server, with every tool answered by a `strata serve`."""
 
 import os
+import time
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,11 @@ from strata.mcp import tools
 from strata.mcp.stdio import HANDSHAKE_REVISIONS, Server
 from strata.model.errors import StrataError
 from strata.store.checkout import Checkout
-from strata.store.remote import Remote
+from strata.store.remote import RETRY_HEADER, Remote
 
 # A harness waits for the list before its first turn. A tool may run a command.
 _LISTING_SECONDS, _CALLING_SECONDS = 5, 660
+_PAUSES = (0.2, 0.8, 2)
 _PATHS = ("files", "file", "anchors", "anchor", "env", "file_hashes", "paths")
 
 
@@ -26,12 +28,14 @@ class Relay(Server):
             Remote(os.environ, url)
         self._root = os.path.join(Checkout.around(home).root, "")
 
-    def _ask(self, method: str, params: object, session: str, seconds: int) -> dict[str, Any]:
+    def _ask(
+        self, method: str, params: object, session: str, seconds: int, **headers: str
+    ) -> dict[str, Any]:
         message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
         path = "/mcp?tools=all" if self._everything else "/mcp"
-        revision = {"MCP-Protocol-Version": HANDSHAKE_REVISIONS[-1]}
+        headers["MCP-Protocol-Version"] = HANDSHAKE_REVISIONS[-1]
         remote = Remote(os.environ, self._url)
-        return dict(remote.post(path, message, session, seconds, **revision)["result"])
+        return dict(remote.post(path, message, session, seconds, **headers)["result"])
 
     def listed(self) -> list[dict[str, Any]]:
         try:
@@ -46,10 +50,21 @@ class Relay(Server):
         try:
             # Hooks name the session as the harness does, and the two should agree.
             session = identify(os.environ, terminal=False, client=client).session or session
-            params = {"name": name, "arguments": given}
-            return self._ask("tools/call", params, session, _CALLING_SECONDS)
+            return self._call(name, given, session)
         except StrataError as error:
             return tools.result(error)
+
+    def _call(self, name: str, given: dict[str, Any], session: str) -> dict[str, Any]:
+        """A server may be restarting, or another may answer next. The key files a write once."""
+        params, key = {"name": name, "arguments": given}, {RETRY_HEADER: os.urandom(16).hex()}
+        for pause in () if name in (*tools.RUN_COMMANDS, "journal") else _PAUSES:
+            try:
+                return self._ask("tools/call", params, session, _CALLING_SECONDS, **key)
+            except StrataError as error:
+                if error.code not in ("unreachable", "stopped"):
+                    raise
+            time.sleep(pause)
+        return self._ask("tools/call", params, session, _CALLING_SECONDS, **key)
 
     def _relative(self, value: object) -> object:
         """The server knows nothing of this machine's folders."""

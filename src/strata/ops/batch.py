@@ -12,7 +12,7 @@ import msgspec
 from strata.model import events, limits, rights
 from strata.model.errors import StrataError
 from strata.model.events import Author, Event, Terms, short
-from strata.model.records import BASES, Record
+from strata.model.records import BASES, TASK, Record
 from strata.ops import signer
 from strata.ops.context import Context
 from strata.store import families, secrets
@@ -29,6 +29,7 @@ class Batch:
         self._added = 0
         self._labels: dict[str, str] = {}
         self._carried: set[bytes] = set()  # lines that are not ours to sign
+        self._unmerged: set[bytes] = set()
         self._who = {
             "author": msgspec.to_builtins(context.author),
             "branch": context.checkout.branch,
@@ -68,6 +69,10 @@ class Batch:
                 "too_large",
                 f"The event is over the limit of {limits.LINE_BYTES:,} bytes. Split it.",
             )
+        if scope == TASK and type_ == "record" and self.context.checkout.database:
+            self.context.notices.append(
+                "In a database all counts as merged, so a task's records are in no brief."
+            )
         self._added += 1
         self._lines[base].append(line)
         self._labels.setdefault(base, terms.kind or type_)
@@ -75,8 +80,10 @@ class Batch:
             self._carried.add(line)
         return events.load(line)
 
-    def restore(self, base: str, line: bytes) -> None:
-        """Hold an event from an export, exactly as it was."""
+    def restore(self, base: str, line: bytes, *, unmerged: bool = False) -> None:
+        """Hold an event from an export, exactly as it was. `unmerged` is for a database."""
+        if unmerged:
+            self._unmerged.add(line)
         self._lines[base].append(line)
         self._carried.add(line)
         self._labels.setdefault(base, "restore")
@@ -108,7 +115,8 @@ class Batch:
         if self.context.author.is_operator:
             return None
         mode = self.context.fleet.approval(scope)
-        can_merge = base == "project" and self.context.checkout.repository
+        checkout = self.context.checkout
+        can_merge = base == "project" and checkout.repository and not checkout.database
         return "operator" if mode == "merge" and not can_merge else mode
 
     def change(
@@ -170,7 +178,8 @@ class Batch:
         try:
             for base in reversed(BASES):
                 if lines := self._lines.pop(base, None):
-                    written += store.file(base, self._labels[base], self.context.today, lines)
+                    label, day = self._labels[base], self.context.today
+                    written += store.file(base, label, day, lines, unmerged=self._unmerged)
         except StrataError:
             for path in written:  # a write to several bases is all or nothing too
                 path.unlink()

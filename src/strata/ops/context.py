@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -65,6 +65,7 @@ class Caller(Struct, frozen=True):
     streams: tuple[BinaryIO, BinaryIO] | None = None  # where a command's output is shown
     sign: bool = False
     bearer: Bearer | None = None
+    database: str | None = None  # the URL of the ledger, if it is not the checkout's
 
 
 class Context:
@@ -92,11 +93,23 @@ class Context:
 
     @cached_property
     def checkout(self) -> Checkout:
-        return Checkout.around(self.caller.cwd)
+        around = Checkout.around(self.caller.cwd)
+        if url := self.caller.database:
+            from strata.store.database.checkout import DatabaseCheckout
+            from strata.store.database.tables import Database
+
+            return DatabaseCheckout(around, Database.at(url))
+        return around
 
     @cached_property
     def store(self) -> Store:
-        store = Store(self.checkout, self.notices, anew=self.anew)
+        if self.checkout.database:
+            from strata.store.database.store import DatabaseStore
+
+            erase = partial(erasure.from_journals, self.checkout)
+            store: Store = DatabaseStore(self.checkout, self.notices, erase, anew=self.anew)
+        else:
+            store = Store(self.checkout, self.notices, anew=self.anew)
         store.shared = self.caller.bearer is not None
         if self.mentions_damage:
             store.mention_damage()
@@ -128,6 +141,10 @@ class Context:
 
     @cached_property
     def tree(self) -> Trees:
+        if not self.checkout.has_code:
+            from strata.anchors.absent import Absent
+
+            return Absent(self.checkout)
         return Trees(self.checkout)
 
     @cached_property

@@ -1,9 +1,13 @@
 """Carrying a redaction through to everything that this clone keeps."""
 
+from msgspec.structs import replace
+
 from strata.model import condensations, digests
+from strata.model.records import Record
 from strata.model.visibility import Reader
 from strata.search import vector_file
 from strata.store import deliveries, drafts, ledger
+from strata.store.checkout import Checkout
 from strata.store.reading import Reading
 from strata.store.store import Store
 from strata.store.where import among, labelled
@@ -17,10 +21,26 @@ def erase_files(store: Store, event_ids: list[str], *, working_tree: bool) -> li
         for place, path in store.index.files_holding(event_id)
         if place in ("clone", "private", "user") or (working_tree and place == "here")
     }
+    if not paths:
+        return []
     with store.writing():
         rewritten = [path for path in sorted(paths) if ledger.erase(path, set(event_ids))]
         store.index.refresh()
     return [store.checkout.shown(path) for path in rewritten]
+
+
+def from_journals(checkout: Checkout, records: list[Record]) -> None:
+    """Take out each sentence that repeats one of these. Their text must still be known."""
+    from strata.judge.echoes import Withheld
+    from strata.store import journal
+
+    without = Withheld(records, mark="[redacted]")
+    journal.rewrite(
+        checkout,
+        lambda note: replace(
+            note, text=without(note.text), topic=note.topic and without(note.topic)
+        ),
+    )
 
 
 def finish(store: Store) -> None:

@@ -101,26 +101,16 @@ TOPICS = {
     },
     "Serve": {
         **dict.fromkeys(("token-create", "token-list", "token-revoke"), "upkeep.token"),
+        "configure": "setup.database",
     },
 }
 MODULES = {name: module for names in TOPICS.values() for name, module in names.items()}
 
-# The predecessors' spellings. Words after the first are put before the caller's arguments.
-ALIASES = {
-    "compile": "brief",
-    "query": "search",
-    "record": "log",
-    "bootstrap": "validate",
-    "fsck": "validate",
-    "write-decision": "write decision",
-    "pins": "pin",
-    "stamp": "load --digest",
-    "start": "launch",
-    "freshness-hook": "hook claude-code stop",
-    "verify-signatures": "validate",
-    "--rationale": "--why",
-}
-
+# These are about a checkout's ledger files or wiring, so they have no meaning for a database.
+FOR_FILES = (
+    *("register", "unregister", "doctor", "eject", "pin", "unpin", "promote"),
+    *("check", "validate", "sync", "gc"),
+)
 
 # Commands that take a second word.
 GROUPS = ("anchor", "contract", "token")
@@ -255,6 +245,11 @@ def call(chosen: Operation, arguments: Mapping[str, object], caller: "Caller") -
         request = convert(dict(arguments), chosen.request)
     except StrataError as error:
         raise UsageError(error.message) from None
+    if caller.database and chosen.name in FOR_FILES:
+        raise UsageError(
+            f"`{chosen.name}` is for a ledger in git, not one in a database. "
+            "Run it in a checkout, without STRATA_DATABASE_URL."
+        )
     anew = False
     while True:
         context = Context(caller, anew=anew)

@@ -14,6 +14,7 @@ from strata.ops.exchange.export import Export, export
 from strata.ops.read.filters import Filters, narrowed
 from strata.ops.registry import Operation
 from strata.server import replies
+from strata.server.retries import Replayed
 from strata.server.site import Site
 
 PREFIX = "/api/v1"
@@ -44,7 +45,7 @@ def _route(site: Site, operation: Operation) -> Route:
     async def answer(request: Request) -> Response:
         reply = await site.call(request, operation.name, **await _arguments(request))
         body = msgspec.to_builtins(reply.result) | {"ok": reply.ok, "notices": reply.notices}
-        if operation.name in CREATING and reply.ok:
+        if operation.name in CREATING and reply.ok and not isinstance(reply.result, Replayed):
             return replies.json(body, 201, {"Location": f"{PREFIX}/show?id={body['id']}"})
         if request.method != "POST" and (cursor := getattr(reply.result, "next", None)):
             query = request.url.include_query_params(after=cursor).query

@@ -49,6 +49,14 @@ def _own_routes(site: Site, counts: metrics.Metrics, remote: mcp.Mcp) -> list[Ba
 
     def health(_request: Request) -> Response:
         root = site.settings.root
+        if url := site.settings.database:
+            from strata.store.database.tables import Database
+
+            try:
+                Database.at(url)
+            except StrataError:
+                return replies.json({"status": "no database"}, 503)
+            return replies.json({"status": "ok"})
         if root.is_dir() and Checkout.around(root).settings("config.toml"):
             return replies.json({"status": "ok"})
         return replies.json({"status": "no base"}, 503)

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from functools import partial
 
 import msgspec
+from anyio import to_thread
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import BaseRoute, Route
@@ -40,7 +41,7 @@ async def _stream(site: Site, request: Request, start: int | None) -> AsyncItera
     try:
         first = _signal("reset" if start is None else "ready", f"{feed.epoch}-{number}")
         yield b"retry: 1000\n" + first
-        while not feed.closed and site.holders.stands(holder.token):
+        while not feed.closed and await to_thread.run_sync(site.holders.stands, holder.token):
             if number < feed.last and (batch := await feed.after(number, _BATCH)):
                 found = await site.read(request, partial(_readable, [key for _, key in batch]))
                 number = batch[-1][0]

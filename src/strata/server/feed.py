@@ -1,9 +1,14 @@
-"""Watching the ledger for all the open streams at once. With none open, nothing is watched."""
+"""Watching the ledger for all the open streams at once.
+
+Files are watched only while a stream is open. A database is always followed, so that a redaction
+reaches a server that is idle.
+"""
 
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import msgspec
 from anyio import to_thread
@@ -11,15 +16,22 @@ from anyio import to_thread
 from strata.model.errors import StrataError
 from strata.ops.context import Context
 from strata.store.arrivals import Arrivals
+from strata.store.checkout import Checkout
+
+if TYPE_CHECKING:
+    from strata.store.database.arrivals import DatabaseArrivals
 
 _POLL_SECONDS = 0.25
+_REST_SECONDS = 0.05  # so that many writes are taken in together
 
 
 class Feed:
-    def __init__(self, inspect: Callable[[Callable[[Context], None]], Awaitable[None]]) -> None:
+    def __init__(
+        self, inspect: Callable[[Callable[[Context], None]], Awaitable[None]], database: str | None
+    ) -> None:
         """`inspect` runs a function on the base as it now is."""
-        self._inspect = inspect
-        self._arrivals: Arrivals | None = None
+        self._inspect, self._database = inspect, database
+        self._arrivals: Arrivals | DatabaseArrivals | None = None
         self._lock = threading.Lock()
         self._moved = asyncio.Event()
         self._announced: object = None
@@ -43,7 +55,7 @@ class Feed:
     def _take_in(self, context: Context) -> None:
         with self._lock:
             index, git = context.store.index, context.checkout.repository
-            self._arrivals = self._arrivals or Arrivals(context.checkout)
+            self._arrivals = self._arrivals or _arrivals(context.checkout)
             self.epoch, self.last = self._arrivals.epoch, self._arrivals.take_in(index)
             head = git and (git.branch, git.tip("HEAD"))
             self.setting = (msgspec.json.encode(context.fleet), index.tips, head)
@@ -62,8 +74,34 @@ class Feed:
         return False
 
     async def watch(self) -> None:
+        news = self._listen(self._database) if self._database else None
         while True:
-            if self.streams:
+            if news:
+                await news.wait()
+                news.clear()
+            if news or self.streams:
                 with suppress(StrataError):  # as in the middle of a checkout; requests will say so
                     await self.look()
-            await asyncio.sleep(_POLL_SECONDS)
+            await asyncio.sleep(_REST_SECONDS if news else _POLL_SECONDS)
+
+    def _listen(self, url: str) -> asyncio.Event:
+        from strata.store.database.arrivals import listen
+
+        news, loop = asyncio.Event(), asyncio.get_running_loop()
+
+        def wake() -> bool:
+            with suppress(RuntimeError):  # the loop has ended
+                loop.call_soon_threadsafe(news.set)
+                return not self.closed
+            return False
+
+        threading.Thread(target=listen, args=(url, wake), daemon=True).start()
+        return news
+
+
+def _arrivals(checkout: Checkout) -> "Arrivals | DatabaseArrivals":
+    if checkout.database:
+        from strata.store.database.arrivals import DatabaseArrivals
+
+        return DatabaseArrivals(checkout.database)
+    return Arrivals(checkout)

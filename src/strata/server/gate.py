@@ -6,6 +6,7 @@ import ipaddress
 import re
 from urllib.parse import parse_qs
 
+from anyio import to_thread
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -83,7 +84,7 @@ class Gate:
         path = request.scope["path"]
         if path == "/health":
             return b""
-        holder = request.state.holder = self._holder(request)
+        holder = request.state.holder = await to_thread.run_sync(self._holder, request)
         address = request.client.host if request.client else ""
         is_free = holder and path.startswith("/static/")
         if wait := 0 if is_free else self._rates.wait(holder.id if holder else address):

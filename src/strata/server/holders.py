@@ -60,7 +60,9 @@ class Holders:
 
     def of(self, secret: str, *, browser: bool) -> Holder | None:
         token = self._tokens.get(hash_of(secret))
-        if not token or token.browser != browser or not self.stands(token):
+        if not token or token.browser != browser or token.expired(_time()):
+            return None
+        if token.parent and not self.stands(token):
             return None
         return Holder(token, hash_of(f"csrf {secret}") if browser else "")
 

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
 from strata.mcp import tools
+from strata.model import spellings
 from strata.model.errors import StrataError, UsageError, suggest
 from strata.ops.registry import Operation
 from strata.server.site import Site
@@ -73,7 +74,9 @@ class Mcp:
         async def call_tool(context: Any, params: Any) -> types.CallToolResult:
             request, name = context.request, params.name
             if name not in (offered := self._offered(request)[0]):
-                message = f"This server offers no tool {name[:100]!r}. {suggest(name, offered)}"
+                hint = spellings.instead_of_tool(name, self._site.operations)
+                message = f"This server offers no tool {name[:100]!r}. "
+                message += hint or suggest(name, offered)
                 raise MCPError(types.INVALID_PARAMS, message)
             request.state.session = _session(request, context.meta or {})
             # These are for a server on the agent's own machine.

@@ -11,12 +11,24 @@ from strata.ops.hooks.listener import Answer
 from strata.ops.read.filters import Filters
 from strata.ops.registry import Operation
 from strata.server import adapters, api, events, hooks, reach, replies
-from strata.store.remote import SESSION_HEADER
+from strata.store.remote import RETRY_HEADER, SESSION_HEADER
 from strata.version import __version__
 
 PATH = f"{api.PREFIX}/openapi.json"
 
 Json = dict[str, Any]
+_RETRY = {
+    "name": RETRY_HEADER,
+    "in": "header",
+    "description": "Sent again with the same key and arguments, a write is filed once",
+    "schema": {"type": "string", "pattern": "^[ -~]{1,255}$"},
+}
+_REPLAYED = {
+    "type": "object",
+    "description": "The answer to a repeat, with what `show` gives for what was filed",
+    "properties": {"replayed": {"const": True}, "id": {"type": "string"}},
+    "required": ["replayed", "id"],
+}
 
 
 class Refusal(Struct):
@@ -92,10 +104,12 @@ class _Describer:
     def operation(self, operation: Operation) -> Json:
         name, request = operation.name, operation.request
         results = {"anyOf": [self.refs[result] for result in _results(operation)]}
+        results["anyOf"] += [_REPLAYED] * (not operation.read_only)
         about = operation.description + "\n\nOperators only." * operation.operators_only
         status = 201 if name in api.CREATING else 200
         method = self.method(name, about, {"allOf": [results, self.refs[Outcome]]}, status)
         method["tags"] = [topic for topic, names in registry.TOPICS.items() if name in names]
+        method["parameters"] += [_RETRY] * (not operation.read_only)
         found = {"post": self.with_body(method, request)}
         if operation.read_only:
             found["get"] = self.with_query(method, request) | {"operationId": f"get-{name}"}

@@ -26,7 +26,7 @@ MOST = {"limit": 1000, "max_nodes": 1000, "budget": 200_000, "timeout": 600}
 _UNBOUNDED = ("load", "pack")
 
 
-def offered() -> dict[str, Operation]:
+def offered(*, database: bool = False) -> dict[str, Operation]:
     loaded = map(registry.load, registry.MODULES)
     return {
         operation.name: replace(operation, operators_only=True, mcp=False)
@@ -34,6 +34,7 @@ def offered() -> dict[str, Operation]:
         else operation
         for operation in loaded
         if operation.http and operation.name not in WITHHELD
+        if not (database and operation.name in registry.FOR_FILES)
     }
 
 
@@ -42,8 +43,9 @@ def confined(operation: Operation, holder: Holder | None, served: Served) -> Ope
 
     def function(context: Context, request: Any) -> Any:
         _bound(operation.name, request)
-        context.tree = ServedTrees(context.checkout, served)
-        if not operation.read_only:
+        if context.checkout.has_code:
+            context.tree = ServedTrees(context.checkout, served)
+        if context.checkout.has_code and not operation.read_only:
             _serve_paths(context, served)
         if holder and operation.name == "journal" and request.session:
             request.session = holder.session(request.session)

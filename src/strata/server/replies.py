@@ -32,7 +32,8 @@ _STATUSES = {
     421: "foreign_host",
     429: "rate_limited",
     500: "bug",
-    503: "storage unwritable no_base no_fleet bad_fleet bad_config no_folder stopped",
+    503: "storage unwritable no_base no_fleet bad_fleet bad_config no_folder stopped "
+    "unreachable database unknown_version",
 }
 _STATUS = {code: status for status, codes in _STATUSES.items() for code in codes.split()}
 

@@ -6,6 +6,7 @@ import html
 import re
 from urllib.parse import parse_qs
 
+from anyio import to_thread
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
@@ -79,7 +80,7 @@ def routes(site: Site) -> list[BaseRoute]:
         source = await request.body() if request.method == "POST" else request.scope["query_string"]
         given = {name: found[0] for name, found in parse_qs(source.decode("latin-1")).items()}
         secret, going_to = given.get("token", "").strip(), _local(given.get("next", "/"))
-        if not (cookie := holders.sign_in(secret)):
+        if not (cookie := await to_thread.run_sync(holders.sign_in, secret)):
             return page(going_to, refused=bool(secret))
         response = RedirectResponse(going_to, 303)
         response.set_cookie(
@@ -93,7 +94,7 @@ def routes(site: Site) -> list[BaseRoute]:
         return response
 
     async def sign_out(request: Request) -> Response:
-        holders.sign_out(request.state.holder)
+        await to_thread.run_sync(holders.sign_out, request.state.holder)
         response = RedirectResponse("/", 303)
         response.delete_cookie(holders.cookie, httponly=True)
         return response

@@ -16,11 +16,10 @@ from strata.model.events import Author
 from strata.ops import registry
 from strata.ops.context import Bearer, Caller, Context
 from strata.ops.registry import Operation, Reply, Request
-from strata.server import reach
+from strata.server import reach, retries
 from strata.server.feed import Feed
 from strata.server.files import Served
 from strata.server.holders import Holder, Holders
-from strata.store.checkout import Checkout
 from strata.store.remote import SESSION_HEADER
 from strata.store.tokens import Tokens
 
@@ -39,6 +38,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     run_commands: bool = False
     recheck_every: float | None = None  # seconds
     sync_every: float | None = None
+    database: str | None = None  # its URL
 
 
 class _Value(Struct):
@@ -49,11 +49,11 @@ class _Value(Struct):
 
 
 class Site:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, tokens: Tokens) -> None:
         self.settings = settings
-        self.holders = Holders(Tokens(Checkout.around(settings.root)), settings.owner)
-        self.operations = reach.offered()
-        self.feed = Feed(self.inspect)
+        self.holders = Holders(tokens, settings.owner)
+        self.operations = reach.offered(database=bool(settings.database))
+        self.feed = Feed(self.inspect, settings.database)
         self._served = Served(settings.root)
         self._workers = CapacityLimiter(_WORKERS)
         # Commands share one working tree, and must not use up the workers while they wait.
@@ -64,6 +64,7 @@ class Site:
         if not (operation := self.operations.get(name.replace("_", "-"))):
             hint = suggest(name, self.operations)
             raise StrataError("not_found", f"A server offers no {name[:100]!r}. {hint}")
+        operation = retries.once(operation, request, arguments)
         return await self.perform(operation, arguments, self.caller(request), request.state.holder)
 
     async def read(self, request: HTTPConnection, function: Callable[[Context], T]) -> T:
@@ -81,7 +82,7 @@ class Site:
         return self.caller_for(bearer, holder.session(named))
 
     def caller_for(self, bearer: Bearer, session: str | None) -> Caller:
-        ours = ("STRATA_SIGN", "STRATA_TOKEN", "STRATA_URL")
+        ours = ("STRATA_SIGN", "STRATA_TOKEN", "STRATA_URL", "STRATA_DATABASE_URL")
         return Caller(
             self.settings.root,
             {name: value for name, value in os.environ.items() if name not in ours},
@@ -90,6 +91,7 @@ class Site:
             session=session,
             resident=True,
             bearer=bearer,
+            database=self.settings.database,
         )
 
     async def _view(self, function: Callable[[Context], T], caller: Caller) -> T:

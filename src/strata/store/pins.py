@@ -36,6 +36,8 @@ class Manifest(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 
 def layers(checkout: Checkout) -> dict[str, Path]:
+    if checkout.database:  # a pin is a path on one machine
+        return {}
     folders = {"project": checkout.folder, "local": checkout.clone, "user": user_folder()}
     return {layer: folder / "pins.json" for layer, folder in folders.items() if folder}
 

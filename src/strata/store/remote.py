@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from strata.model.errors import StrataError, UsageError
 
-SESSION_HEADER = "Strata-Session"
+SESSION_HEADER, RETRY_HEADER = "Strata-Session", "Idempotency-Key"
 _REPLY_BYTES = 16 * 1024 * 1024
 
 

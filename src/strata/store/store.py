@@ -1,17 +1,17 @@
 """One checkout's memory, opened for one operation: its settings, its index and the write path."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
 
-from strata.model import limits
+from strata.model import events, limits
 from strata.model.errors import StrataError, plural
 from strata.model.fleet import Fleet
-from strata.store import files, ledger, text
+from strata.store import files, ledger, retries, text
 from strata.store.checkout import Checkout
 from strata.store.config import load_config
 from strata.store.index import CORRUPTION, Index
@@ -38,11 +38,15 @@ class Store:
         self.index = Index(checkout, self.config.default_branch, anew=anew)
         self.wrote = False
         self.shared = False  # opened for a server's caller, who has no private base here
+        self.request: str | None = None  # the hash of the caller's idempotency key
         try:
-            self.index.refresh()
+            self.refresh()
         except BaseException:
             self.close()
             raise
+
+    def refresh(self) -> None:
+        self.index.refresh()
 
     def close(self) -> None:
         self.index.db.close()
@@ -86,7 +90,7 @@ class Store:
     def _share_settings(self) -> None:
         """Keep a copy in the clone, for worktrees whose branch has no base yet."""
         clone = self.checkout.clone
-        if not clone or self._settings == clone:
+        if not clone or self._settings == clone or self.checkout.database:
             return
         on_default = not self.index.tips or f"refs/heads/{self.checkout.branch}" in self.index.tips
         for name in ("fleet.yaml", "config.toml"):
@@ -99,12 +103,31 @@ class Store:
         """What is read in here is current, and stays so until the write."""
         with self.index.lock():
             self.index.refresh()
+            self.refuse_repeat()
             yield
 
+    def refuse_repeat(self) -> None:
+        if self.request and not self.wrote and (record := self._filed(self.request)):
+            raise retries.Repeated(record)
+
+    def _filed(self, request: str) -> str | None:
+        noted = retries.noted(self.checkout, request)
+        return next((record for key, record in noted if self.index.files_holding(key)), None)
+
     def file(
-        self, base: str, label: str, day: str, lines: list[bytes], *, fresh: bool = False
+        self,
+        base: str,
+        label: str,
+        day: str,
+        lines: list[bytes],
+        *,
+        fresh: bool = False,
+        unmerged: Collection[bytes] = (),
     ) -> list[Path]:
-        """Make a write durable and return its files, or raise having written nothing."""
+        """Make a write durable and return its files, or raise having written nothing.
+
+        `unmerged` is for a database, where any other line counts as merged. Here git says.
+        """
         ledgers, data = self.checkout.ledgers, ledger.joined(lines)
         name = ledger.name_for(label, day, data, fresh=fresh)
         if self.shared and base != "project":
@@ -118,6 +141,8 @@ class Store:
                 "Private records are kept inside .git, and this folder has none. "
                 "Run `git init`, or file it in your own base with --scope global.",
             )
+        if self.request and not self.wrote:
+            retries.remember(self.checkout, self.request, day, events.load(lines[0]))
         written: list[Path] = []
         if base == "project" and "clone" in ledgers:
             # In a sandbox .git may be read-only; the working tree then holds the only copy.

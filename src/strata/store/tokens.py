@@ -68,7 +68,18 @@ class Tokens:
     def remove(self, token: Token) -> None:
         """And the sign-ins that were made with it."""
         for other in (token, *(t for t in self.all() if t.parent == token.hash)):
-            self._path(other.hash).unlink(missing_ok=True)
+            self._delete(other.hash)
+
+    def _delete(self, hashed: str) -> None:
+        self._path(hashed).unlink(missing_ok=True)
 
     def _path(self, hashed: str) -> Path:
         return self.folder / f"{hashed}.json"
+
+
+def of(checkout: Checkout) -> Tokens:
+    if checkout.database:
+        from strata.store.database.tokens import DatabaseTokens
+
+        return DatabaseTokens(checkout.database)
+    return Tokens(checkout)

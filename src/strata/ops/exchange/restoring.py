@@ -51,11 +51,15 @@ def _hold(batch: Batch, saved: backup.Backup, result: Imported) -> list[bytes]:
     every = (*present.values(), *(held for _, held in saved.events))
     erased = {(held.base, key) for held in every for key in fold.redacts(held.event)}
     restored: dict[str, Held] = {}
+    database = context.checkout.database
     for line, held in saved.events:
         event, had = held.event, present.get(held.event.id)
         is_record, apart = fold.files_record(event), not (held.here or held.merged)
-        if event.id in restored or (had and (had.here or apart)):
+        merged_since = database and had and held.merged and not had.merged
+        if event.id in restored or (had and (had.here or apart) and not merged_since):
             result.known += is_record
+        elif database and (apart or held.base != "project"):
+            left["of other branches" if apart else f"of the {held.base} base"] += 1
         elif (apart or held.base == "private") and not context.checkout.repository:
             left["of other branches" if apart else "of the private base"] += 1
         else:
@@ -72,20 +76,21 @@ def _hold(batch: Batch, saved: backup.Backup, result: Imported) -> list[bytes]:
             if apart:
                 elsewhere.append(line)
             else:
-                batch.restore(held.base, line)
+                # Moving to a database must not approve what was waiting for a merge.
+                waits = event.terms.approval == "merge" and not held.merged
+                batch.restore(held.base, line, unmerged=waits)
             restored[event.id] = replace(held, here=not apart, clone=True)
             result.filed += is_record
             result.changes += not is_record
             result.private += is_record and held.base == "private"
             result.user += is_record and held.base == "user"
-    result.left_out += [
-        f"{plural(n, 'event')} {what}. Run `git init`, and import again."
-        for what, n in left.items()
-    ]
+    advice = "A database keeps no such." if database else "Run `git init`, and import again."
+    result.left_out += [f"{plural(n, 'event')} {what}. {advice}" for what, n in left.items()]
     if lost := {h.event.scope for h in restored.values()} - {*context.fleet.scopes, GLOBAL, TASK}:
         names = ", ".join(sorted(lost))
-        context.notices.append(f"No agent reads {names} until .strata/fleet.yaml has that scope.")
-    _approve(batch, present, restored, result)
+        context.notices.append(f"No agent reads {names} until fleet.yaml has that scope.")
+    if not database:  # which keeps what was merged
+        _approve(batch, present, restored, result)
     return elsewhere
 
 

@@ -31,7 +31,9 @@ class Initialised(Struct):
     documents: list[str]
 
     def render(self) -> str:
-        if self.created:
+        if self.root.startswith("postgresql:") and self.created:
+            found = [f"Made a base in {self.root}, with scopes: {', '.join(self.scopes)}."]
+        elif self.created:
             found = [f"Made .strata/ in {self.root}, with scopes: {', '.join(self.scopes)}."]
             found.append("Commit it, and the ledger files that appear in it, as you do code.")
         else:
@@ -60,7 +62,16 @@ def _places(documents: list[str]) -> list[str]:
 
 @operation(mcp=False, example="init --template dev-team")
 def init(context: Context, request: Init) -> Initialised:
-    """Start a base at the top of this repository. What is there already is kept."""
+    """Start a base at the top of this repository. What is there already is kept.
+
+    With a database, the base is started there, with this repository's settings if it has any.
+    """
+    if url := context.caller.database:
+        from strata.ops.setup import database
+
+        stored = database.start(context, url, request.template)
+        scopes = [scope.id for scope in context.fleet.active]
+        return Initialised(repr(context.checkout.database), stored, scopes, [])
     checkout, fleet = context.checkout, scaffold.template(request.template or "minimal")
     checkout.require_usable()
     if settings := checkout.settings("config.toml"):
@@ -101,7 +112,7 @@ def migrate(context: Context, request: Request) -> Migrated:
     """
     context.anew = True
     _ = context.fleet  # refuses a base that is not ours, or is newer, before anything changes
-    has_base = (context.checkout.folder / "config.toml").exists()
+    has_base = not context.caller.database and (context.checkout.folder / "config.toml").exists()
     return Migrated(FORMAT_VERSION, scaffold.add_git_rules(context.checkout) if has_base else [])
 
 
@@ -123,5 +134,5 @@ def whoami(context: Context, request: Request) -> Me:
     """Show who Strata takes you for, and what you may read."""
     author, checkout = context.author, context.checkout
     reads = None if author.is_operator else [*context.scopes_around(author.scope), "task"]
-    role, root = context.role(None), str(checkout.root)
+    role, root = context.role(None), str(checkout.database or checkout.root)
     return Me(**asdict(author), role=role, branch=checkout.branch, root=root, reads=reads)

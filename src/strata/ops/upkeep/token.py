@@ -16,7 +16,7 @@ from strata.model.visibility import role_named
 from strata.ops.context import Bearer, Context
 from strata.ops.registry import Request, operation
 from strata.store import secrets, tokens
-from strata.store.tokens import Token, Tokens
+from strata.store.tokens import Token
 
 Label = Annotated[str, Meta(max_length=limits.LABEL_CHARS)]
 Days = Annotated[int, Meta(ge=1, le=36_500)]
@@ -130,7 +130,7 @@ def token_create(context: Context, request: CreateToken) -> Created:
         created=now,
         expires=context.time(later=lifetime) if lifetime else None,
     )
-    Tokens(context.checkout).add(token)
+    tokens.of(context.checkout).add(token)
     listed = Listed.of(token, now)
     context.notices.append(f"Made {listed.render()}. Keep the token: it is not shown again.")
     return Created(**asdict(listed), token=secret)
@@ -138,7 +138,7 @@ def token_create(context: Context, request: CreateToken) -> Created:
 
 def _granted(context: Context) -> list[Token]:
     context.store  # noqa: B018 (outside a base, say so rather than look empty)
-    return [token for token in Tokens(context.checkout).all() if token.parent is None]
+    return [token for token in tokens.of(context.checkout).all() if token.parent is None]
 
 
 @operation(operators_only=True, mcp=False, read_only=True)
@@ -166,5 +166,5 @@ def token_revoke(context: Context, request: RevokeToken) -> Revoked:
     if len(found) > 1:
         ids = ", ".join(token.id for token in found)
         raise StrataError("ambiguous", f"That fits {len(found)} tokens. Use an id: {ids}")
-    Tokens(context.checkout).remove(found[0])
+    tokens.of(context.checkout).remove(found[0])
     return Revoked(**asdict(Listed.of(found[0], context.time())))

@@ -4,13 +4,11 @@ from collections import Counter
 from typing import Annotated
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from strata.briefs import lines
 from strata.model import limits
 from strata.model.errors import StrataError, plural, suggest
 from strata.model.input import Count, about
-from strata.model.records import Record
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
 from strata.store import journal as journals
@@ -103,19 +101,6 @@ def own_notes(context: Context, notes: list[Note]) -> list[Note]:
         if (author.session and note.session == author.session)
         or (is_worker and note.scope == author.scope and note.harness in (author.harness, None))
     ]
-
-
-def erase(context: Context, records: list[Record]) -> None:
-    """Take out of the clone's journals each sentence that repeats one of these."""
-    from strata.judge.echoes import Withheld
-
-    without = Withheld(records, mark="[redacted]")
-    journals.rewrite(
-        context.checkout,
-        lambda note: replace(
-            note, text=without(note.text), topic=note.topic and without(note.topic)
-        ),
-    )
 
 
 def _readable(context: Context, request: Journal, notes: list[Note]) -> list[Note]:

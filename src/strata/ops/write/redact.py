@@ -17,7 +17,6 @@ from strata.ops.batch import Batch, writing
 from strata.ops.citing import find_receipt
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
-from strata.ops.write import journal
 from strata.store import deliveries
 from strata.store.store import Store
 from strata.store.where import REDACTED, equal, labelled
@@ -34,8 +33,9 @@ class Redacted(Struct):
     warning: str
 
     def render(self) -> str:
+        ledger = plural(len(self.files), "ledger file") if self.files else "the ledger"
         return (
-            f"Erased the text of {short(self.id)} from {plural(len(self.files), 'ledger file')}, "
+            f"Erased the text of {short(self.id)} from {ledger}, "
             f"the index, vectors, deliveries and journals.\n{self.warning}"
         )
 
@@ -73,7 +73,12 @@ def redact(context: Context, request: Redact) -> Redacted:
         except (StrataError, OSError) as error:
             context.notices.append(f"{sibling.root} may still hold the text: {error}")
     warning = "If the text was ever committed, git history still holds it. Rotate any secret in it."
-    if erasing.shared:
+    if context.checkout.database:
+        warning = (
+            "Every server erases it as it follows. PostgreSQL's backups and write-ahead log hold "
+            "it until they expire, and its old rows until they are reused. Rotate any secret in it."
+        )
+    elif erasing.shared:
         warning = f"Run `git add .strata/ledger` before any commit, then commit. {warning}"
     return Redacted(erasing.id, files, warning)
 
@@ -92,7 +97,7 @@ def _record(batch: Batch, record: Record, reason: str | None) -> _Erasing:
     hidden = [other for other in same if other.authority == "declined"]
     retold = equal("origin", condensations.ORIGIN) & labelled(["depends_on"], [record.id])
     targets = {t.id: t for t in (record, *hidden, *context.unfiltered().records(retold))}
-    journal.erase(context, list(targets.values()))  # now, while their text is known
+    erasure.from_journals(context.checkout, list(targets.values()))
     for target in targets.values():
         events = [load(line) for line in context.store.index.lines_of(target.id)]
         ids = [e.id for e in events if e.type not in ("redact", "signature") or e.reason]

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 import psycopg
 from msgspec import Struct
+from msgspec.structs import replace
 
 from strata.model.errors import StrataError
 from strata.model.events import digest
@@ -70,6 +71,14 @@ class Database(Struct, frozen=True):
                 f"{VERSION}. Upgrade Strata.",
             )
         return cls(url, *row)
+
+    def after(self, count: int, last_id: str) -> "Database":
+        return replace(self, last=self.last + count, last_id=last_id)
+
+    def add_settings(self, added: Mapping[str, bytes]) -> None:
+        with connection(self.url) as db, db.transaction():
+            self.through(db, self.url, lock=True)
+            put_settings(db, settings(self.url)[1] | dict(added))
 
 
 def create(url: str, settings: Mapping[str, bytes]) -> bool:

@@ -1,0 +1,18 @@
+"""Anchors on a server that has no checkout: they are filed as given, and nothing is checked."""
+
+from pathlib import Path
+
+from strata.anchors.tree import WorkingTree
+from strata.anchors.trees import Trees
+from strata.model.anchors import IMPORTED, Address, Anchor
+
+
+class Absent(Trees):
+    def of(self, repo: str | None, ref: str | None, root: Path | None = None) -> WorkingTree | str:
+        return "This server has no checkout."
+
+    def stamp(self, address: Address) -> Anchor:
+        form = "symbol" if address.symbol else "lines" if address.lines else "file"
+        unstamped = {IMPORTED: "a server with no checkout"}
+        place = (address.file, form, address.symbol, address.lines)
+        return Anchor(*place, fingerprints=unstamped, repo=address.repo, ref=address.ref)

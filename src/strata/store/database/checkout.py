@@ -1,0 +1,103 @@
+"""Where things are kept when the ledger is in a database."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from strata.model.errors import StrataError
+from strata.model.events import digest
+from strata.store import files, keys
+from strata.store.checkout import FOLDER, Checkout, user_folder
+from strata.store.database import tables
+from strata.store.database.tables import Database
+
+_SETTINGS = ("config.toml", "fleet.yaml", "pins.json")
+
+
+def settings_in(checkout: Checkout) -> dict[str, bytes]:
+    """A checkout's own, to give to a database. They are checked, since every server obeys them."""
+    from strata.model import limits
+    from strata.store import fleet_file, text
+    from strata.store.config import parse_config
+
+    paths = {name: checkout.settings(name) for name in _SETTINGS}
+    for file in keys.on_disk(checkout.root).files.values():
+        paths[file.removeprefix(f"{FOLDER}/")] = checkout.root / file
+    found = {
+        name: text.read_bytes(path, limits.SETTINGS_BYTES, checkout.shown(path))
+        for name, path in paths.items()
+        if path and path.exists()
+    }
+    if "config.toml" in found:
+        parse_config(found["config.toml"], f"{FOLDER}/config.toml", [])
+    if "fleet.yaml" in found:
+        name = f"{FOLDER}/fleet.yaml"
+        fleet_file.parse(text.decode(found["fleet.yaml"], name, legacy=True), name)
+    return found
+
+
+class DatabaseCheckout(Checkout):
+    """A checkout gives only its code. The rest is the database's, or is kept in the user's folder.
+
+    No ledger file is read, so that every server has the same state.
+    """
+
+    database: Database
+
+    def __init__(self, around: Checkout, database: Database) -> None:
+        own = user_folder() / "databases" / database.id
+        self.has_code = bool(around.repository or around.settings("config.toml"))
+        super().__init__(around.root if self.has_code else own / "empty", around.repository)
+        self.database = database
+        self._own = own / digest(os.fsencode(around.root).hex())[:16] if self.has_code else own
+        self.cache = self._own / "cache"
+        self.folder = own / "settings" / database.settings[:16] / FOLDER
+        if not (self.folder.is_dir() and self.root.is_dir()):
+            self._copy_settings(own)
+
+    def _copy_settings(self, own: Path) -> None:
+        """Each version has a folder of its own, so no reader sees half of one."""
+        named, settings = tables.settings(self.database.url)
+        self.folder = own / "settings" / named[:16] / FOLDER
+        scratch = self.folder.with_name(os.urandom(8).hex())
+        try:
+            own.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.root.mkdir(exist_ok=True)
+            for name, content in settings.items():
+                if (path := (scratch / name).resolve()).is_relative_to(scratch.resolve()):
+                    files.write_atomically(path, content)
+            with suppress(OSError):  # another process was first
+                scratch.rename(self.folder)
+        except OSError as error:
+            raise StrataError(
+                "unwritable",
+                f"Cannot write to {own}: {error.strerror}. Set STRATA_HOME to a writable folder.",
+            ) from None
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+    @property
+    def siblings(self) -> list[Checkout]:
+        return []
+
+    @property
+    def ledgers(self) -> dict[str, Path]:
+        return {}
+
+    def settings(self, name: str) -> Path:
+        return self.folder / name
+
+    def own(self, name: str) -> list[Path]:
+        return [self._own / name]
+
+    def require_usable(self) -> None:
+        """Nothing is written inside the checkout."""
+
+    def shown(self, path: Path) -> str:
+        if path.is_relative_to(self.folder):
+            return f"the database's {path.relative_to(self.folder).as_posix()}"
+        return super().shown(path)
+
+    def relative(self, given: str, cwd: Path) -> str:
+        return super().relative(given, cwd if self.has_code else self.root)

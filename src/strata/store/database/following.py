@@ -1,0 +1,80 @@
+"""Bringing an index up to the end of a database's ledger."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import groupby
+
+from strata.model import fold
+from strata.model.events import Event
+from strata.store import ledger
+from strata.store.database.connections import Connection
+from strata.store.database.tables import Database
+from strata.store.holdings import Holdings
+from strata.store.index import Index
+from strata.store.schema import CLONE, HERE, MERGED
+
+# The index holds each run of events as a file: its folder is the first number, its name the last.
+PLACE = "database"
+_CHUNK = 5000
+_ROWS = "SELECT n, encode(id, 'hex'), merged, line FROM strata_events WHERE n >= %s ORDER BY n"
+Row = tuple[int, str, bool, bytes]
+
+
+def cursor(index: Index) -> tuple[int, str]:
+    """The number and id of the last event taken in."""
+    query = "SELECT name, stamp FROM files WHERE place = ? ORDER BY folder DESC LIMIT 1"
+    number, key = index.db.execute(query, (PLACE,)).fetchone() or (0, "")
+    return int(number), key
+
+
+def is_current(index: Index, head: Database) -> bool:
+    return cursor(index) == (head.last, head.last_id)
+
+
+def follow(
+    index: Index, db: Connection, head: Database, arriving: Callable[[list[bytes]], None]
+) -> None:
+    """`arriving` is shown lines before the index is. Memory stays bounded however many are new."""
+    before, anew = cursor(index), False
+    while not is_current(index, head):
+        with index.lock():
+            at = (0, "") if anew else cursor(index)
+            if at != before and at[0] >= head.last and not anew:
+                return  # another thread did it while this one waited
+            rows: list[Row] = db.execute(f"{_ROWS} LIMIT %s", (at[0], _CHUNK + 1)).fetchall()
+            if at[0] and (not rows or rows.pop(0)[:2] != at):
+                anew = True  # the database was put back to an earlier state
+                continue
+            arriving([row[3] for row in rows])
+            index.take_in(partial(_hold, index, rows), anew=anew)
+        if not rows or rows[-1][0] >= head.last:
+            return
+        anew = False
+
+
+def _hold(index: Index, rows: list[Row], holdings: Holdings) -> None:
+    for merged, group in groupby(rows, key=lambda row: row[2]):
+        run = list(group)
+        blob = holdings.read(ledger.joined([row[3] for row in run]))
+        file = (f"{run[0][0]:019}", str(run[-1][0]), run[-1][1])
+        holdings.put(PLACE, *file, HERE | CLONE, blob)
+        if merged:
+            holdings.put(f"{PLACE} merged", *file, MERGED, blob)
+    # A new index meets their targets already erased, while deliveries may still hold the text.
+    erased = fold.redacted(redactions([row[3] for row in rows]))
+    index.db.executemany("INSERT OR IGNORE INTO erasures VALUES (?)", zip(erased))
+
+
+def redactions(lines: list[bytes]) -> list[Event]:
+    likely = [line for line in lines if b'"redact"' in line]
+    found = ledger.sound(ledger.joined(likely))
+    return [event for _, event in found if fold.redacts(event)]
+
+
+def damage(index: Index) -> list[tuple[int, str]]:
+    """The number of each event that is being skipped, and why."""
+    query = (
+        "SELECT CAST(folder AS INTEGER) + line - 1, cause FROM damage"
+        " CROSS JOIN files USING (blob) WHERE place = ? ORDER BY 1"
+    )
+    return index.db.execute(query, (PLACE,)).fetchall()

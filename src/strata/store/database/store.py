@@ -1,0 +1,165 @@
+"""Memory whose ledger is in PostgreSQL: the same index, and another write path."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from strata.model import events, fold
+from strata.model.errors import StrataError
+from strata.model.records import Record
+from strata.store import retries
+from strata.store.checkout import Checkout
+from strata.store.database import following
+from strata.store.database.connections import Connection, connection
+from strata.store.database.tables import CHANNEL, Database
+from strata.store.refold import load_record
+from strata.store.schema import EACH, column, each
+from strata.store.store import Store
+
+# An acknowledged write must be on disk, whatever the database does by default.
+_BEGINNING = """
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '60s';
+SELECT set_config('synchronous_commit', 'on', true)
+    WHERE current_setting('synchronous_commit') = 'off';
+"""
+# A server that hangs must not keep the others from writing. An import may take its time.
+_OF_A_SERVER = "SET LOCAL idle_in_transaction_session_timeout = '30s'"
+_APPEND = f"""
+WITH added AS (
+    INSERT INTO strata_events
+    SELECT %(last)s + n, id, merged, line
+    FROM unnest(%(ids)b::bytea[], %(merged)s::boolean[], %(lines)b::bytea[])
+        WITH ORDINALITY AS given (id, merged, line, n))
+UPDATE strata_base SET last = last + %(count)s, last_id = %(id)s
+RETURNING pg_notify('{CHANNEL}', '')
+"""
+_REMEMBER = f"""
+WITH forgotten AS (DELETE FROM strata_requests WHERE at < now() - interval '{retries.DAYS} days')
+INSERT INTO strata_requests VALUES (%s, %s)
+"""
+_CHUNK = 5000
+
+
+class DatabaseStore(Store):
+    def __init__(
+        self,
+        checkout: Checkout,
+        notices: list[str],
+        before_erasing: Callable[[list[Record]], None],
+        *,
+        anew: bool = False,
+    ) -> None:
+        """`before_erasing` is given records that were redacted, while their text is still known."""
+        assert checkout.database
+        self._head, self._before_erasing = checkout.database, before_erasing
+        self._writing: Connection | None = None
+        self._appended = False
+        super().__init__(checkout, notices, anew=anew)
+
+    def refresh(self) -> None:
+        """To where the ledger ended when this request began, so it sees every write before it."""
+        if not following.is_current(self.index, self._head):
+            with connection(self._head.url) as db:
+                following.follow(self.index, db, self._head, self._arriving)
+
+    def _arriving(self, lines: list[bytes]) -> None:
+        if targets := [event.record for event in following.redactions(lines)]:
+            query = f"SELECT state FROM records JOIN states USING (n) WHERE id IN {EACH}"
+            found = map(load_record, column(self.index.db, query, each(targets)))
+            if known := [record for record in found if not record.redacted]:
+                self._before_erasing(known)
+
+    def damage(self) -> list[str]:
+        found = following.damage(self.index)
+        return [f"Row {n} of strata_events is skipped: {cause}." for n, cause in found]
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One writer at a time among all the servers. The write commits at the end."""
+        if self._writing:
+            yield
+            return
+        url, self._appended = self._head.url, False
+        try:
+            with connection(url) as db, db.transaction():
+                db.execute(_BEGINNING + _OF_A_SERVER * self.shared)
+                self._writing, self._head = db, Database.through(db, url, lock=True)
+                following.follow(self.index, db, self._head, self._arriving)
+                self.refuse_repeat()
+                yield
+        except StrataError as error:
+            if self._appended and error.code == "unreachable":
+                advice = "It may have been filed: see `log`, or send the same Idempotency-Key."
+                raise StrataError(error.code, f"{error.message} {advice}") from None
+            raise
+        finally:
+            self._writing = None
+        if self._appended:
+            self.wrote = True
+            try:
+                self.refresh()
+            except StrataError as error:
+                raise StrataError(error.code, f"The write was filed, but then: {error}") from None
+
+    def file(
+        self,
+        base: str,
+        label: str,
+        day: str,
+        lines: list[bytes],
+        *,
+        fresh: bool = False,
+        unmerged: Collection[bytes] = (),
+    ) -> list[Path]:
+        if base != "project":
+            raise StrataError(
+                "nowhere_private",
+                "A database keeps no private or global records. File it in a scope of the fleet.",
+            )
+        with self.writing():
+            assert self._writing
+            self._append(self._writing, lines, unmerged)
+        return []
+
+    def _append(self, db: Connection, lines: list[bytes], unmerged: Collection[bytes]) -> None:
+        erasing = fold.redacted(following.redactions(lines))
+        erased, rows = erasing | self.index.redacted(), {}
+        for line in lines:
+            key = events.load(line).id
+            kept = events.without_body(line) if key in erased else line
+            rows[bytes.fromhex(key), line not in unmerged] = kept
+        query = "SELECT id, merged FROM strata_events WHERE id = ANY(%b)"
+        for row in db.execute(query, ([key for key, _ in rows],)):
+            rows.pop(row, None)
+        new, last = list(rows.items()), self._head.last
+        for start in range(0, len(new), _CHUNK):
+            keys, kept_lines = zip(*new[start : start + _CHUNK], strict=True)
+            ids, merged = map(list, zip(*keys, strict=True))
+            given = {"ids": ids, "merged": merged, "lines": list(kept_lines), "id": ids[-1].hex()}
+            db.execute(_APPEND, given | {"last": last + start, "count": len(ids)})
+        if new:
+            self._head = self._head.after(len(new), new[-1][0][0].hex())
+        _erase(db, erasing)
+        if self.request and not (self.wrote or self._appended):
+            db.execute(_REMEMBER, (self.request, events.load(lines[0]).record))
+        self._appended = True
+
+    def _filed(self, request: str) -> str | None:
+        query = "SELECT record FROM strata_requests WHERE key = %s"
+        if self._writing:
+            row = self._writing.execute(query, (request,)).fetchone()
+        else:
+            with connection(self._head.url) as db:
+                if row := db.execute(query, (request,)).fetchone():
+                    self._head = Database.through(db, self._head.url)
+            self.refresh()
+        return row[0] if row else None
+
+
+def _erase(db: Connection, ids: Collection[str]) -> None:
+    """The one case in which a row is rewritten."""
+    if ids:
+        query = "SELECT n, line FROM strata_events WHERE id = ANY(%b)"
+        held = db.execute(query, (list(map(bytes.fromhex, ids)),)).fetchall()
+        bare = [(events.without_body(line), number) for number, line in held]
+        db.cursor().executemany("UPDATE strata_events SET line = %b WHERE n = %s", bare)
