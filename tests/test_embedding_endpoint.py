@@ -114,8 +114,8 @@ def test_vectors_of_two_models_never_meet(user, model):
         assert "model has changed" in user.run("search", "bcrypt").stderr
         assert user("index")["embedded"] == 3
     assert user.using(STRATA_EMBEDDING_MODEL="openai:other")("index")["embedded"] == 3
-    files = (user.path / ".git/strata/vectors").glob("*.f32")
-    assert sorted(file.stat().st_size // 3 - 32 for file in files) == [192, 192, 192, 256]
+    files = (user.path / ".git/strata/vectors").glob("*.i8")
+    assert sorted(file.stat().st_size // 3 - 36 for file in files) == [48, 48, 48, 64]
 
 
 def test_its_own_endpoint_gets_only_its_own_key_and_a_repository_sets_none(user, model):

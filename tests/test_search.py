@@ -115,7 +115,7 @@ def test_a_model_folder_may_be_given_as_a_relative_path(repo, model_cache, tmp_p
 def test_damaged_vectors_are_made_again(hybrid):
     hybrid.load(notes(FACTS))
     hybrid("index")
-    (file,) = (hybrid.path / ".git").rglob("*.f32")
+    (file,) = (hybrid.path / ".git").rglob("*.i8")
     file.write_bytes(file.read_bytes()[:100])
     assert hybrid.hits("how long does a user stay signed in")[0] == FACTS[1]
 

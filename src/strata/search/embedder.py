@@ -1,19 +1,23 @@
 """The embedding model: finding it, downloading it once, and running it."""
 
 import os
+import sys
 import time
 import zlib
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from platform import machine
 from typing import Protocol
 
+import msgspec
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from strata.search import scales
 from strata.search.scales import Scale
+from strata.store import files
 from strata.store.checkout import user_folder
 from strata.store.config import UserConfig
 
@@ -21,12 +25,13 @@ Vector = NDArray[np.float32]
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
-_MOST_TOKENS = 256
 _RETRY_SECONDS = 3600
 
 
 class Unavailable(Exception):
     """There is no model to use. The message says why, and what to do."""
+
+    code = "no_model"
 
 
 class Embedder(Protocol):
@@ -39,36 +44,84 @@ class Embedder(Protocol):
         """A unit vector for each. Raises `Unavailable`."""
 
 
+class _Facts(Struct, frozen=True):
+    key: str
+    width: int
+    scale: Scale
+
+
 class Local:
     remote = False
 
-    def __init__(self, weights: Path, tokenizer: Path, *, default: bool) -> None:
+    def __init__(self, weights: Path, tokenizer: Path, kept: Path | None, *, default: bool) -> None:
+        """What is slow to work out about a model is left in the folder `kept` for next time."""
         import onnxruntime
-        import tokenizers
+
+        from strata.search.tokens import Tokens
+
+        vocabulary = tokenizer.read_bytes()
+        self._tokens, status = Tokens(vocabulary), weights.stat()
+        runtime = (onnxruntime.__version__, sys.platform, machine())
+        stamp = (*runtime, str(weights), status.st_size, status.st_mtime_ns, default)
+        stem = kept and kept / f"{zlib.crc32(ascii(stamp).encode(), zlib.crc32(vocabulary)):08x}"
+        facts = stem and self._resume(stem)
+        if not facts:
+            self._start_anew(weights, stem)
+            key = f"{_checksum(weights):08x}{zlib.crc32(vocabulary):08x}"
+            scale = Scale() if default else Scale.of(np.array(self.embed_all(scales.TEXTS)))
+            _ = self._tokens.whole  # if it is damaged, that shows here
+            facts = _Facts(key, len(self.embed("width")), scale)
+            if stem:
+                with suppress(OSError):
+                    files.write_atomically(stem.with_suffix(".json"), msgspec.json.encode(facts))
+        self.key, self.width, self.scale = facts.key, facts.width, facts.scale
+
+    def _start(self, model: Path, *, optimised: bool = False, copy: Path | None = None) -> None:
+        import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # texts are short; `index` runs one on each core instead
         options.log_severity_level = 4
-        model, vocabulary = weights.read_bytes(), tokenizer.read_bytes()
-        self.key = f"{zlib.crc32(model):08x}{zlib.crc32(vocabulary):08x}"
+        if optimised:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        if copy:
+            options.optimized_model_filepath = str(copy)
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._inputs = [node.name for node in self._session.get_inputs()]
-        settings = tokenizers.Tokenizer.from_str(vocabulary.decode())
-        settings.truncation = tokenizers.Truncation(max_length=_MOST_TOKENS)
-        settings.padding = None
-        self._tokenizer = settings.compile()
-        self.width = len(self.embed("width"))
-        self.scale = Scale() if default else Scale.of(np.array(self.embed_all(scales.TEXTS)))
+
+    def _resume(self, stem: Path) -> _Facts | None:
+        with suppress(Exception):  # absent or damaged, it is made again
+            facts = msgspec.json.decode(stem.with_suffix(".json").read_bytes(), type=_Facts)
+            self._start(stem.with_suffix(".onnx"), optimised=True)
+            return facts
+        return None
+
+    def _start_anew(self, weights: Path, stem: Path | None) -> None:
+        if stem:
+            copy = stem.with_suffix(f".{os.urandom(8).hex()}.tmp")
+            try:
+                with suppress(Exception):  # the folder may be read-only, or the disk full
+                    stem.parent.mkdir(exist_ok=True)
+                    self._start(weights, copy=copy)
+                    copy.replace(stem.with_suffix(".onnx"))
+                    return
+            finally:
+                with suppress(OSError):
+                    copy.unlink()
+        self._start(weights)
 
     def embed_all(self, texts: list[str]) -> list[Vector]:
         if len(texts) < 2:
             return list(map(self.embed, texts))
+        from concurrent.futures import ThreadPoolExecutor
+
+        _ = self._tokens.whole  # once, and not in each thread
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
             return list(pool.map(self.embed, texts))
 
     def embed(self, text: str) -> Vector:
         """A unit vector. Texts go one at a time, as in int8 a batch's members alter each other."""
-        ids = np.array([self._tokenizer.encode(text[: _MOST_TOKENS * 16]).ids], dtype=np.int64)
+        ids = np.array([self._tokens.of(text)], dtype=np.int64)
         inputs = {
             name: ids if name == "input_ids" else np.full_like(ids, name == "attention_mask")
             for name in self._inputs
@@ -76,6 +129,14 @@ class Local:
         output = self._session.run(None, inputs)[0][0]
         vector: Vector = (output.mean(axis=0) if output.ndim == 2 else output).astype(np.float32)
         return vector / np.float32(np.linalg.norm(vector) or 1)
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
 
 
 def load(name: str, *, download: bool, insist: bool = False) -> Local:
@@ -90,18 +151,19 @@ def load(name: str, *, download: bool, insist: bool = False) -> Local:
         weights = next((folder / file for file in _WEIGHTS if (folder / file).is_file()), None)
         if not weights or not (folder / _TOKENIZER).is_file():
             raise Unavailable(f"{folder} must hold model.onnx and {_TOKENIZER}")
-        return _open(weights, folder / _TOKENIZER, weights.stat().st_mtime_ns, False)
-    if not (files := _cached(name)):
+        return _open(weights, folder / _TOKENIZER, None, weights.stat().st_mtime_ns, False)
+    if not (found := _cached(name)):
         if not download:
             raise Unavailable(f"{name} is not downloaded; run `strata index`")
-        files = _download(name, insist)
-    return _open(*files, 0, name == UserConfig().embedding_model)
+        found = _download(name, insist)
+    # Beside the Hub's snapshots, so that it goes when the model is deleted.
+    return _open(*found, found[1].parents[2] / "strata", 0, name == UserConfig().embedding_model)
 
 
 @cache
-def _open(weights: Path, tokenizer: Path, _version: int, default: bool) -> Local:
+def _open(weights: Path, tokenizer: Path, kept: Path | None, _version: int, default: bool) -> Local:
     try:
-        return Local(weights, tokenizer, default=default)
+        return Local(weights, tokenizer, kept, default=default)
     except Exception as error:  # onnxruntime's errors share no narrower base
         cause = str(error).partition("\n")[0][:200]
         raise Unavailable(f"{weights} cannot be run ({cause}); delete or replace it") from None

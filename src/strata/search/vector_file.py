@@ -1,7 +1,7 @@
-"""The local vector store: for each model, one file of rows that are only ever added or blanked.
+"""The local file of one model's vectors: rows that are only ever added or blanked.
 
-A row is a record's id followed by a vector, and a long record has several. The file is a cache,
-shared by the clone's worktrees.
+A row is a record's id, a step, and a vector in whole steps of one byte each. A long record has
+several rows. The file is a cache, shared by the clone's worktrees. This module needs no numpy.
 """
 
 import os
@@ -11,47 +11,57 @@ from pathlib import Path
 from strata.store import files
 from strata.store.checkout import Checkout
 
-ID_BYTES = 32
+ID_BYTES, STEP_BYTES = 32, 4
 
 
 class VectorFile:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._lock = path, path.with_suffix(".lock")
+        self._tally = path.with_suffix(".blanked")  # a byte for each time
         self.width = int(path.stem.rpartition("-")[2])
-        self.row_bytes = ID_BYTES + 4 * self.width
-
-    @classmethod
-    def of(cls, checkout: Checkout, model: str, width: int) -> "VectorFile | None":
-        """None if there is nowhere to keep it."""
-        for folder in checkout.own("vectors"):
-            path = folder / f"{model}-{width}.f32"
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                with path.open("ab"):
-                    return cls(path)
-            except OSError:
-                continue
-        return None
+        self.row_bytes = ID_BYTES + STEP_BYTES + self.width
 
     @property
     def rows(self) -> int:
         return self.path.stat().st_size // self.row_bytes
 
+    @property
+    def blankings(self) -> int:
+        return self._tally.stat().st_size if self._tally.exists() else 0
+
     def append(self, rows: bytes) -> None:
-        with files.locked(self.path.with_suffix(".lock")), self.path.open("r+b") as file:
+        with files.locked(self._lock), self.path.open("r+b") as file:
             file.seek(self.rows * self.row_bytes)  # over half a row, if a writer was killed
             file.write(rows)
 
     def blank(self, ids: Collection[bytes]) -> None:
-        with files.locked(self.path.with_suffix(".lock")), self.path.open("r+b") as file:
+        found = False
+        with files.locked(self._lock), self.path.open("r+b") as file:
             while row := file.read(self.row_bytes):
                 if row[:ID_BYTES] in ids:
                     file.seek(-len(row), os.SEEK_CUR)
                     file.write(bytes(len(row)))
+                    found = True
+        if found:
+            with self._tally.open("ab") as tally:
+                tally.write(b".")
+
+
+def path_for(checkout: Checkout, model: str, width: int) -> Path | None:
+    """None if there is nowhere to keep it."""
+    for folder in checkout.own("vectors"):
+        path = folder / f"{model}-{width}.i8"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with path.open("ab"):
+                return path
+        except OSError:
+            continue
+    return None
 
 
 def erase(checkout: Checkout, record_ids: Collection[str]) -> None:
     ids = {bytes.fromhex(record_id) for record_id in record_ids}
     for folder in checkout.own("vectors"):
-        for path in folder.glob("*-*.f32"):
+        for path in folder.glob("*-*.i8"):
             VectorFile(path).blank(ids)

@@ -1,106 +1,179 @@
 """Search by meaning: embedding what is waiting, and finding the records nearest to a query."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
+from strata.model import condensations, digests
+from strata.model.errors import StrataError
+from strata.model.records import TASK, Record
 from strata.model.visibility import Reader
-from strata.search.embedder import Embedder, Unavailable
+from strata.search import vector_file
+from strata.search.embedder import Embedder, Unavailable, Vector
 from strata.search.pieces import PIECE_CHARS, VERSION, pieces
-from strata.search.vector_file import ID_BYTES, VectorFile
+from strata.search.stores import erasing
+from strata.search.stores.choosing import digest
+from strata.search.stores.local import Local
+from strata.search.stores.seam import Entry, Found, Shared, VectorStore
+from strata.search.waiting import waiting
 from strata.store import secrets
 from strata.store.reading import Reading
 from strata.store.store import Store
-from strata.store.where import ALL, Where, after, among
+from strata.store.where import ALL, REDACTED, Where, among
 
 _BATCH = 64
+_FEW = 5000  # so many records are scored one by one, rather than looked for among the nearest
 
 
 class Vectors:
-    def __init__(self, store: Store, embedder: Embedder) -> None:
-        key = embedder.key if VERSION == 1 else f"{embedder.key}-p{VERSION}"
-        if not (file := VectorFile.of(store.checkout, key, embedder.width)):
-            raise Unavailable("there is nowhere to keep vectors; make .strata/cache writable")
-        self._store, self._embedder, self._file = store, embedder, file
+    def __init__(
+        self, store: Store, embedder: Embedder, shared: Shared | None = None, *, anew: bool = False
+    ) -> None:
+        """With `anew`, nothing is assumed of what the stores hold. Raises their errors."""
+        self._store, self._embedder, self._shared = store, embedder, shared
         self.remote = embedder.remote
-        self._may_embed = among("base", ("project", "pinned")) if self.remote else ALL
         # Embedding reveals nothing, so it serves every reader whoever does it.
         self._everything = Reading(store, Reader(None, None))
-        # `start` overlaps `id`: numpy compares integers far faster than bytes.
-        self._row = np.dtype(
-            {
-                "names": ["id", "start", "vector"],
-                "formats": [f"V{ID_BYTES}", "u8", f"({embedder.width},)<f4"],
-                "offsets": [0, 0, ID_BYTES],
-            }
-        )
+        model = embedder.key if VERSION == 1 else f"{embedder.key}-p{VERSION}"
+        name = f"{model}-own" if shared else model
+        if not (path := vector_file.path_for(store.checkout, name, embedder.width)):
+            raise _NoStore("there is nowhere to keep vectors; make .strata/cache writable")
+        may_embed = among("base", ("project", "pinned")) if self.remote else ALL
+        # Each store, and the records that belong in it. Only the project's leave this machine.
+        self._local = Local(path)
+        self._stores: dict[VectorStore, Where] = {self._local: may_embed}
+        if shared:
+            self._stores[self._local] &= ~erasing.PROJECT
+            self._stores[shared.store(digest(model), embedder.width)] = erasing.PROJECT
+        self._waiting: list[str] | None = self._check(anew)
 
     def gave_up(self, why: Unavailable) -> None:
         self._store.notices.append(f"Searched by keyword only: {why}.")
 
-    def _table(self) -> "np.ndarray[tuple[int], np.dtype[np.void]]":
-        if not (rows := self._file.rows):
-            return np.zeros(0, self._row)
-        return np.memmap(self._file.path, self._row, "r", shape=(rows,))
+    def _check(self, anew: bool) -> list[str]:
+        redacted = erasing.redacted(self._store) if self._shared else []
+        found: list[tuple[int, str]] = []
+        for store, where in self._stores.items():
+            erase = self._shared.erase if self._shared and store is not self._local else None
+            found += waiting(self._everything, store, where, redacted, erase, anew=anew)
+        return [key for _, key in sorted(found, reverse=True)]
 
     def waiting(self) -> list[str]:
-        """The records that have no vector, newest first."""
-        # The mark says that all records up to a number had vectors in the file's first so many
-        # rows. It lapses if the file was replaced.
-        index, table, key = self._store.index, self._table(), f"embedded {self._file.path.name}"
-        number, rows, last = (index.get(key) or "0 0 -").split()
-        if int(rows) > len(table) or (
-            int(rows) and bytes(table["id"][int(rows) - 1]).hex() != last
-        ):
-            number = "0"
-        since = after(int(number)) & self._may_embed
-        recent = sorted(self._everything.values("n, id, redacted", since), reverse=True)
-        if not recent:
-            return []
-        stored = set(table["id"].tolist())
-        missing = [id_ for _, id_, gone in recent if not gone and bytes.fromhex(id_) not in stored]
-        if not missing and len(table):
-            index.put(key, f"{recent[0][0]} {len(table)} {bytes(table['id'][-1]).hex()}")
-        return missing
+        """The records that have no vector, newest first. Only after `embed` can this fail."""
+        if self._waiting is None:
+            with unavailable():
+                self._waiting = self._check(False)
+        return self._waiting
 
     def embed(self, ids: list[str], advance: Callable[[int], None] | None = None) -> None:
-        """Raises `Unavailable` if an endpoint fails. What was embedded before that is kept."""
-        for start in range(0, len(ids), _BATCH):
-            where = among("id", ids[start : start + _BATCH]) & self._may_embed
-            records = self._everything.records(where)
-            texts = [(r.id, piece) for r in records for piece in pieces(r, self.remote)]
-            vectors = self._embedder.embed_all([piece for _, piece in texts])
-            rows = (
-                bytes.fromhex(key) + vector.astype("<f4").tobytes()
-                for (key, _), vector in zip(texts, vectors, strict=True)
-            )
-            self._file.append(b"".join(rows))
-            if advance:
-                advance(len(records))
+        """Raises `Unavailable` if an endpoint or a store fails. What was done before is kept."""
+        if not ids:
+            return
+        self._waiting = None
+        for store, where in self._stores.items():
+            if not (own := self._belonging(ids, where)):
+                continue
+            with unavailable(), store.opened():
+                for start in range(0, len(own), _BATCH):
+                    batch = own[start : start + _BATCH]
+                    self._add(store, store.missing(batch))  # another process may have been first
+                    if advance:
+                        advance(len(batch))
+
+    def _belonging(self, ids: list[str], where: Where) -> list[str]:
+        if where is ALL or not ids:
+            return ids
+        found = {row[0] for row in self._everything.values("id", among("id", ids) & where)}
+        return [key for key in ids if key in found]
+
+    def _add(self, store: VectorStore, ids: list[str]) -> None:
+        wanted = among("id", ids) & ~REDACTED
+        erased = self._store.index.erased()  # before the text, which is then no older
+        records = self._everything.records(wanted)
+        texts = [pieces(record, self.remote) for record in records]
+        vectors = iter(self._embedder.embed_all([piece for text in texts for piece in text]))
+        entries = [
+            Entry(r.id, r.scope, [next(vectors) for _ in text], tuple(_sources(r) - erased))
+            for r, text in zip(records, texts, strict=True)
+        ]
+        if not entries:
+            return
+        store.add(entries)
+        # A redaction that was carried out meanwhile found nothing in the file to erase.
+        if late := self._store.index.erased() - erased:
+            touched = [entry.id for entry in entries if late & {entry.id, *entry.sources}]
+            vector_file.erase(self._store.checkout, touched)
 
     def nearest(
         self, reading: Reading, query: str, where: Where, limit: int, also: Iterable[str]
     ) -> dict[str, float]:
         """The cosine of each of the nearest records, and of those named by `also`, best first.
 
-        They are on the default model's scale. Raises `Unavailable` if an endpoint fails.
+        They are on the default model's scale. Raises `Unavailable` as `embed` does.
         """
-        table = self._table()
         query = secrets.mask(query)[:PIECE_CHARS] if self.remote else query
-        [wanted_vector] = self._embedder.embed_all([query])
-        cosines = self._embedder.scale(np.nan_to_num(table["vector"] @ wanted_vector))
-        found: dict[str, float] = {}
-        order, done, step = np.argsort(-cosines, kind="stable"), 0, limit * 3
-        while len(found) < limit and done < len(order):
-            best: dict[str, float] = {}
-            for row in order[done : done + step][::-1]:
-                best[bytes(table["id"][row]).hex()] = float(cosines[row])
-            allowed = {row[0] for row in reading.values("id", among("id", best) & where)}
-            found = {key: best[key] for key in allowed} | found
-            done, step = done + step, step * 4
-        found = dict(sorted(found.items(), key=lambda item: (-item[1], item[0]))[:limit])
-        wanted = b"".join(bytes.fromhex(key)[:8] for key in also if key not in found)
-        rows = np.flatnonzero(np.isin(table["start"], np.frombuffer(wanted, "u8")))
-        for row in sorted(rows, key=lambda row: -cosines[row]):
-            found.setdefault(bytes(table["id"][row]).hex(), float(cosines[row]))
-        return found
+        [vector] = self._embedder.embed_all([query])
+        named, near, others = list(also), Found(), Found()
+        for store, own in self._stores.items():
+            with unavailable(), store.opened():
+                found = _nearest(store, reading, vector, where & own, limit)
+                near += found.items()
+                if rest := self._belonging([key for key in named if key not in found], own):
+                    others += store.cosines(vector, rest)
+        ranked, wanted = list(_best(near).items()), set(named)
+        others += (item for item in ranked[limit:] if item[0] in wanted)
+        best = dict(ranked[:limit]) | _best(others)
+        scaled = self._embedder.scale(np.array(list(best.values()), np.float32))
+        return dict(zip(best, scaled.tolist(), strict=True))
+
+
+class _NoStore(Unavailable):
+    code = "vector_store"
+
+
+@contextmanager
+def unavailable() -> Iterator[None]:
+    try:
+        yield
+    except StrataError as error:
+        raise _NoStore(error.message.rstrip(".")) from None
+    except OSError as error:
+        cause = f"the vector file cannot be used ({error.strerror})"
+        raise _NoStore(f"{cause}; check the disk, and run `strata index`") from None
+
+
+def _sources(record: Record) -> set[str]:
+    if record.origin not in (digests.ORIGIN, condensations.ORIGIN):
+        return set()
+    return {link.target for link in record.links if link.rel == "depends_on"}
+
+
+def _best(found: Found) -> dict[str, float]:
+    """Each record by its nearest piece, best first."""
+    best: dict[str, float] = {}
+    for key, cosine in sorted(found, key=lambda item: (-item[1], item[0])):
+        best.setdefault(key, cosine)
+    return best
+
+
+def _nearest(
+    store: VectorStore, reading: Reading, vector: Vector, where: Where, limit: int
+) -> dict[str, float]:
+    """The store narrows by scope, and the index has the last word.
+
+    Only the index knows which tasks a reader sees and what has been published, since those change.
+    """
+    reader = reading.reader
+    scopes = None if reader.scopes is None else (*reader.scopes, *reader.referenced, TASK)
+    asked = first = limit * 2
+    while True:
+        pieces = store.nearest(vector, scopes, asked)
+        best = _best(pieces)
+        allowed = {row[0] for row in reading.values("id", among("id", best) & where)}
+        if len(allowed) >= limit or len(pieces) < asked:
+            return {key: cosine for key, cosine in best.items() if key in allowed}
+        # What is nearest is mostly not wanted. If little is, that is asked for by name.
+        if asked == first and 4 * len(allowed) < limit and reading.count_up_to(where, _FEW) < _FEW:
+            return _best(store.cosines(vector, [row[0] for row in reading.values("id", where)]))
+        asked *= 4

@@ -33,6 +33,8 @@ class UserConfig(Struct, frozen=True):
     embedding_base_url: str | None = None
     embedding_key_variable: str | None = None
     embedding_timeout: Annotated[float, Meta(gt=0, le=3600)] = 10  # for each request of a read
+    vector_store: str = "file"
+    vector_store_key_variable: str | None = None
     manager_model: str | None = None
     evaluator_model: str | None = None
     memorize_model: str | None = None

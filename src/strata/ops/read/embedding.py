@@ -1,4 +1,4 @@
-"""The embedding model that the user has set: one on this machine, or one behind an endpoint."""
+"""The embedding model and the vector store that the user has set."""
 
 from typing import TYPE_CHECKING
 
@@ -15,21 +15,36 @@ _PREFIX = "openai:"
 
 
 def vectors(context: "Context", *, download: bool, insist: bool = False) -> "Vectors | str":
-    """The vector search, or why there is none. Only with `download` does this use the network.
+    """The vector search, or why there is none. Only with `download` is a model fetched.
 
     `insist` is for `index`, which waits as long as it takes and tries what failed lately.
     """
     from strata.search import embedder
-    from strata.search.vectors import Vectors
+    from strata.search.stores import choosing
+    from strata.search.vectors import Vectors, unavailable
 
     store, caller, config = context.store, context.caller, load_user_config(context.notices)
     name = caller.environment.get("STRATA_EMBEDDING_MODEL", "").strip()
     name = (str(caller.cwd / name) if name.startswith(".") else name) or config.embedding_model
+    model: embedder.Embedder
     try:
         if name.lower().startswith(_PREFIX):
-            return Vectors(store, _remote(context, name, config, download, insist))
-        return Vectors(store, embedder.load(name, download=download, insist=insist))
+            model = _remote(context, name, config, download, insist)
+        else:
+            model = embedder.load(name, download=download, insist=insist)
     except embedder.Unavailable as why:
+        return str(why)
+    try:
+        with unavailable():
+            if not (shared := choosing.chosen(store, config, caller.environment)):
+                return Vectors(store, model, anew=insist)
+            with choosing.reaching(context.checkout, shared, insist=insist):
+                return Vectors(store, model, shared, anew=insist)
+    except embedder.Unavailable as why:
+        if insist:
+            raise StrataError(why.code, f"Nothing was embedded: {why}.") from None
+        if not download:  # a brief is silent about having no model, but this is a fault
+            context.notices.append(f"The vector store was not used: {why}.")
         return str(why)
 
 

@@ -134,15 +134,19 @@ def index(context: Context, request: Request) -> Indexed:
     from strata.search.embedder import Unavailable
 
     waiting = vectors.waiting()
+    batches = list[int]()
     try:
         with context.caller.progress("Embedding", len(waiting)) as advance:
-            vectors.embed(waiting, advance)
+
+            def note(count: int) -> None:
+                batches.append(count)
+                advance(count)
+
+            vectors.embed(waiting, note)
+        vectors.waiting()  # notes that none is, which spares the next search the check
     except Unavailable as why:
-        done = len(waiting) - len(vectors.waiting())
-        raise StrataError(
-            "no_model", f"Embedded {done:,} of {len(waiting):,}: {why}. Keyword search works."
-        ) from None
+        done = f"Embedded {sum(batches):,} of {len(waiting):,}"
+        raise StrataError(why.code, f"{done}: {why}. Keyword search works.") from None
     if vectors.remote and (own := context.unfiltered().count(among("base", ("private", "user")))):
         context.notices.append(f"Not sent, and found by keyword: {plural(own, 'private record')}.")
-    vectors.waiting()  # notes that none is, which spares the next search the check
     return Indexed(len(waiting), context.unfiltered().size)

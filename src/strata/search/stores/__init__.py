@@ -1,0 +1,1 @@
+"""Where vectors are kept: a local file, pgvector or Qdrant."""

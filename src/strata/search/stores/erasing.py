@@ -1,0 +1,47 @@
+"""Carrying redactions to the vector stores.
+
+What a shared store is owed follows from the ledger, so there is no queue to lose.
+"""
+
+from collections.abc import Mapping
+
+from strata.model.errors import StrataError
+from strata.model.visibility import Reader
+from strata.search.vector_file import erase
+from strata.store.config import load_user_config
+from strata.store.reading import Reading
+from strata.store.store import Store
+from strata.store.where import REDACTED, Where, among
+
+__all__ = ["PROJECT", "erase", "redacted", "settle"]
+
+# All that a shared store is told of. The plus keeps SQLite from starting with it.
+PROJECT = Where("+r.base = 'project'")
+
+
+def redacted(store: Store) -> list[str]:
+    if not (targets := store.index.redacted()):
+        return []
+    where = among("id", targets) & REDACTED & PROJECT
+    return sorted(row[0] for row in Reading(store, Reader(None, None)).values("id", where))
+
+
+def settle(store: Store, environment: Mapping[str, str]) -> None:
+    """Erase from the user's shared store what is still to be. A failure leaves a notice."""
+    if not (ids := redacted(store)):
+        return
+    from strata.search.stores import choosing
+
+    try:
+        if not (shared := choosing.chosen(store, load_user_config([]), environment)):
+            return
+        key, owed = f"erased from {shared.name}", choosing.digest("".join(ids))
+        if store.index.get(key) != owed:
+            with choosing.reaching(store.checkout, shared, insist=False):
+                shared.erase(ids)
+            store.index.put(key, owed)
+    except StrataError as error:
+        store.notices.append(
+            f"The vector store may still hold redacted records' vectors: {error.message} "
+            "The next search or `strata index` erases them."
+        )

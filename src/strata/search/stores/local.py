@@ -1,0 +1,113 @@
+"""The store that needs no service: every search scans a file."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strata.search.embedder import Vector
+from strata.search.stores.seam import Entry, Found
+from strata.search.vector_file import ID_BYTES, VectorFile
+
+Table = NDArray[np.void]
+
+_MOST_STEPS = 127
+# Rows are widened to floats so many at a time, which stay in the processor's cache.
+_FLOATS_AT_ONCE = 100_000
+
+
+def _row(width: int) -> "np.dtype[np.void]":
+    return np.dtype([("id", f"V{ID_BYTES}"), ("step", "<f4"), ("vector", "i1", (width,))])
+
+
+@lru_cache(maxsize=2)
+def _mapped(path: Path, width: int, rows: int, _inode: int) -> Table:
+    """Kept, since a server would otherwise fault every page in again for each search."""
+    if not rows:
+        return np.zeros(0, _row(width))
+    return np.asarray(np.memmap(path, _row(width), "r", shape=(rows,)))
+
+
+class Local:
+    def __init__(self, path: Path) -> None:
+        self._file, self.name = VectorFile(path), path.name
+        self._scanned: tuple[Vector, Table, Vector] | None = None
+
+    def table(self) -> Table:
+        file = self._file
+        return _mapped(file.path, file.width, file.rows, file.path.stat().st_ino)
+
+    def opened(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def prepare(self) -> None:
+        pass
+
+    def mark(self, previous: str | None) -> str:
+        return self._mark(self._file.rows)
+
+    def holds(self, mark: str) -> bool:
+        return mark == self._mark(int(mark.split()[0]))
+
+    def _mark(self, rows: int) -> str:
+        last = self.table()["id"][max(rows - 1, 0) : rows].tobytes().hex()
+        return f"{rows} {last} {self._file.blankings}"
+
+    def missing(self, ids: Sequence[str]) -> list[str]:
+        table = self.table()
+        held = set(_ids(table, _rows_of(table, ids)))
+        return [key for key in ids if key not in held]
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        ids = [bytes.fromhex(entry.id) for entry in entries for _ in entry.vectors]
+        if not ids:
+            return
+        vectors = np.array([vector for entry in entries for vector in entry.vectors], np.float32)
+        steps = np.maximum(np.abs(vectors).max(axis=1), 1e-9) / _MOST_STEPS
+        rows = np.zeros(len(ids), _row(self._file.width))
+        rows["id"], rows["step"], rows["vector"] = ids, steps, np.rint(vectors / steps[:, None])
+        self._file.append(rows.tobytes())
+
+    def nearest(self, vector: Vector, scopes: Sequence[str] | None, limit: int) -> Found:
+        """Scopes are left to the index, which is at hand."""
+        table, cosines = self._scan(vector)
+        rows = np.arange(len(table))
+        if limit < len(table):
+            rows = np.flatnonzero(cosines >= np.partition(cosines, -limit)[-limit])
+        return list(zip(_ids(table, rows), cosines[rows].tolist(), strict=True))
+
+    def cosines(self, vector: Vector, ids: Sequence[str]) -> Found:
+        table, cosines = self._scan(vector)
+        rows, wanted = _rows_of(table, ids), set(ids)
+        found = zip(_ids(table, rows), cosines[rows].tolist(), strict=True)
+        return [(key, cosine) for key, cosine in found if key in wanted]
+
+    def _scan(self, vector: Vector) -> tuple[Table, Vector]:
+        if not self._scanned or self._scanned[0] is not vector:
+            table, count = self.table(), max(1, _FLOATS_AT_ONCE // self._file.width)
+            whole, cosines = table["vector"], np.empty(len(table), np.float32)
+            floats = np.empty((count, self._file.width), np.float32)
+            for start in range(0, len(table), count):
+                part = whole[start : start + count]
+                np.copyto(floats[: len(part)], part)
+                np.dot(floats[: len(part)], vector, out=cosines[start : start + count])
+            with np.errstate(all="ignore"):  # a damaged row may hold any number
+                cosines *= table["step"]
+                cosines[~(np.abs(cosines) < 1.1)] = 0
+            self._scanned = vector, table, cosines
+        return self._scanned[1:]
+
+
+def _rows_of(table: Table, ids: Sequence[str]) -> NDArray[np.intp]:
+    """The rows of these records, and a few whose ids only start the same."""
+    start = np.dtype({"names": ["start"], "formats": [">u2"], "itemsize": table.itemsize})
+    wanted = np.zeros(1 << 16, bool)
+    wanted[[int(key[:4], 16) for key in ids]] = True
+    return np.flatnonzero(wanted[table.view(start)["start"]])
+
+
+def _ids(table: Table, rows: NDArray[np.intp]) -> list[str]:
+    return [key.hex() for key in table["id"][rows].tolist()]

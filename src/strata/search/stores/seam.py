@@ -1,0 +1,66 @@
+"""What a vector store does. It keeps ids, scopes and vectors, never text, and can be made again.
+
+A store that is out of reach, or refuses, raises `StrataError`. A file raises `OSError`.
+"""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Protocol
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    from strata.search.embedder import Vector
+
+Found = list[tuple[str, float]]  # a record's id and a cosine, once for each of its pieces
+
+
+class Entry(Struct, frozen=True):
+    id: str
+    scope: str
+    vectors: "Sequence[Vector]"  # a unit vector for each piece
+    sources: tuple[str, ...] = ()  # the records whose text it repeats, if it is a digest
+
+
+class VectorStore(Protocol):
+    """The vectors of one base by one model."""
+
+    name: str
+
+    def opened(self) -> AbstractContextManager[object]:
+        """Around a run of calls."""
+
+    def prepare(self) -> None:
+        """Make whatever is not there yet."""
+
+    def mark(self, previous: str | None) -> str:
+        """A token for what it holds now. `previous` is the caller's last, if that still holds."""
+
+    def holds(self, mark: str) -> bool:
+        """False if it may have lost something since, as by being emptied or restored."""
+
+    def missing(self, ids: Sequence[str]) -> list[str]:
+        """Those that have no vector and may be given one."""
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        """Adding one twice does no harm."""
+
+    def nearest(self, vector: "Vector", scopes: Sequence[str] | None, limit: int) -> Found:
+        """Fewer than `limit` only if there are no more. Other scopes may be left out."""
+
+    def cosines(self, vector: "Vector", ids: Sequence[str]) -> Found:
+        """Exactly, of these records."""
+
+
+class Shared(Protocol):
+    """One base's part of a service that other machines use too."""
+
+    name: str  # fit to be shown
+
+    def store(self, model: str, width: int) -> VectorStore: ...
+
+    def erase(self, ids: Sequence[str]) -> None:
+        """The vectors of these records and of what repeats them, by every model, and for good.
+
+        Another machine that has not heard of the redaction cannot add them again.
+        """
