@@ -6,8 +6,8 @@ from strata.model import drafts, rights
 from strata.model.errors import StrataError, plural
 from strata.model.events import short
 from strata.model.input import SESSION, Id, about
-from strata.model.kinds import KINDS
 from strata.model.records import GLOBAL, Record, promotion_key
+from strata.model.records import LIVE as LIVE_STANDINGS
 from strata.ops.batch import Batch, require_live, writing
 from strata.ops.context import Context
 from strata.ops.detail import Detail, after_write, tainted_by
@@ -25,11 +25,20 @@ def _mine(batch: Batch, name: str) -> Record:
 
 
 def _reinstate(batch: Batch, record: Record, standing: str, reason: str | None) -> None:
+    """It comes back as it last stood."""
     batch.context.require_operator("undo this")
     if record.standing != standing or record.redacted:
         raise StrataError("not_ended", f"{record.name} is not {standing}. See `strata show`.")
-    starts = KINDS[record.kind].starts if record.kind in KINDS else "current"
-    batch.change(record, "reinstate", reason, standing=starts)
+    events = (held.event for held in batch.context.unfiltered().events(equal("id", record.id)))
+    last = next(
+        (e for e in events if e.type == "answer" or e.terms.standing in LIVE_STANDINGS), None
+    )
+    if last and last.type == "answer":  # only an answer makes a question current with its answer
+        batch.change(record, "answer", last.reason)
+    else:
+        batch.change(
+            record, "reinstate", reason, standing=last.terms.standing if last else "current"
+        )
 
 
 class Supersede(Request, kw_only=True):
@@ -128,13 +137,12 @@ def retract(context: Context, request: Retract) -> Retracted:
             else:
                 batch.change(record, "retract", request.reason)
     ids = [record.id for record in records]
-    keys = [promotion_key(key, scope) for key in ids for scope in (GLOBAL, *context.fleet.scopes)]
+    wrong, scopes = [] if request.undo else ids, (GLOBAL, *context.fleet.scopes)
+    keys = [promotion_key(key, scope) for key in wrong for scope in scopes]
     if copies := context.reading().records(LIVE & among("key", keys)):
         named = " ".join(short(copy.id) for copy in copies)
         context.notices.append(f"It was promoted. Retract the copies too: {named}")
-    told = (
-        [] if request.undo else deliveries.mentioning(deliveries.everything(context.checkout), ids)
-    )
+    told = deliveries.mentioning(deliveries.everything(context.checkout), wrong)
     readers = sorted({past.reader.session for past in told if past.reader.session})
     tainted = tainted_by(context, ids)
     return after_write(
