@@ -251,3 +251,11 @@ def test_stored_text_cannot_forge_structure(repo):
         assert sum(line.startswith("- [") for line in starts) == 2
         assert not any(line.startswith("## ") for line in starts)
         assert "</strata" not in text
+
+
+def test_load_reads_memory_as_it_stood(repo):
+    repo.note("The timeout is 30 s")
+    repo.commit()
+    repo.note("The timeout is 60 s")
+    loaded = repo("load", "--as-of", "HEAD")["records"]
+    assert [record["title"] for record in loaded] == ["The timeout is 30 s"]

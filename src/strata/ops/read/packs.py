@@ -153,6 +153,7 @@ def load(context: Context, request: Load) -> Digest:
     Ended records are stubs. Over the budget, it refuses.
     """
     budget = _budget(request)
+    context.rewind(request.as_of)
     request.kind = [*request.kind, *request.kinds]
     reading, where = narrowed(context, request, "all", strict=True)
     if not request.scope:
