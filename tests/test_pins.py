@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from scripted_model import ScriptedModel
 
 
 @pytest.fixture
@@ -184,3 +185,27 @@ def test_a_cited_record_stays_when_promoted_and_its_retraction_names_the_copy(te
     retracted = api("retract", fact, "They hold 20")
     assert retracted["tainted"] == [dependent]
     assert copy[:12] in retracted["notices"][0]
+
+
+def test_profiles_may_have_spaces_after_their_commas(repo, handbook):
+    [pin] = repo("pin", "../handbook", "--profiles", "turn, compact")["pins"]
+    assert pin["profiles"] == ["turn", "compact"]
+
+
+def test_undoing_a_retraction_does_not_ask_to_retract_the_copies(teams):
+    boss = teams.operator
+    fact = boss.note("Orders page by cursor", "--scope", "api")
+    boss.note("Clients keep the cursor", "--scope", "api", "--link", f"depends_on:{fact}")
+    boss("promote", fact, "--to", "company")
+    assert boss("retract", fact, "Wrong")["notices"]
+    assert not boss("retract", fact, "Right after all", "--undo").get("notices")
+
+
+def test_a_record_whose_copy_is_declined_is_still_worth_promoting(teams):
+    api = teams.agent("api")
+    api.note("Orders page by cursor", "--why", "Offsets skip", "--slug", "cursor", kind="decision")
+    with ScriptedModel() as model:
+        model.play({"decision": "decline", "reason": "Too narrow.", "conflicts": []})
+        judged = api.using(**model.environment, STRATA_MANAGER_MODEL="qwen3:8b")
+        judged("promote", "decision.cursor", "--to", "company", status=1)
+    assert [found["scope"] for found in api("promote", "--list")["candidates"]] == ["api"]

@@ -11,7 +11,8 @@ from strata.model.links import BASIS
 from strata.model.records import Record
 from strata.ops.batch import require_live
 from strata.ops.context import Context
-from strata.ops.fleet.scopes import removals_of, require_standing_to_rule
+from strata.ops.fleet.publish import readers_of
+from strata.ops.fleet.ruling import removals_of, require_standing_to_rule
 from strata.ops.proof.exposure import tellings
 from strata.store import deliveries
 from strata.store.reading import Reading
@@ -82,6 +83,6 @@ def stakes(context: Context, reading: Reading, record: Record) -> Stakes:
         list(resting.values()),
         [other for other in walks.impacted(reading, record) if other.id not in resting],
         [s.id for s in fleet.active if binds and record.scope in fleet.chain(s.id)],
-        [s.id for s in fleet.active if record.scope in s.references],
+        readers_of(context, record),
         len(tellings(reading, record, deliveries.everything(context.checkout))[0]),
     )

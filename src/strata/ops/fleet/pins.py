@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import msgspec
 from msgspec import Struct
@@ -12,12 +12,13 @@ from strata.briefs import lines
 from strata.model.errors import StrataError, UsageError, suggest
 from strata.model.input import about
 from strata.ops.context import Context
+from strata.ops.read.filters import listed
 from strata.ops.registry import Request, operation
 from strata.store import pins
 from strata.store.checkout import FOLDER
 from strata.store.config import load_config
 
-_MODES = ("auto", "full", "index")
+_MODES = get_args(pins.Mode)
 
 
 class PinRow(pins.Pin, omit_defaults=False, kw_only=True):
@@ -52,6 +53,21 @@ def _require_base(context: Context) -> None:
     context.notices.clear()  # what they say of pins is about to change
 
 
+def project_at(context: Context, path: str) -> Path:
+    """The root of the project that a path names. Its settings are checked."""
+    root = pins.root_of(context.caller.cwd, path)
+    if not (settings := root / FOLDER / "config.toml").is_file():
+        advice = "Run `strata init` there." if root.is_dir() else "Check the path."
+        if root.is_dir() and context.checkout.holds(root):  # where `init` would find this base
+            advice = (
+                "A project has one base. `strata ingest` reads documents into it, "
+                "and `strata import` another tool's memory."
+            )
+        raise StrataError("no_base", f"There is no base in {root}. {advice}")
+    load_config(settings, str(settings), [])
+    return root
+
+
 class Pin(Request, kw_only=True):
     path: Annotated[
         str | None, about("A project with a base; none lists the pins", positional=True)
@@ -77,11 +93,10 @@ def pin(context: Context, request: Pin) -> Pinned:
         raise UsageError("A pin goes in one layer. Give --local or --user.")
     if request.mode and request.mode not in _MODES:
         raise UsageError(f"{request.mode!r} is not a mode. {suggest(request.mode, _MODES)}")
-    checkout, root = context.checkout, pins.root_of(context.caller.cwd, request.path)
-    if root != checkout.root:
-        if not (settings := root / FOLDER / "config.toml").is_file():
-            raise StrataError("no_base", f"There is no base in {root}. Run `strata init` there.")
-        load_config(settings, str(settings), [])
+    checkout = context.checkout
+    if checkout.database:
+        raise StrataError("no_pins", "A base in a database has no pins. Use `strata import`.")
+    root = project_at(context, request.path)
     layer = "local" if request.local else "user" if request.user else "project"
     paths, outside = pins.layers(checkout), not checkout.holds(root)
     if layer not in paths:
@@ -100,9 +115,7 @@ def pin(context: Context, request: Pin) -> Pinned:
     if entry is None:
         entries.append(entry := pins.Pin(written))
     entry.mode = msgspec.convert(request.mode or entry.mode, pins.Mode)
-    entry.profiles = [
-        p for given in request.profiles for p in given.split(",") if p
-    ] or entry.profiles
+    entry.profiles = listed(request.profiles) or entry.profiles
     entry.frozen |= request.frozen
     if msgspec.json.encode(manifests[layer]) != before:
         pins.write(paths[layer], manifests[layer])

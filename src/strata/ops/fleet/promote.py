@@ -19,9 +19,8 @@ from strata.ops.batch import writing
 from strata.ops.citing import cite
 from strata.ops.context import Context
 from strata.ops.filing import Filing, Prepared
+from strata.ops.fleet.pins import project_at
 from strata.ops.registry import Request, operation
-from strata.store import pins
-from strata.store.checkout import FOLDER
 from strata.store.where import LIVE, OLDEST, among, equal, labelled
 
 _REVIEW = "review"
@@ -96,7 +95,8 @@ def promote(context: Context, request: Promote) -> Promoted:
             copies = _copy(context, there, None, records, request)
     with writing(context, "promote") as batch:
         for copy in copies:
-            if (record := records[copy.original]).base != "pinned":
+            record = records[copy.original]
+            if record.base != "pinned" and copy.authority != "declined":
                 batch.change(record, "promote", request.source)
     return Promoted(copies)
 
@@ -120,13 +120,11 @@ def _candidates(context: Context) -> list[Record]:
 
 
 def _other_project(context: Context, path: str) -> Context:
-    root = pins.root_of(context.caller.cwd, path)
-    if not (root / FOLDER / "config.toml").is_file():
+    try:
+        root = project_at(context, path)
+    except StrataError as error:
         scopes = ", ".join((GLOBAL, *context.fleet.scopes))
-        raise StrataError(
-            "no_base",
-            f"{path!r} is neither a scope ({scopes}) nor a project with a base. Check it.",
-        )
+        raise StrataError(error.code, f"{error.message} Or name a scope: {scopes}.") from None
     if (pin := context.store.pins.active.get(root)) and pin.frozen:
         raise StrataError("frozen", f"{path!r} is pinned as frozen. Unpin it to write there.")
     # This project's scopes mean nothing in that one's fleet.

@@ -56,9 +56,8 @@ def _require_not_barred(context: Context, record: Record) -> None:
         )
 
 
-def _publication(context: Context, record: Record) -> Publication:
-    readers = [scope.id for scope in context.fleet.active if record.scope in scope.references]
-    return after_write(context, record, Publication, readers=readers)
+def readers_of(context: Context, record: Record) -> list[str]:
+    return [scope.id for scope in context.fleet.active if record.scope in scope.references]
 
 
 @operation(example="publish interface.orders-v2")
@@ -95,7 +94,7 @@ def publish(context: Context, request: Publish) -> Publication:
         if not record.published:
             batch.change(record, "publish")
     filing.judge()
-    return _publication(context, record)
+    return after_write(context, record, Publication, readers=readers_of(context, record))
 
 
 class Withdraw(Request, kw_only=True):
@@ -114,4 +113,4 @@ def withdraw(context: Context, request: Withdraw) -> Publication:
                 f"{record.name} is not published. See `strata catalog --published`.",
             )
         batch.change(record, "withdraw", request.reason)
-    return _publication(context, record)
+    return after_write(context, record, Publication, readers=readers_of(context, record))

@@ -1,4 +1,4 @@
-"""The filters that `search` and `catalog` share."""
+"""The filters that every listing of records shares."""
 
 from typing import Annotated
 
@@ -30,12 +30,13 @@ class Filters(Request, kw_only=True):
     as_of: AsOf = None
 
 
-def _listed(given: list[str]) -> list[str]:
+def listed(given: list[str]) -> list[str]:
+    """A list's items, which may also be given with commas between them."""
     return [word.strip() for words in given for word in words.split(",") if word.strip()]
 
 
 def _chosen(given: list[str], choices: tuple[str, ...], what: str) -> list[str]:
-    words = [word.lower() for word in _listed(given)]
+    words = [word.lower() for word in listed(given)]
     for word in words:
         if word not in choices:
             raise StrataError("bad_input", f"{word!r} is not {what}. {suggest(word, choices)}")
@@ -59,9 +60,9 @@ def narrowed(
     if filters.trust:
         where &= among("trust", _chosen(filters.trust, TRUSTS, "a level of trust"))
     if filters.kind:
-        where &= among("kind", [kind_named(name).name for name in _listed(filters.kind)])
+        where &= among("kind", [kind_named(name).name for name in listed(filters.kind)])
     if filters.scope:
-        names, referenced = _listed(filters.scope), reading.reader.referenced
+        names, referenced = listed(filters.scope), reading.reader.referenced
         where &= among(
             "scope", [n if n in referenced else context.readable_scope(n, reading) for n in names]
         )

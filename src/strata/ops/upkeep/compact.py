@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from strata.briefs import lines
 from strata.model import digests
 from strata.model.errors import StrataError, UsageError, plural
 from strata.model.events import digest, short
-from strata.model.input import about
+from strata.model.input import Days, about
 from strata.model.links import RELATIONS, Link
 from strata.model.records import Content, Record
 from strata.ops.batch import Batch, writing
@@ -22,6 +22,7 @@ from strata.ops.models.condensing import CONDENSATIONS, Condensed, Group
 from strata.ops.read.filters import Filters, narrowed
 from strata.ops.registry import Request, operation
 from strata.ops.upkeep.keeping import Keeper, may_change
+from strata.store.reading import Reading
 from strata.store.where import LIVE, OLDEST, Where, among, equal, labelled
 
 _DEFAULT_DAYS = 90
@@ -32,7 +33,7 @@ _FOLDED = "Folded into a digest. This does not say that it was wrong."
 class Compact(Request, kw_only=True):
     ids: Annotated[list[str], about("Only these records", positional=True, metavar="ID")] = []
     older_than: Annotated[
-        Annotated[int, Meta(ge=0, le=36_500)] | None,
+        Days | None,
         about(f"Only what is this many days old; {_DEFAULT_DAYS} if nothing else selects"),
     ] = None
     kind: Annotated[list[str], about("Only these kinds")] = []
@@ -160,8 +161,7 @@ def _to_summarise(context: Context, request: Compact, result: Compacted) -> Iter
         suffix = f"-{digest(narrower)[:8]}" if any(narrower) else ""
         return condensing.of_scopes(_selected(context, request), suffix)
     # Earlier digests are taken too, so that a failure can be made up for.
-    filters = Filters(kind=request.kind, scope=request.scope, tags=request.tags)
-    reading, where = narrowed(context, filters, "live", strict=True)
+    reading, where = _narrowed(context, request, "live")
     where &= equal("origin", digests.ORIGIN) & reading.at_hand
     if request.ids or request.contract:
         named = [reading.find(name).id for name in request.ids]
@@ -169,10 +169,14 @@ def _to_summarise(context: Context, request: Compact, result: Compacted) -> Iter
     return condensing.of_digests(context, reading.records(where))
 
 
-def _selected(context: Context, request: Compact) -> list[Record]:
+def _narrowed(context: Context, request: Compact, standing: str) -> tuple[Reading, Where]:
     filters = Filters(kind=request.kind, scope=request.scope, tags=request.tags)
+    return narrowed(context, filters, standing, strict=True)
+
+
+def _selected(context: Context, request: Compact) -> list[Record]:
     # What was asked for by name gets an answer even if it has ended.
-    reading, where = narrowed(context, filters, "all" if request.ids else "live", strict=True)
+    reading, where = _narrowed(context, request, "all" if request.ids else "live")
     if request.ids:
         where &= among("id", [reading.find(name).id for name in request.ids])
     else:
