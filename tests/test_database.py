@@ -47,7 +47,7 @@ def test_it_leaves_the_checkout_alone(base, repo):
     assert key in base("brief", "--task", "the database")["included"]
     assert repo.git("status", "--porcelain") == ""
     assert repo.titles() == []
-    assert base.refused("gc", status=2)["message"].startswith("`gc` is for a ledger in git")
+    assert base.refused("sync", status=2)["message"].startswith("`sync` is for a ledger in git")
 
 
 def test_approval_by_merge_means_an_operator(base):

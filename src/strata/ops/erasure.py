@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from strata.model import condensations, digests
 from strata.model.records import Record
 from strata.model.visibility import Reader
-from strata.search import vector_file
+from strata.search.stores import erasing
 from strata.store import deliveries, drafts, ledger
 from strata.store.checkout import Checkout
 from strata.store.reading import Reading
@@ -52,7 +52,7 @@ def finish(store: Store) -> None:
             ["depends_on"], event_ids
         )
         made = [row[0] for row in Reading(store, Reader(None, None)).values("id", citing)]
-        vector_file.erase(store.checkout, [*event_ids, *made])
+        erasing.erase(store.checkout, [*event_ids, *made])
         deliveries.erase(store.checkout, [*event_ids, *made])
         drafts.erase(store.checkout)
         store.index.mark_erased(event_ids)

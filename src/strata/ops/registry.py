@@ -53,7 +53,8 @@ TOPICS = {
         "types": "read.kinds",
     },
     "Fleet": {
-        **dict.fromkeys(("scopes", "ratify", "decline"), "fleet.scopes"),
+        "scopes": "fleet.scopes",
+        **dict.fromkeys(("ratify", "decline"), "fleet.ruling"),
         **dict.fromkeys(("publish", "withdraw"), "fleet.publish"),
         "rejudge": "models.rejudge",
         **dict.fromkeys(("pin", "unpin"), "fleet.pins"),
@@ -109,7 +110,7 @@ MODULES = {name: module for names in TOPICS.values() for name, module in names.i
 # These are about a checkout's ledger files or wiring, so they have no meaning for a database.
 FOR_FILES = (
     *("register", "unregister", "doctor", "eject", "pin", "unpin", "promote"),
-    *("check", "validate", "sync", "gc"),
+    *("check", "validate", "sync"),
 )
 
 # Commands that take a second word.

@@ -9,7 +9,6 @@ from strata.model.errors import plural
 from strata.model.fleet import Scope, Stratum
 from strata.model.records import GLOBAL, TASK
 from strata.ops.context import Context
-from strata.ops.fleet import ruling  # noqa: F401  # the registry looks for its operations here
 from strata.ops.registry import Request, operation
 
 

@@ -17,6 +17,7 @@ from strata.ops.batch import Batch, writing
 from strata.ops.citing import find_receipt
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
+from strata.search.stores.erasing import settle
 from strata.store import deliveries
 from strata.store.store import Store
 from strata.store.where import REDACTED, equal, labelled
@@ -59,6 +60,7 @@ def redact(context: Context, request: Redact) -> Redacted:
     deliveries.erase(context.checkout, erasing.quoting)
     files = erasure.erase_files(context.store, erases, working_tree=True)
     erasure.finish(context.store)
+    settle(context.store, context.caller.environment)
     held = {line: load(line) for key in erasing.shared for line in index.lines_of(key)}
     made = {event.id for event in held.values() if redacts(event)}
     lines = [line for line, e in held.items() if made & {e.id, *e.refs.get("signs", ())}]

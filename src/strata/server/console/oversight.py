@@ -7,7 +7,7 @@ from strata.ops.context import Context
 from strata.ops.fleet import offers
 from strata.ops.proof import audit as auditing
 from strata.ops.proof import reliability as records
-from strata.ops.upkeep.report import last_write, readership
+from strata.ops.upkeep.readership import last_write, readership
 from strata.server.console import browse, paging
 from strata.server.console.asking import PAGE, Ask, Page
 from strata.store.where import Where

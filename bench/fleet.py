@@ -1,0 +1,115 @@
+"""Servers on PostgreSQL, beside one server on files: what docs/database.md's sizing is worked from.
+
+The servers, the database and the clients all share this machine. It needs Linux and `make tools`.
+"""
+
+import os
+import random
+import shutil
+import statistics
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+from bench import kept, ledgers
+from bench.common import STRATA, Prose, table
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from loading import Cluster, Load
+from postgres import Postgres, sql
+from serving import serving
+from world import empty_folder
+
+RECORDS = int(os.environ.get("STRATA_BENCH_RECORDS", 100_000))
+SECONDS = 8
+_LOCKED = (
+    "SELECT active_time + idle_in_transaction_time FROM pg_stat_database"
+    " WHERE datname = current_database()"
+)
+
+
+def _cpu(servers: list) -> float:
+    stats = (Path(f"/proc/{s.process.pid}/stat").read_text().split() for s in servers)
+    return sum(int(stat[13]) + int(stat[14]) for stat in stats) / os.sysconf("SC_CLK_TCK")
+
+
+def _peak(server) -> float:
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1000
+
+
+def _bytes(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def _loaded(servers: list, tokens: list[str], work) -> tuple[int, str, str, str, str]:
+    before, start = _cpu(servers), time.perf_counter()
+    with Load([server.url for server in servers], tokens, work).running() as load:
+        time.sleep(SECONDS)
+    times = sorted(seconds * 1000 for _, seconds in load.seconds)
+    rate, cpu = len(times) / (time.perf_counter() - start), (_cpu(servers) - before) / len(times)
+    spread = (statistics.median(times), times[int(len(times) * 0.95)])
+    return len(times), f"{rate:.0f}", *(f"{ms:,.0f} ms" for ms in (*spread, cpu * 1000))
+
+
+def run(work: Path) -> None:
+    source = kept.ours(work.with_name("scale"), RECORDS)
+    shutil.rmtree(work)
+    prose, folder = Prose(4), empty_folder(work)
+    titles = [draft["title"] for draft in ledgers.drafts(1000, Prose())]
+    works = {
+        "claim": lambda ask, _: ask("claim", kind="decision", title=prose(10), why=prose(25)),
+        "brief": lambda ask, _: ask("brief", task=" ".join(random.choice(titles).split()[:6])),
+    }
+    rows = []
+
+    def measure(name: str, servers: list, tokens: list[str]) -> None:
+        for operation, job in works.items():
+            for clients in (1, 64):
+                figures = _loaded(servers, tokens[:clients], job)[1:]
+                rows.append((name, f"`{operation}`", clients, *figures))
+
+    source.environment["STRATA_HARNESS"] = "human"
+    backup = work / "backup.json"
+    backup.write_text(source.run(STRATA, "export", "--format", "json"))
+    with serving(folder.at(source.path)) as server:
+        measure("Files, 1 server", [server], [server.token(f"agent{n}") for n in range(64)])
+    kept.restore(source)
+
+    with closing(Postgres()) as postgres:
+        url = postgres.database()
+        base = folder.using(STRATA_DATABASE_URL=url)
+        base("init")
+        start = time.perf_counter()
+        base.operator("import", backup)
+        moved = time.perf_counter() - start
+        size = "pg_total_relation_size('strata_events')"
+        [(events, stored)] = sql(url, f"SELECT last, {size} FROM strata_base")
+        start = time.perf_counter()
+        with Cluster(base, 1) as cluster:
+            caught_up, [server] = time.perf_counter() - start, cluster.servers
+            index = _bytes(Path(server.place.env["STRATA_HOME"]))
+            tokens = [server.token(f"agent{n}") for n in range(64)]
+            [(before,)] = sql(url, _LOCKED)
+            claims = _loaded([server], tokens[:1], works["claim"])[0]
+            time.sleep(11)  # an idle connection reports its statistics within ten seconds
+            locked = (sql(url, _LOCKED)[0][0] - before) / claims
+            measure("PostgreSQL, 1 server", [server], tokens)
+            peak = _peak(server)
+        with Cluster(base, 3) as cluster:
+            measure("PostgreSQL, 3 servers", cluster.servers, tokens)
+
+    heading = ("Ledger", "Request", "Clients", "A second", "Median", "p95", "Servers' CPU for each")
+    table(heading, *rows)
+    print()
+    table(
+        (f"{RECORDS:,} records, {events:,} events", "Measured"),
+        ("`import` into PostgreSQL", f"{events / moved:,.0f} events a second"),
+        ("A new server catching up", f"{events / caught_up:,.0f} events a second"),
+        ("PostgreSQL's table and its indexes", f"{stored / events:,.0f} bytes an event"),
+        ("A server's index", f"{index / events:,.0f} bytes an event"),
+        ("A server's peak memory, with no model", f"{peak:.0f} MB"),
+        ("Time in PostgreSQL for a claim, which bounds the lock", f"{locked:.1f} ms"),
+    )
+    shutil.rmtree(work)
