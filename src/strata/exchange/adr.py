@@ -6,6 +6,7 @@ which they do not settle a record's standing.
 
 import difflib
 import re
+from collections import defaultdict
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
@@ -15,17 +16,31 @@ from strata.exchange.markdown import Document, Section, plain
 
 _STANDINGS = {
     "superseded": r"super[sc]e+ded|replaced by",
-    "rejected": r"rejected|declined|withdrawn|abandoned|not accepted",
+    "rejected": r"rejected|declined|withdrawn|abandoned|(?:not|never) (?:accepted|approved)",
     "retired": r"deprecated|obsolete|retired",
     "current": r"accepted|approved|adopted|agreed|active|decided|done|implemented|final",
-    "unsettled": r"proposed|pending|draft|on hold|in review|under review|in progress|deferred",
+    "unsettled": r"proposed|pending|draft|on hold|in review|under review|in progress|deferred"
+    r"|(?:not yet|to be|not(?= decided| agreed| final)) \w+",
 }
 _STANDING = re.compile("|".join(rf"\b(?P<{name}>{words})\b" for name, words in _STANDINGS.items()))
 _PARTLY = re.compile(r"\b(?:part(?:ly|ially)|in part)\b", re.IGNORECASE)
 _REPLACED = re.compile(_STANDINGS["superseded"], re.IGNORECASE)
 _REPLACES = re.compile(r"super[sc]e+des|replaces", re.IGNORECASE)
-_STATUS_LINE = re.compile(r"^[\s*_|-]{0,8}status[*_ ]{0,4}[:|][*_ ]{0,4}(.+)$", re.I | re.M)
-_CHOSEN = re.compile(r"chosen option\W{0,4}(.{1,600}?)(?:,?\s+because\b|$)", re.I | re.M)
+_STATUS_LINE = re.compile(
+    r"^[\s*_|>-]{0,8}status(?:[*_\s]{0,4}[:|\uff1a]|\*\*|\s[-\u2013\u2014])[*_ ]{0,4}(.+)$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_CHOSEN = re.compile(r"chosen option\W{0,4}(.{1,600}?)(?:,?\s{1,20}because\b|$)", re.I | re.M)
+# What a template leaves behind: a comment, or a box that is not ticked.
+_UNSAID = re.compile(r"<!--[^<>]*+>|^[*+-] \[ ?\].*|(?<=[*+-] )\[[xX]\]", re.MULTILINE)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_DATE = re.compile(
+    rf"\b(?:\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}|\d\d?:\d\d(?::\d\d)?"
+    rf"|{_DAY}[ -](?:of )?{_MONTH},?[ -]\d{{4}}|{_MONTH} (?:{_DAY},? )?\d{{4}})\b",
+    re.IGNORECASE,
+)
+_MOST_OPTIONS = 100
 
 
 class Adr(Struct):
@@ -41,6 +56,9 @@ class Adr(Struct):
     successor: str | None = None
     caveat: str | None = None
     doubt: str | None = None
+
+
+Index = dict[str | int | None, list[Adr]]  # by file name, and by number
 
 
 def _under(document: Document, pattern: str) -> list[Section]:
@@ -66,9 +84,8 @@ def _status(document: Document) -> str:
     if sections := _under(document, "status"):
         return sections[0].text
     for section in document.sections[:3]:
-        if section.heading.lower().startswith("status:"):
-            return section.heading[len("status:") :].strip()
-        if section.level < 2 and (found := _STATUS_LINE.search(section.text)):
+        found = _STATUS_LINE.search(section.heading)
+        if found := found or (section.level < 2 and _STATUS_LINE.search(section.text)):
             return found[1].strip(" |")
     return ""
 
@@ -78,7 +95,8 @@ def read(file: str, document: Document) -> Adr | None:
     outcome = _under(document, "decision outcome")
     decision = outcome or _under(document, r"(?:the )?decisions?|proposal")
     context = _under(document, r"context.*")
-    status = _status(document)
+    lines = (" ".join(line.split()) for line in _status(document).split("\n"))
+    status = _UNSAID.sub("", "\n".join(lines)).strip()
     numbered = number_of(PurePosixPath(file).name) is not None
     signs = sum(map(bool, (decision, context, status, numbered)))
     if not (outcome or (decision and status) or signs >= 3):
@@ -111,7 +129,7 @@ def _rejected(document: Document, decision: str) -> list[str]:
         return []
     items = [block.text for block in sections[0].blocks if block.type == "list_item"]
     options = [plain(re.sub(r"^\s*(?:[*+-]|\d+[.)])\s+", "", item)) for item in items]
-    options = options or [section.heading for section in sections[1:]]
+    options = (options or [section.heading for section in sections[1:]])[:_MOST_OPTIONS]
     if turned_down:
         return options or [plain(sections[0].text)]
     found = _CHOSEN.search(decision)
@@ -132,16 +150,17 @@ def number_of(name: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def _cited(adr: Adr, statement: str, folder: dict[str, Adr]) -> list[Adr]:
+def _cited(adr: Adr, statement: str, index: Index) -> list[Adr]:
     """The records that a statement names, by link or else by number."""
-    names = {PurePosixPath(other.file).name: other for other in folder.values() if other is not adr}
+    undated = _DATE.sub("", statement)
     links = re.findall(r"\]\(<?([^()#>]{1,500})", statement)
-    found = [names.get(PurePosixPath(unquote(link)).name) for link in links]
-    if not any(found):
-        undated = re.sub(r"\d{4}-\d\d-\d\d", "", statement)
-        numbers = {int(number) for number in re.findall(r"\b(?:ADR)?(\d{1,6})\b", undated)}
-        found = [other for name, other in names.items() if number_of(name) in numbers]
-    return list({other.file: other for other in found if other}.values())
+    names: list[str | int] = [PurePosixPath(unquote(link)).name for link in links]
+    numbers = map(int, re.findall(r"(?i)\b(?:ADR_?)?(\d{1,6})\b", undated))
+    for keys in (names, sorted(set(numbers))):
+        named = (other for key in keys for other in index.get(key, ()) if other is not adr)
+        if found := {other.file: other for other in named}:
+            return list(found.values())
+    return []
 
 
 def _statements(text: str, pattern: re.Pattern[str]) -> list[str]:
@@ -156,14 +175,17 @@ def _named(others: list[Adr]) -> str:
 
 
 def reconcile(folder: dict[str, Adr]) -> None:
+    index: Index = defaultdict(list)
     for adr in folder.values():
         _read_status(adr)
+        index[name := PurePosixPath(adr.file).name].append(adr)
+        index[number_of(name)].append(adr)
     for adr in folder.values():
-        _follow_successor(adr, folder)
+        _follow_successor(adr, index)
     accepted = [adr for adr in folder.values() if adr.standing == "current"]
     for adr in accepted:
         for statement in _statements(adr.status, _REPLACES):
-            for older in _cited(adr, statement, folder):
+            for older in _cited(adr, statement, index):
                 if older.standing == "superseded":
                     older.successor = older.successor or adr.file
                 elif _PARTLY.search(statement):
@@ -177,7 +199,7 @@ def reconcile(folder: dict[str, Adr]) -> None:
 
 def _read_status(adr: Adr) -> None:
     # The titles of linked records may hold any word, so links are left out.
-    stated = re.sub(r"\[[^\[\]]*\](?:\([^()]*\))?|~~[^~]*~~", " ", adr.status).lower()
+    stated = re.sub(r"\[[^\[\]]*\](?:\([^()]*\))?|~~[^~]*~~|_", " ", adr.status).lower()
     stated = "\n".join(line for line in stated.split("\n") if not _PARTLY.search(line))
     # A statement's first status word is its status. Of several, the furthest along holds.
     said = [found for line in stated.split("\n") if (found := _STANDING.search(line))]
@@ -196,12 +218,12 @@ def _read_status(adr: Adr) -> None:
         adr.caveat = plain(amended[0]).rstrip(".") + "."
 
 
-def _follow_successor(adr: Adr, folder: dict[str, Adr]) -> None:
+def _follow_successor(adr: Adr, index: Index) -> None:
     if not (stated := _statements(adr.status, _REPLACED)):
         return
     # The status may say only "superseded", and leave the name to the next line or to the text.
     places = ("\n".join(stated), adr.status, "\n".join(_statements(adr.text, _REPLACED)))
-    later = next(filter(None, (_cited(adr, place, folder) for place in places)), [])
+    later = next(filter(None, (_cited(adr, place, index) for place in places)), [])
     if adr.standing != "superseded":
         adr.caveat = f"Partly superseded by {_named(later)}." if later else "Partly superseded."
         adr.doubt = f"{adr.caveat} Filed as {adr.standing}, since the rest still holds."

@@ -1,7 +1,7 @@
 """Documents as pieces: an ADR is one decision, and anything else is a run of passages."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -13,6 +13,7 @@ from strata.exchange.markdown import Block, Document
 from strata.model import limits
 from strata.model.drafts import Draft
 from strata.model.errors import StrataError
+from strata.model.input import comma_separated
 from strata.model.records import slug_of
 from strata.store import secrets, text
 
@@ -41,16 +42,21 @@ class Library:
         self._root = root
         self._documents: dict[str, Document] = {}
         self._folders: dict[PurePosixPath, dict[str, adr.Adr]] = {}
-        self.masked: set[str] = set()
+        self._replaced: dict[str | None, list[str]] = defaultdict(list)
+        self.cautions: dict[str, list[str]] = defaultdict(list)
 
     def _document(self, file: str) -> Document:
         if file not in self._documents:
             data = text.read_bytes(self._root / file, limits.DOCUMENT_BYTES, file)
-            source = text.decode(data, file, legacy=True)
+            source, cautions = text.decode(data, file, legacy=True), self.cautions[file]
             if "\0" in source:
                 raise StrataError("unreadable", f"{file} is not text. Name a Markdown file.")
             if (masked := secrets.mask(source)) != source:
-                self.masked.add(file)
+                cautions.append("holds what looks like a secret. Its records mask it.")
+            try:
+                text.decode(data, file)
+            except StrataError:
+                cautions.append("was read as Windows-1252. If that is wrong, save it as UTF-8.")
             self._documents[file] = markdown.parse(masked)
         return self._documents[file]
 
@@ -64,6 +70,8 @@ class Library:
                         if record := self._adr(file):
                             found[file] = record
             adr.reconcile(found)
+            for record in found.values():
+                self._replaced[record.successor].append(record.file)
         return self._folders[folder]
 
     def _adr(self, file: str) -> adr.Adr | None:
@@ -73,9 +81,8 @@ class Library:
         """The ADRs that this file replaces."""
         with suppress(StrataError):
             if self._adr(file):
-                folder = self._adrs(PurePosixPath(file).parent).values()
-                return [record.file for record in folder if record.successor == file]
-        return []
+                self._adrs(PurePosixPath(file).parent)
+        return self._replaced[file]
 
     def pieces(self, file: str) -> list[Piece]:
         document, path = self._document(file), PurePosixPath(file)
@@ -114,8 +121,9 @@ def _decision(record: adr.Adr, document: Document) -> Piece:
 def _governed(file: str, document: Document) -> list[str]:
     """The files that a set of instructions is for, if it is not for all."""
     stated = document.front.get("globs") or document.front.get("paths") or []
-    split = (glob for value in stated for glob in re.findall(r"(?:\{[^{}]*\}|[^,])+", value))
-    if globs := [glob for each in split if (glob := each.strip(" []\"'"))]:
+    # A list that is not YAML, such as [*.ts, *.tsx], still has its brackets.
+    listed = comma_separated(re.sub(r"^\[(.*)\]$", r"\1", value) for value in stated)
+    if globs := [glob for each in listed if (glob := each.strip(" \"'"))]:
         return globs[: limits.LIST_ITEMS]
     parts = PurePosixPath(file).parent.parts
     hidden = next((n for n, part in enumerate(parts) if part.startswith(".")), len(parts))
@@ -125,6 +133,8 @@ def _governed(file: str, document: Document) -> list[str]:
 def _passages(file: str, document: Document) -> Iterator[Piece]:
     path, rules = PurePosixPath(file), finding.is_instructions(file)
     stated = document.front.get("title") or document.front.get("description") or []
+    governed = _governed(file, document) if rules else []
+    untitled = " ".join(stated)[:400] or path.name
     trail: list[tuple[int, str]] = []
     seen: Counter[str] = Counter()
     for section in document.sections:
@@ -133,22 +143,23 @@ def _passages(file: str, document: Document) -> Iterator[Piece]:
                 *(up for up in trail if up[0] < section.level),
                 (section.level, section.heading),
             ]
-        title = " > ".join(name for _, name in trail[-2:] if name) or " ".join(stated) or path.name
+        title = " > ".join(name[:400] for _, name in trail[-2:] if name) or untitled
+        title, heading = title[:400], f"#{section.heading[:400]}"
         for position, run in enumerate(_runs(section.blocks)):
             passage = "\n\n".join(block.text for block in run)[:_KEPT_CHARS]
-            seen.update((title, f"#{section.heading}"))
-            count = seen[f"#{section.heading}"]
+            seen.update((title, heading))
+            count = seen[heading]
             draft = Draft(
                 kind="constraint" if rules else "source-note",
-                title=title[:400],
+                title=title,
                 why=_start(markdown.plain(passage)) or None,
-                slug=slug_of(f"{path.stem} {section.heading}", 10) + f"-{count}" * (count > 1),
+                slug=slug_of(f"{path.stem} {heading}", 10) + f"-{count}" * (count > 1),
                 tags=["instructions" if rules else "document"],
-                paths=_governed(file, document) if rules else [],
+                paths=governed,
             )
             draft.slug = (draft.slug or "").strip("-")
             first = section.line if section.level and position == 0 else run[0].first
-            yield Piece(f"{title[:400]}#{seen[title]}", draft, passage, (first, run[-1].last))
+            yield Piece(f"{title}#{seen[title]}", draft, passage, (first, run[-1].last))
 
 
 def _runs(blocks: list[Block]) -> Iterator[list[Block]]:

@@ -3,14 +3,13 @@
 import re
 from functools import cache
 
-import yaml
 from markdown_it import MarkdownIt
 from msgspec import Struct
 
+from strata.exchange import front_matter
 from strata.model import rules_block
 
-_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
-_SETTING = re.compile(r"^([\w-]+)[ \t]*:(.*)$", re.MULTILINE)
+_SETTING = re.compile(r"(?m)^[\w-]++[^\S\n]*+[:=]")
 _LINK = re.compile(r"(!?)\[([^\[\]]{0,500})\]\([^()]{0,2000}\)")
 # Option and Space on a Mac, held a moment too long after typing `#`.
 _HEADING_GAP = re.compile("^(#{1,6})\u00a0", re.MULTILINE)
@@ -63,10 +62,11 @@ def parse(source: str) -> Document:
     front: dict[str, list[str]] = {}
     source, rules = rules_block.blanked(source)
     lines = source.rstrip().split("\n")
-    found = _FRONT_MATTER.match(source[:_MOST_FRONT_MATTER])
-    if found and (not (found[1] or "").strip() or _SETTING.search(found[1])):
-        front = _front_matter(found[1] or "")
-        source = "\n" * found[0].count("\n") + source[found.end() :]
+    matter, rest = front_matter.split(head := source[:_MOST_FRONT_MATTER])
+    # Prose between two rules is no front matter.
+    if matter is not None and (not matter.strip() or _SETTING.search(matter)):
+        front, end = front_matter.loosely(matter), len(head) - len(rest)
+        source = "\n" * source.count("\n", 0, end) + source[end:]
     if rules:  # a comment at the margin ends any list that the block follows
         around = source.split("\n")
         source = "\n".join((*around[: rules[-1]], rules_block.END, *around[rules.stop :]))
@@ -89,22 +89,3 @@ def parse(source: str) -> Document:
             block = Block(token.type.removesuffix("_open"), start + 1, last, text)
             sections[-1].blocks.append(block)
     return Document(front, sections, lines)
-
-
-def _front_matter(source: str) -> dict[str, list[str]]:
-    try:
-        node = yaml.compose(source, yaml.SafeLoader)
-    except (yaml.YAMLError, RecursionError):
-        node = None
-    if not isinstance(node, yaml.MappingNode):
-        # Cursor writes `globs: *.ts`, which is not YAML.
-        return {key.lower(): [value.strip(" \t\"'")] for key, value in _SETTING.findall(source)}
-    return {
-        key.value.lower(): [
-            item.value.strip()
-            for item in (value.value if isinstance(value, yaml.SequenceNode) else [value])
-            if isinstance(item, yaml.ScalarNode)
-        ]
-        for key, value in node.value
-        if isinstance(key, yaml.ScalarNode)
-    }

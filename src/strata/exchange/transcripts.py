@@ -175,8 +175,7 @@ def _end_of(path: Path, name: str) -> tuple[str, bool]:
             start = file.seek(max(0, status.st_size - READ_BYTES) // 4 * 4)
             data = file.read(READ_BYTES + 4)
     except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise StrataError("unreadable", f"Cannot read {name}: {cause}. Check the path.") from None
+        raise text.unreadable(name, error) from None
     if start:  # the head holds any byte order mark, and goes with the first line
         source = (head[:4] + data).decode(encoding, "replace")
         return source.partition("\n")[2].replace("\r\n", "\n") or source, True

@@ -10,7 +10,7 @@ from msgspec import Struct
 from strata.model import limits
 from strata.model.anchors import Address
 from strata.model.errors import StrataError, suggest
-from strata.model.input import about
+from strata.model.input import about, comma_separated
 from strata.model.kinds import KINDS, Kind, kind_named, section_named
 from strata.model.links import RELATIONS, Link
 from strata.model.records import SETTABLE, Content, slug_of
@@ -97,11 +97,11 @@ def prose_of(draft: Draft) -> tuple[Kind, Content]:
         slug=_slug(draft.slug),
         sections={name: text for name in kind.sections if (text := given.get(name))},
         subject=_label(draft.subject or "", "subject") or None,
-        tags=tuple(sorted({_label(tag, "tag").lower() for tag in draft.tags} - {""})),
-        sources=_texts(draft.sources),
+        tags=tuple(sorted({_label(tag, "tag").lower() for tag in comma_separated(draft.tags)})),
+        sources=tuple(dict.fromkeys(filter(None, map(str.strip, draft.sources)))),
         stale_after=_date(draft.stale_after),
         failed=draft.failed,
-        paths=_texts(draft.paths),
+        paths=tuple(comma_separated(draft.paths)),
         forbid=draft.forbid or None,
         check=_text(draft.check),
     )
@@ -117,6 +117,8 @@ def _has_evidence(draft: Draft) -> bool:
 
 
 def _check_rules(kind: Kind, draft: Draft, content: Content) -> None:
+    if max(len(content.tags), len(content.paths)) > limits.LIST_ITEMS:
+        raise _refused(f"A record has at most {limits.LIST_ITEMS} tags, and as many paths.")
     if not content.title:
         raise _refused("The title is empty. Say what you claim in one sentence.")
     if kind.name == "decision" and not (content.why or content.sections.get("Rationale")):
@@ -138,7 +140,7 @@ def _check_rules(kind: Kind, draft: Draft, content: Content) -> None:
 
 
 def first_standing(kind: Kind, draft: Draft) -> str:
-    if draft.standing is None:
+    if not draft.standing:
         return "current" if draft.directive and kind.starts == "unsettled" else kind.starts
     return settable(draft.standing)
 
@@ -165,10 +167,6 @@ def _text(text: str | None) -> str | None:
     return (text or "").replace("\r\n", "\n").strip() or None
 
 
-def _texts(texts: list[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(text.strip() for text in texts if text.strip()))
-
-
 def _label(text: str, what: str) -> str:
     if len(text) > limits.LABEL_CHARS:
         raise StrataError(
@@ -190,7 +188,8 @@ def _date(text: str | None) -> str | None:
         return None
     # Only year-first dates are taken, since 01/02/2027 means two different days.
     found = re.fullmatch(
-        r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ][\d:.]+ ?(?:Z|[+-][\d:]+)?)?", text
+        r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ][\d:.]+ ?(?:Z|UTC|[+-][\d:]+)?)?",
+        re.sub("[\u2010-\u2013]", "-", " ".join(text.upper().split())),
     )
     try:
         if found:

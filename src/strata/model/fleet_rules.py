@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from strata.model.errors import suggest
 from strata.model.fleet import JUDGES, Fleet, Scope, Stratum
+from strata.model.input import comma_separated
 from strata.model.records import GLOBAL, TASK
 from strata.model.rights import APPROVALS
 
@@ -23,6 +25,7 @@ class Fault(Struct, frozen=True):
 
 
 _ID = re.compile(r"\w[\w.-]{0,63}")
+_MOST_HINTS = 20
 # Each list's keys and their forms. A tuple lists the words allowed.
 _REQUIRED: dict[str, dict[str, Any]] = {
     "strata": {"id": "id", "name": "text", "ordinal": "integer"},
@@ -62,10 +65,12 @@ def build(document: object) -> tuple[Fleet, list[Fault]]:
 def _read(value: object, form: str | tuple[str, ...]) -> Any:
     """The value in the given form. Raises ValueError with what was expected."""
     if form == "list":
-        items = value if isinstance(value, list) else [value]
+        items: list[Any] = value if isinstance(value, list) else [value]
         if not all(isinstance(item, str) for item in items):
             raise ValueError("a list of words")
-        return tuple(str(item).strip() for item in items)
+        if any(re.search("^- |[\n\u201c\u201d]", item.strip()) for item in items):
+            raise ValueError("a list such as [a, b], with straight quotes if any")
+        return tuple(comma_separated(items))
     if not isinstance(value, str) or not (text := value.strip()):
         raise ValueError("an integer" if form == "integer" else "text")
     if isinstance(form, tuple):
@@ -87,10 +92,15 @@ class _Builder:
         self.strata: dict[str, Stratum] = {}
         self.scopes: dict[str, Scope] = {}
         # Ids of faulty entries count too, so that one fault is not reported again at each use.
-        self.declared: dict[str, list[str]] = defaultdict(list)
+        self.declared: dict[str, dict[str, None]] = defaultdict(dict)
+        self.references: dict[str, dict[str, None]] = defaultdict(dict)
 
     def fault(self, place: Place, code: str, message: str) -> None:
         self.faults.append(Fault(place, code, message))
+
+    def hint(self, word: str, choices: Iterable[str]) -> str:
+        """Only the first faults get one, since each costs a look at every choice."""
+        return f" {suggest(word, choices)}" if len(self.faults) < _MOST_HINTS else ""
 
     def lists(self, document: object) -> dict[str, list[Entry]]:
         found: dict[str, list[Entry]] = {name: [] for name in _REQUIRED}
@@ -112,7 +122,7 @@ class _Builder:
     def unknown_keys(self, place: Place, mapping: dict[str, Any], known: list[str]) -> None:
         for key in mapping:
             if key not in known:
-                message = f"{key!r} is not a key here. {suggest(key, known)}"
+                message = f"{key!r} is not a key here.{self.hint(key, known)}"
                 self.fault((*place, key), "unknown_key", message)
 
     def entry(self, place: Place, item: object) -> Entry:
@@ -124,7 +134,7 @@ class _Builder:
             return place, fields
         self.unknown_keys(place, item, list(forms))
         if isinstance(item.get("id"), str):
-            self.declared[name].append(item["id"].strip())
+            self.declared[name][item["id"].strip()] = None
         for key, form in forms.items():
             if item.get(key) is None:
                 if key in required:
@@ -175,7 +185,7 @@ class _Builder:
 
     def known(self, place: Place, name: str, among: str, noun: str) -> None:
         if name not in self.declared[among]:
-            message = f"There is no {noun} {name!r}. {suggest(name, self.declared[among])}"
+            message = f"There is no {noun} {name!r}.{self.hint(name, self.declared[among])}"
             self.fault(place, f"unknown_{noun}_ref", message)
 
     def ordinal(self, scope: str) -> int | None:
@@ -197,7 +207,7 @@ class _Builder:
             elif start is None or finish is None:
                 continue
             elif kind == "reference" or (kind is None and start == finish):
-                self.refer(source, target)
+                self.references[source][target] = None
             elif (distance := abs(start - finish)) != 1:
                 code = "chain_edge_not_adjacent" if kind else "stratum_distance_violation"
                 message = (
@@ -213,15 +223,11 @@ class _Builder:
             if len(offered) == 1 and not parents[child]:
                 parents[child] = offered
             else:
-                for _, scope in offered:
-                    self.refer(child, scope)
+                self.references[child] |= dict.fromkeys(scope for _, scope in offered)
         for child, candidates in parents.items():
             self.adopt(child, candidates)
-
-    def refer(self, reader: str, publisher: str) -> None:
-        scope = self.scopes[reader]
-        if publisher not in scope.references:
-            self.scopes[reader] = replace(scope, references=(*scope.references, publisher))
+        for reader, publishers in self.references.items():
+            self.scopes[reader] = replace(self.scopes[reader], references=tuple(publishers))
 
     def adopt(self, child: str, candidates: list[tuple[Place, str]]) -> None:
         for place, parent in candidates:

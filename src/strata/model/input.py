@@ -1,6 +1,7 @@
 """Turning JSON from people and agents into typed values, with errors that they can act on."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -26,8 +27,18 @@ _SPELLINGS = {
     "receipts": "evidence",
     "n": "limit",
 }
-
-
+# What the decoder says, what stands at that place, and what to do.
+_SLIPS = (
+    ("escape", "", "Double each backslash, or write paths with /"),
+    ("trailing comma", "", "Remove the comma"),
+    ("trailing characters", ",", "Remove the comma"),
+    ("", "['\u2018\u2019\u201c\u201d]", "Use straight double quotes"),
+    ("", "#|/[/*]|```", "Remove the comment or the code fence"),
+    ("", "True|False|None", "Write true, false and null in lower case"),
+    ("", "[\n\t]", "Close the text, or write a line break in it as \\n and a tab as \\t"),
+    ("keys must be strings", r"\w", "Put the name in double quotes"),
+)
+_ITEM = r"(?:\{[^{}]*\}|\[[^\[\]]*\]|[^,])++"
 _TYPE_NAMES = {
     "str": "text",
     "int": "a whole number",
@@ -55,6 +66,25 @@ Days = Annotated[int, Meta(ge=0, le=36_500)]
 SESSION = "session:"
 
 
+def odd_character(character: str) -> str:
+    """The name of one that the eye misses."""
+    import unicodedata
+
+    name = unicodedata.name(character, "control character").lower()
+    return f"a {name} (U+{ord(character):04X})"
+
+
+def field_name(key: object) -> str:
+    """`Stale after` and `stale-after` are `stale_after`."""
+    return "_".join(str(key).lower().replace("-", " ").split())
+
+
+def comma_separated(texts: Iterable[str]) -> list[str]:
+    """People type a list as `a, b`. A glob's `{a,b}` and `[a,b]` stay whole."""
+    items = (item.strip() for text in texts for item in re.findall(_ITEM, text))
+    return list(dict.fromkeys(filter(None, items)))
+
+
 def parse_json(text: str | bytes) -> Any:
     too_deep = StrataError(
         "too_large", f"The JSON is nested more than {limits.NESTING} deep. Flatten it."
@@ -64,11 +94,7 @@ def parse_json(text: str | bytes) -> Any:
     except RecursionError:
         raise too_deep from None
     except (msgspec.DecodeError, UnicodeError) as error:
-        cause = str(error).removeprefix("JSON is malformed: ")
-        if isinstance(text, str) and "\n" in text and (at := re.search(r"byte (\d+)", cause)):
-            line = text.encode(errors="replace")[: int(at[1])].count(b"\n") + 1
-            cause = cause.replace(at[0], f"line {line}")
-        raise StrataError("bad_json", f"This is not valid JSON: {cause}. Fix it.") from None
+        raise StrataError("bad_json", f"This is not valid JSON: {_slip(text, error)}.") from None
     level = [value]
     for _ in range(limits.NESTING + 1):
         nested = (
@@ -77,6 +103,23 @@ def parse_json(text: str | bytes) -> Any:
         if not (level := [item for items in nested for item in items]):
             return value
     raise too_deep
+
+
+def _slip(text: str | bytes, error: Exception) -> str:
+    """The decoder's words, the place as an editor counts it, and the likely cause."""
+    cause = str(error).removeprefix("JSON is malformed: ")
+    if not (at := re.search(r"byte (\d+)", cause)):
+        return f"{cause}. Check that it is whole, and that each quote is straight and closed"
+    data, offset = text.encode(errors="replace") if isinstance(text, str) else text, int(at[1])
+    offset -= cause.startswith("trailing characters")  # it points one byte past the first
+    line, start = data.count(b"\n", 0, offset) + 1, data.rfind(b"\n", 0, offset) + 1
+    place = f"line {line}, " * (b"\n" in data)
+    place += f"column {len(data[start:offset].decode(errors='replace')) + 1}"
+    near = data[offset : offset + 8].decode(errors="ignore")
+    advice = next((a for c, n, a in _SLIPS if c in cause and re.match(n, near)), "Fix it")
+    if advice == "Fix it" and near[:1] and not near[0].isprintable():
+        advice = f"Remove the character there, {odd_character(near[0])}"
+    return f"{cause.replace(at[0], place)}. {advice}"
 
 
 def convert(given: object, into: type[T]) -> T:
@@ -90,26 +133,33 @@ def convert(given: object, into: type[T]) -> T:
     empty = dict(zip(into.__struct_fields__[::-1], into.__struct_defaults__[::-1], strict=False))
     fields: dict[str, Any] = {}
     for key, value in given.items():
-        name = key.strip().lower().replace("-", "_")
+        name = field_name(key)
         if name not in into.__struct_fields__:
             name = _SPELLINGS.get(name, name)
         if name not in into.__struct_fields__:
-            hint = suggest(key, into.__struct_fields__)
-            raise StrataError("bad_input", f"{key[:80]!r} is not a field here. {hint}")
+            hint = suggest(name, into.__struct_fields__)
+            raise StrataError("bad_input", f"{str(key)[:80]!r} is not a field here. {hint}")
         if name in fields:
             raise StrataError("bad_input", f"`{name}` is given twice. Give it once.")
-        if value is not None:
-            fields[name] = _as_container(value, getattr(empty.get(name), "factory", None))
+        container = getattr(empty.get(name), "factory", None)
+        # A spreadsheet's empty cell is no list, and not true.
+        if value is not None and not (value == "" and (container or empty.get(name) is False)):
+            fields[name] = _as_container(value, container)
     try:
         msgspec.json.encode(fields)  # half a surrogate pair cannot be stored
         return msgspec.convert(fields, into, strict=False)
     except UnicodeError:
         raise StrataError("bad_input", "The text is not valid UTF-8. Convert it first.") from None
     except (msgspec.ValidationError, TypeError) as error:
-        message = re.sub(r" - at `\$\.?", " for `", str(error)).replace("Object missing", "Missing")
-        for theirs, ours in _TYPE_NAMES.items():
-            message = message.replace(f"`{theirs}`", ours).replace(f"`{theirs} | null`", ours)
-        raise StrataError("bad_input", f"{message}. Correct it and try again.") from None
+        raise StrataError("bad_input", f"{mismatch(error)}. Correct it and try again.") from None
+
+
+def mismatch(error: Exception) -> str:
+    """What msgspec found wrong with a value, in plain words."""
+    message = re.sub(r" - at `\$\.?", " for `", str(error)).replace("Object missing", "Missing")
+    for theirs, ours in _TYPE_NAMES.items():
+        message = message.replace(f"`{theirs}`", ours).replace(f"`{theirs} | null`", ours)
+    return message
 
 
 def _as_container(value: Any, container: object) -> Any:

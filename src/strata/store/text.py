@@ -40,8 +40,17 @@ def decode(data: bytes, name: str, *, legacy: bool = False) -> str:
                 "bad_encoding",
                 f"{name}, line {line}: this is not valid {encoding.upper()}. Save it as UTF-8.",
             ) from None
-        text = data.decode("cp1252", "replace")
+        text = _legacy(data) if encoding == "utf-8" else data.decode(encoding, "replace")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _legacy(data: bytes) -> str:
+    """One pasted character must not garble a file that is otherwise UTF-8."""
+    sound = data.decode(errors="ignore")
+    if len(sound.encode()) - len(sound) < len(data) - len(sound.encode()):
+        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
+    strays = dict(enumerate(bytes(range(256)).decode("cp1252", "replace"), 0xDC00))
+    return data.decode(errors="surrogateescape").translate(strays)
 
 
 def read_bytes(path: Path, limit: int, name: str) -> bytes:
@@ -55,7 +64,10 @@ def read_bytes(path: Path, limit: int, name: str) -> bytes:
                 "too_large", f"{name} is over the limit of {limit:,} bytes. Split or shorten it."
             )
         return path.read_bytes()
-    except OSError as error:
-        raise StrataError(
-            "unreadable", f"Cannot read {name}: {error.strerror}. Check the path."
-        ) from None
+    except (OSError, ValueError) as error:
+        raise unreadable(name, error) from None
+
+
+def unreadable(name: str, error: Exception) -> StrataError:
+    cause = getattr(error, "strerror", None) or error
+    return StrataError("unreadable", f"Cannot read {name}: {cause}. Check the path.")

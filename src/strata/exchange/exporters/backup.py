@@ -36,8 +36,9 @@ class Backup(Struct):
 
 def of(checkout: Checkout, events: Iterable[tuple[bytes, Held]]) -> Backup:
     paths = {name: checkout.settings(name) for name in _SETTINGS}
-    for file in sorted(keys.on_disk(checkout.root).files.values()):
-        paths[file.removeprefix(f"{FOLDER}/")] = checkout.root / file
+    root = checkout.folder.parent  # a database's settings are a copy, outside any checkout
+    for file in sorted(keys.on_disk(root).files.values()):
+        paths[file.removeprefix(f"{FOLDER}/")] = root / file
     files = {
         name: text.decode(text.read_bytes(path, limits.SETTINGS_BYTES, name), name, legacy=True)
         for name, path in paths.items()

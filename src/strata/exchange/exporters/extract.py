@@ -29,6 +29,9 @@ class Extract(Struct, frozen=True):
     def scope_name(self, scope: str) -> str:
         return self.fleet.scopes[scope].name if scope in self.fleet.scopes else scope
 
+    def successors(self, record: Record) -> list[Record]:
+        return [self.records[key] for key in record.superseded_by if key in self.records]
+
     def links(self, record: Record) -> list[tuple[str, Record]]:
         """Its links and what it replaced, where the other end is exported too."""
         named = [(link.rel, link.target) for link in record.links]

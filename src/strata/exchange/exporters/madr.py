@@ -69,8 +69,9 @@ def pages(
 
 def _is_old_draft(extract: Extract, record: Record) -> bool:
     """Ingest supersedes a file's record each time that the file is edited."""
-    later = (extract.records[key] for key in record.superseded_by if key in extract.records)
-    return bool(source := source_of(record)) and source in map(source_of, later)
+    return bool(source := source_of(record)) and source in map(
+        source_of, extract.successors(record)
+    )
 
 
 def _names(decisions: list[Record], folder: Folder | None, own: dict[str, str]) -> dict[str, str]:
@@ -112,7 +113,7 @@ def _status(record: Record, later: list[Record], names: Mapping[str, str]) -> st
 
 def _adr(extract: Extract, record: Record, names: Mapping[str, str]) -> str:
     content, sections = record.content, dict(record.content.sections)
-    later = [extract.records[key] for key in record.superseded_by if key in extract.records]
+    later = extract.successors(record)
     title, rejected = inline(content.title), items(sections.pop("Rejected", ""))
     decision, rationale, impact = (sections.pop(n, "") for n in ("Decision", "Rationale", "Impact"))
 

@@ -86,14 +86,8 @@ def _note(extract: Extract, record: Record) -> str:
         "date": record.at[:10],
         "tags": list(filter(None, tags)),
     }
-    links = [
-        *(
-            ("superseded by", extract.records[k])
-            for k in record.superseded_by
-            if k in extract.records
-        ),
-        *extract.links(record),
-    ]
+    links = [("superseded by", other) for other in extract.successors(record)]
+    links += extract.links(record)
     scope = _link(_scope_name(record.scope), extract.scope_name(record.scope))
     about = f"{inline(record.kind.capitalize())} in {scope}, by {phrases.who(record.author)}"
     # An ingested record's reason and sections were cut from its passage.

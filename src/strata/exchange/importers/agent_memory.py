@@ -13,14 +13,7 @@ from msgspec import Struct
 
 from strata.exchange.importers.agent_memory_files import Entry, Writer, entries
 from strata.exchange.importers.items import Act, Item, Pointer, Source
-from strata.exchange.importers.reading import (
-    damaged,
-    filled,
-    json_of,
-    listed,
-    typed,
-    within,
-)
+from strata.exchange.importers.reading import damaged, filled, json_of, listed, typed, within
 from strata.model.anchors import Address
 from strata.model.contracts import CLOSE, COMMAND, SUBMIT, Check
 from strata.model.errors import plural

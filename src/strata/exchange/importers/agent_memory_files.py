@@ -8,13 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from strata.exchange.importers.reading import (
-    damaged,
-    json_lines,
-    moment,
-    typed,
-    within,
-)
+from strata.exchange.importers.reading import damaged, json_lines, moment, typed, within
 from strata.model.events import Author
 from strata.model.input import parse_json
 

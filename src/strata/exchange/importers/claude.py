@@ -7,21 +7,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from strata.exchange import markdown
+from strata.exchange import front_matter, markdown
 from strata.exchange.importers.items import Item, Source
-from strata.exchange.importers.reading import (
-    damaged,
-    filled,
-    listed,
-    moment,
-    settings,
-    split_front,
-    text_of,
-    within,
-)
-from strata.model.errors import StrataError
+from strata.exchange.importers.reading import damaged, filled, listed, moment, text_of, within
 from strata.model.events import Author
 from strata.model.links import Link
 from strata.model.records import slug_of
@@ -48,10 +37,10 @@ def read(path: Path) -> Source:
             source.left_out.append(f"{name}, which is not a Markdown file of this folder.")
             continue
         # Masked before it is cut up, since a key has several lines.
-        front, body = split_front(secrets.mask(text_of(file, legacy=True)))
+        front, body = front_matter.split(secrets.mask(text_of(file, legacy=True)))
         with within(file):
             if front is not None and name != _INDEX:
-                items = list(_memory(name, _fields(front), body))
+                items = list(_memory(name, front, body))
             else:
                 items = list(_sections(name, _unindexed(body, files) if name == _INDEX else body))
         for item in items:
@@ -66,28 +55,14 @@ def read(path: Path) -> Source:
     return source
 
 
-def _fields(front: str) -> dict[str, Any]:
-    try:
-        fields = settings(front)
-    except StrataError:
-        # A model writes these, and often leaves a colon in a description unquoted.
-        fields = dict(re.findall(r"(?m)^[^\S\n]*(\w+):[^\S\n]*(\S.*)$", front))
-    nested = fields.pop("metadata", None)
-    fields |= nested if isinstance(nested, dict) else {}
-    lists = {key: [value] if isinstance(value, str) else value for key, value in fields.items()}
-    return {
-        key.lower(): ", ".join(word.strip() for word in words if isinstance(word, str))
-        for key, words in lists.items()
-    }
-
-
 def _author(session: str | None = None) -> Author:
     return Author("agent", harness="claude-code", session=session)
 
 
-def _memory(file: str, fields: dict[str, str], body: str) -> Iterator[Item]:
+def _memory(file: str, front: str, body: str) -> Iterator[Item]:
+    fields = {key: ", ".join(texts) for key, texts in front_matter.loosely(front).items()}
     name, about = fields.pop("name", ""), fields.pop("description", "")
-    sort, session = fields.pop("type", "").lower(), fields.pop("originsessionid", None)
+    sort, session = fields.pop("type", "").lower(), fields.pop("originsessionid", "") or None
     at, why = moment(fields.pop("modified", None)), _WHY.search(body)
     fields.pop("node_type", None)
     if about or body.strip():

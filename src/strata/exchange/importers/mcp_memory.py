@@ -51,8 +51,8 @@ def read(path: Path) -> Source:
 
 
 def _rows(path: Path) -> Iterator[tuple[str, object]]:
-    lines = list(json_lines(path))
-    if lines and (lines[0][1] == "{" or '"entities"' in lines[0][1][:20]):
+    _, first = next(json_lines(path), ("", ""))
+    if first == "{" or '"entities"' in first[:20]:
         document = json_of(path)
         with within(path):
             graph = typed(document, _Graph)
@@ -60,7 +60,7 @@ def _rows(path: Path) -> Iterator[tuple[str, object]]:
             for number, row in enumerate(rows, 1):
                 yield f"{path}, {kind} {number}", {**row, "type": kind}
         return
-    for place, line in lines:
+    for place, line in json_lines(path):
         with within(place):
             found = parse_json(line)
         yield place, found

@@ -1,8 +1,8 @@
 """An order to file items in. A link names its target by hash, so the target has to come first."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
 
 from strata.exchange.importers.items import Item
 from strata.model.links import BASIS, Link
@@ -13,36 +13,52 @@ _RELATED = "related_to"
 def in_order(items: list[Item], tell: Callable[[str], None]) -> list[Item]:
     """A link that closes a circle becomes `related_to`, which may be held by either end."""
     by_id = {item.id: item for item in items}
-    try:
-        return _sorted(by_id, lambda _: True)
-    except CycleError:
-        pass
-    while True:
-        try:
-            order = _sorted(by_id, lambda link: link.rel != _RELATED)
-            break
-        except CycleError as error:
-            circle = (
-                (by_id[later], link)
-                for earlier, later in pairwise(error.args[1])
-                for link in by_id[later].links
-                if link.target == earlier and link.rel != _RELATED
-            )
-            item, link = min(circle, key=lambda pair: (pair[1].rel in BASIS, pair[0].id))
-            item.links = [Link(_RELATED, x.target) if x == link else x for x in item.links]
-            tell(f"{item.id}: {link.rel} {link.target} closes a circle. It became {_RELATED}.")
-    position = {item.id: number for number, item in enumerate(order)}
-    for number, item in enumerate(order):
-        ahead = [link for link in item.links if position.get(link.target, -1) > number]
-        item.links = [link for link in item.links if link not in ahead]
-        for link in ahead:
-            by_id[link.target].links.append(Link(_RELATED, item.id))
-    return order
-
-
-def _sorted(items: dict[str, Item], counts: Callable[[Link], bool]) -> list[Item]:
     needs = {
-        key: [link.target for link in item.links if link.target in items and counts(link)]
+        item.id: [link.target for link in item.links if link.target in by_id] for item in items
+    }
+    with suppress(CycleError):
+        return [by_id[key] for key in TopologicalSorter(needs).static_order()]
+    order, circling = _walk(by_id)
+    for key, link in circling:
+        tell(f"{key}: {link.rel} {link.target} closes a circle. It became {_RELATED}.")
+    for item in items:
+        item.links = [
+            Link(_RELATED, x.target) if (item.id, x) in circling else x for x in item.links
+        ]
+    for key, position in order.items():
+        links, by_id[key].links = by_id[key].links, []
+        for link in links:
+            if order.get(link.target, -1) > position:
+                by_id[link.target].links.append(Link(_RELATED, key))
+            else:
+                by_id[key].links.append(link)
+    return [by_id[key] for key in order]
+
+
+def _walk(items: dict[str, Item]) -> tuple[dict[str, int], dict[tuple[str, Link], None]]:
+    """Each item's position, and the weakest link of each circle. Depth first, with no recursion."""
+    todo = {
+        key: [link for link in item.links if link.target in items and link.rel != _RELATED]
         for key, item in items.items()
     }
-    return [items[key] for key in TopologicalSorter(needs).static_order()]
+    order: dict[str, int] = {}
+    circling: dict[tuple[str, Link], None] = {}
+    for start in items:
+        path, depths = [start] * (start not in order), {start: 0}
+        while path:
+            if not (links := todo[path[-1]]):
+                order[path.pop()] = len(order)
+            elif (target := links[-1].target) in order:
+                links.pop()
+            elif target not in depths:
+                depths[target] = len(path)
+                path.append(target)
+            else:
+                circle = reversed(range(depths[target], len(path)))
+                weak = next(
+                    (n for n in circle if todo[path[n]][-1].rel not in BASIS), len(path) - 1
+                )
+                circling[path[weak], todo[path[weak]].pop()] = None
+                while len(path) > weak + 1:
+                    del depths[path.pop()]
+    return order, circling

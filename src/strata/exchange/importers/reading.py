@@ -1,4 +1,4 @@
-"""What the formats share: text, JSON, front matter and times, with errors that name the place."""
+"""What the formats share: text, JSON and times, with errors that name the place."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -11,13 +11,10 @@ import msgspec
 
 from strata.model import limits
 from strata.model.errors import StrataError
-from strata.model.input import parse_json
+from strata.model.input import mismatch, parse_json
 from strata.store import text
 
 T = TypeVar("T")
-
-_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
-_NOTHING = ("", "null", "~")
 
 
 def damaged(cause: str) -> StrataError:
@@ -44,10 +41,12 @@ def json_of(path: Path) -> Any:
 
 
 def json_lines(path: Path) -> Iterator[tuple[str, str]]:
-    """Each line that is not blank, after its place."""
-    for number, line in enumerate(text_of(path).split("\n"), 1):
-        if line := line.strip().lstrip("\ufeff"):
-            yield f"{path}, line {number}", line
+    """Each line that is not blank, after its place. Joined files have a BOM on any line."""
+    source, number, counted = text_of(path), 1, 0
+    # Not splitlines(), which also splits at characters that JSON allows inside a string.
+    for line in re.finditer(r"[^\s\ufeff].*", source):
+        number, counted = number + source.count("\n", counted, line.start()), line.start()
+        yield f"{path}, line {number}", line[0].rstrip()
 
 
 def typed(value: object, into: type[T]) -> T:
@@ -57,8 +56,7 @@ def typed(value: object, into: type[T]) -> T:
     try:
         return msgspec.convert(value, into, strict=False)
     except msgspec.ValidationError as error:
-        cause = re.sub(r" - at `\$\.?", " for `", str(error))
-        raise damaged(f"{cause}. Correct it, or export it again.") from None
+        raise damaged(f"{mismatch(error)}. Correct it, or export it again.") from None
 
 
 def moment(value: str | float | None) -> datetime | None:
@@ -72,28 +70,6 @@ def moment(value: str | float | None) -> datetime | None:
         return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
     except (ValueError, OverflowError, OSError):
         raise damaged(f"{value!r:.60} is not a time. Write it as 2026-01-31T09:00:00Z.") from None
-
-
-def split_front(source: str) -> tuple[str | None, str]:
-    """The front matter, if there is any, and the rest."""
-    found = _FRONT_MATTER.match(source)
-    return (found[1] or "", source[found.end() :]) if found else (None, source)
-
-
-def settings(front: str) -> dict[str, Any]:
-    """YAML with every scalar as text, so that `no` and an unquoted date stay as they were typed."""
-    import yaml
-
-    try:
-        value = yaml.load(front, yaml.BaseLoader) or {}
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = getattr(error, "problem", None) or "it cannot be read"
-        line = f" at line {mark.line + 2}" if mark else ""
-        raise damaged(f"The front matter is not valid YAML{line}: {problem}. Fix it.") from None
-    if not isinstance(value, dict):
-        raise damaged("The front matter is not a list of `key: value` lines. Fix it.")
-    return {key.strip(): member for key, member in value.items() if member not in _NOTHING}
 
 
 def listed(members: Mapping[str, object]) -> str:

@@ -1,5 +1,6 @@
 """strata-mem's own files: where they are, and its summaries, the only copy of what is current."""
 
+import os
 import re
 import tomllib
 from datetime import datetime
@@ -7,14 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from strata.exchange.importers.reading import (
-    damaged,
-    moment,
-    settings,
-    split_front,
-    text_of,
-    within,
-)
+from strata.exchange import front_matter
+from strata.exchange.importers.reading import damaged, moment, text_of, within
 
 _HEADING = re.compile(r"#{2,3}\s+\[([^\]]+)\]\s*(.*)")
 _BULLET = re.compile(r"-\s+(\w+):\s*(.*)")
@@ -51,7 +46,7 @@ def places(path: Path) -> Places:
     if (config := folder / "config.toml").is_file():
         try:
             configured = tomllib.loads(text_of(config, legacy=True))
-        except tomllib.TOMLDecodeError as error:
+        except (ValueError, RecursionError) as error:
             raise damaged(f"{config} is not valid TOML: {error}. Fix it.") from None
 
     def place(key: str, *usual: str) -> Path | None:
@@ -60,7 +55,7 @@ def places(path: Path) -> Places:
             # An absolute path may be that of the project that this one was copied from.
             first = not Path(given).is_absolute()
             options.insert(0 if first else len(options), folder.resolve().parent / given)
-        return next((option for option in options if option.exists()), None)
+        return next((option for option in options if os.path.exists(option)), None)
 
     return Places(
         place("fleet_yaml", "fleet.yaml") or folder / "fleet.yaml",
@@ -73,13 +68,13 @@ def summary(path: Path, *, of_scope: bool = False) -> Summary:
     """An absent file is an empty one."""
     if not path.exists():
         return Summary()
-    front, body = split_front(text_of(path))
+    front, body = front_matter.split(text_of(path))
     with within(path):
         body, *context = re.split(r"(?m)^## Context[ \t]*$", body, maxsplit=1)
         if front is None or (of_scope and not context):
             raise damaged("It lacks its front matter or its `## Context` heading. Restore it.")
         prose = "".join(context).strip()
-        at = moment(str(settings(front).get("updated_at", "")))
+        at = moment(str(front_matter.strictly(front).get("updated_at", "")))
     found, entry = Summary(context="" if prose == _NOTHING else prose, at=at), None
     for line in map(str.strip, body.split("\n")):
         if heading := _HEADING.match(line):

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from strata.exchange import front_matter
 from strata.exchange.importers.formats import STRAUSS_NAME
 from strata.exchange.importers.items import UNKNOWN, Act, Item, Pointer, Source
 from strata.exchange.importers.reading import (
@@ -15,8 +16,6 @@ from strata.exchange.importers.reading import (
     json_lines,
     listed,
     moment,
-    settings,
-    split_front,
     text_of,
     typed,
     within,
@@ -154,10 +153,10 @@ def _several(value: list[str] | str) -> list[str]:
 
 
 def _record(name: str, text: str, log: list[_Entry], source: Source) -> tuple[_Front, Item]:
-    matter, body = split_front(text)
+    matter, body = front_matter.split(text)
     if matter is None:
         raise damaged("It has no front matter between two `---` lines. Restore or remove it.")
-    fields = settings(matter)
+    fields = front_matter.strictly(matter)
     front = typed(fields, _Front)
     if front.strauss_status not in _STANDINGS:
         hint = suggest(front.strauss_status, _STANDINGS)
@@ -227,7 +226,7 @@ def _body(body: str, citations: set[str]) -> tuple[dict[str, str], list[Link]]:
         last = lines[-1].strip()
         footnote = re.match(r"\[\^([^\]]+)\]:", last)
         if sentence := _SENTENCE.fullmatch(last):
-            links.insert(0, Link(_SENTENCES[sentence[1]], sentence[2]))
+            links.append(Link(_SENTENCES[sentence[1]], sentence[2]))
         elif last and not (footnote and footnote[1] in citations):
             break
         lines.pop()
@@ -238,7 +237,7 @@ def _body(body: str, citations: set[str]) -> tuple[dict[str, str], list[Link]]:
             heading = line[3:].strip()
         else:
             sections[heading].append(line)
-    return {heading: "\n".join(text).strip() for heading, text in sections.items()}, links
+    return {heading: "\n".join(text).strip() for heading, text in sections.items()}, links[::-1]
 
 
 def _point(item: Item, anchor: _Anchor, source: Source) -> None:

@@ -1,6 +1,8 @@
 """Keeping records in step with the documents that they point at."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -83,8 +85,7 @@ def ingest(context: Context, request: Ingest) -> Ingested:
         run.join_successors()
         if request.dry_run:
             batch.discard()
-    for file in sorted(run.library.masked.intersection(files)):
-        context.notices.append(f"{file} holds what looks like a secret. Its records mask it.")
+    context.notices += [f"{file} {said}" for file in files for said in run.library.cautions[file]]
     return run.result
 
 
@@ -118,23 +119,27 @@ class _Run:
             path = self.context.path(given)
             if (checkout.root / path).is_symlink():
                 path = self.context.path(str((checkout.root / path).resolve()))
-            known = {file for file in self.known if Path(file).is_relative_to(path)}
             if (checkout.root / path).is_dir():
-                found |= known | set(finding.documents_under(checkout, path))
-            elif known:
-                found |= known
-            else:
+                found.update(finding.documents_under(checkout, path))
+            if known := self.known_under(path):
+                found.update(known)
+            elif not (checkout.root / path).is_dir():
                 found.add(self.named_file(path))
         if not found:
             raise StrataError("no_documents", "There are no Markdown files there. Check the path.")
         # These files may have superseded or absorbed others, which were not named.
         for file in list(found):
-            found.update(self.known.keys() & self.library.superseded_by(file))
+            found.update(old for old in self.library.superseded_by(file) if old in self.known)
         for file in self.known.keys() - found:
             if not (checkout.root / file).exists():
                 places = (self.context.tree.locate(r.content.anchors[0]) for r in self.known[file])
                 found.update([file] * any(place.file in found for place in places))
         return sorted(found)
+
+    def known_under(self, path: str) -> list[str]:
+        if path in self.known:
+            return [path]
+        return [file for file in self.known if path == "." or file.startswith(f"{path}/")]
 
     def named_file(self, path: str) -> str:
         git = self.context.checkout.repository
@@ -161,55 +166,51 @@ class _Run:
         return True
 
     def follow(self, file: str) -> None:
-        known = self.known.get(file, [])
+        """All of a file's changes are filed, or none."""
         exists = (self.context.checkout.root / file).is_file()
-        # What only a sibling worktree holds describes that worktree's files, not ours.
-        unused = [record for record in known if record.here]
         self.result.files += exists
-        mark = self.batch.mark()
+        mark, before = self.batch.mark(), replace(self.result)
         try:
             pieces = self.library.pieces(file) if exists and not self.is_export(file) else []
-            fresh = []
-            for piece in pieces:
-                key = self.settle(file, piece, known)
-                same = next((r for r in (*unused, *known) if r.key == key), None)
-                if same:
-                    unused = [record for record in unused if record is not same]
-                    self.note(file, piece, same)
-                if same or key in self.redacted:
-                    self.result.unchanged += 1
-                else:
-                    fresh.append((piece, key))
-            # A record that someone retracted stays as they left it.
-            unused = [record for record in unused if record.standing != "retracted"]
-            for record in unused:
-                self.batch.require_right(record)
-            for piece, key in fresh:
-                old = next((r for r in unused if r.content.part == piece.part), None)
-                self.file(file, piece, key, old)
-                unused = [record for record in unused if record is not old]
-            for record in unused:
-                self.batch.change(record, "retire", "Its passage is no longer in the file.")
-                self.result.retired += 1
+            self.bring_up_to_date(file, pieces)
         except StrataError as error:
             if error.code in ("unknown_scope", "archived_scope", "no_scope"):
                 raise
             self.batch.discard(mark)
+            self.result = before
             self.successors = [pair for pair in self.successors if _file_of(pair[0]) != file]
             self.adrs.pop(file, None)
             self.result.skipped.append(Remark(file, error.message))
 
-    def settle(self, file: str, piece: Piece, known: list[Record]) -> str:
-        """Complete the draft as the file was ingested before, and return its key."""
-        draft, request = piece.draft, self.request
-        draft.scope = known[0].scope if known else request.scope
-        draft.private = known[0].base == "private" if known else request.private
-        binding = request.directive or any(record.proposed == "directive" for record in known)
-        draft.directive = binding and piece.standing == "current"
-        text = " ".join(piece.passage.split())
-        said = (draft.kind, draft.title, draft.paths, draft.directive, piece.standing)
-        caveat = piece.doubt, piece.successor
-        return digest([file, text, said, caveat])
+    def bring_up_to_date(self, file: str, pieces: list[Piece]) -> None:
+        known = self.known.get(file, [])
+        binding = self.request.directive or any(r.proposed == "directive" for r in known)
+        elsewhere = {record.key: record for record in reversed(known)}
+        # What only a sibling worktree holds describes that worktree's files, not ours.
+        unused = _grouped((r for r in known if r.here), lambda record: record.key)
+        fresh = []
+        for piece in pieces:
+            draft = piece.draft  # completed as the file was ingested before
+            draft.scope = known[0].scope if known else self.request.scope
+            draft.private = known[0].base == "private" if known else self.request.private
+            draft.directive = binding and piece.standing == "current"
+            key = _key(file, piece)
+            if same := unused[key].popleft() if unused[key] else elsewhere.get(key):
+                self.note(file, piece, same)
+            if same or key in self.redacted:
+                self.result.unchanged += 1
+            else:
+                fresh.append((piece, key))
+        # A record that someone retracted stays as they left it.
+        left = [r for r in chain(*unused.values()) if r.standing != "retracted"]
+        for record in left:
+            self.batch.require_right(record)
+        parts = _grouped(left, lambda record: record.content.part)
+        for piece, key in fresh:
+            self.file(file, piece, key, parts[piece.part].popleft() if parts[piece.part] else None)
+        for record in chain(*parts.values()):
+            self.batch.change(record, "retire", "Its passage is no longer in the file.")
+            self.result.retired += 1
 
     def file(self, file: str, piece: Piece, key: str, old: Record | None) -> None:
         new = self.filing.prepare(piece.draft)
@@ -240,6 +241,21 @@ class _Run:
             joined = record.superseded_by or record.waiting
             if successor and record.here and record.standing == "superseded" and not joined:
                 self.batch.supersede(record, successor)
+
+
+def _key(file: str, piece: Piece) -> str:
+    draft, text = piece.draft, " ".join(piece.passage.split())
+    said = (draft.kind, draft.title, draft.paths, draft.directive, piece.standing)
+    return digest([file, text, said, (piece.doubt, piece.successor)])
+
+
+def _grouped(
+    records: Iterable[Record], by: Callable[[Record], str | None]
+) -> dict[str | None, deque[Record]]:
+    groups: dict[str | None, deque[Record]] = defaultdict(deque)
+    for record in records:
+        groups[by(record)].append(record)
+    return groups
 
 
 def _file_of(record: Record) -> str:

@@ -84,9 +84,11 @@ class Adopting:
             )
         for item in items.values():
             links = [link for link in dict.fromkeys(item.links) if link.target != item.id]
-            item.links = [link for link in links if _may_cite(item, items.get(link.target))]
+            item.links = []
             for link in links:
-                if link not in item.links:
+                if _may_cite(item, items.get(link.target)):
+                    item.links.append(link)
+                else:
                     why = "is more private" if link.target in items else "is not imported"
                     self._tell(f"{item.id}: its link {link.rel} {link.target}, which {why}.")
         return items

@@ -2,15 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import nullcontext
-from graphlib import CycleError, TopologicalSorter
-from pathlib import Path
 from typing import Annotated
 
-from strata.exchange import jsonl
-from strata.exchange.importers import formats
+from strata.exchange.importers import formats, jsonl
 from strata.exchange.importers.items import Source
+from strata.exchange.importers.reading import within
 from strata.model.drafts import Draft
 from strata.model.errors import StrataError, UsageError, plural, suggest
 from strata.model.events import digest
@@ -50,23 +47,25 @@ def import_(context: Context, request: Import) -> Imported:
 
     Importing again adds only what is new. It says what it could not carry over.
     """
-    given = Path(request.file).expanduser()
+    given = os.path.expanduser(request.file)
     name, path = formats.recognise(context.caller.cwd / given, request.file, request.format)
     result = Imported(name, dry_run=request.dry_run)
     _check_options(context, request, name)
-    if name == formats.JSONL:
-        _lines(context, request, path, result)
-        return result
+    filing = None
     try:
         if name == formats.BACKUP:
             from strata.ops.exchange.restoring import restore
 
             restore(context, path, result)
+        elif name == formats.JSONL:
+            filing = _lines(context, request, jsonl.read(path), result)
         else:
-            _adopt(context, request, formats.read(name, path), result)
+            filing = _adopt(context, request, formats.read(name, path), result)
     except StrataError as error:
         cause = secrets.mask(error.message).replace(f"{context.caller.cwd}{os.sep}", "")
         raise StrataError(error.code, f"{cause} Nothing was imported.") from None
+    if filing and not request.dry_run:
+        filing.judge()
     return result
 
 
@@ -87,7 +86,7 @@ def _check_options(context: Context, request: Import, name: str) -> None:
         raise StrataError("nowhere_private", "Private records are kept in .git. Run `git init`.")
 
 
-def _adopt(context: Context, request: Import, source: Source, result: Imported) -> None:
+def _adopt(context: Context, request: Import, source: Source, result: Imported) -> Filing:
     from strata.ops.exchange.adopting import Adopting
     from strata.ops.exchange.import_settings import bringing
 
@@ -109,8 +108,7 @@ def _adopt(context: Context, request: Import, source: Source, result: Imported) 
             adopting.adopt(step, prune=request.prune)
             if request.dry_run:
                 batch.discard()
-    if not request.dry_run:
-        adopting.filing.judge()
+    return adopting.filing
 
 
 def _choose(context: Context, source: Source, request: Import) -> None:
@@ -129,26 +127,21 @@ def _choose(context: Context, source: Source, request: Import) -> None:
         item.private = True
 
 
-def _lines(context: Context, request: Import, path: Path, result: Imported) -> None:
-    name = request.file
-    drafts = jsonl.read(path, name)
+def _lines(context: Context, request: Import, drafts: dict[str, Draft], result: Imported) -> Filing:
     with (
         writing(context, "import") as batch,
         context.caller.progress("Filing", len(drafts)) as step,
     ):
         filing = Filing(batch)
-        for number, draft in _in_order(drafts, name):
-            draft.scope, draft.private = (
-                draft.scope or request.scope,
-                draft.private or request.private,
-            )
-            with jsonl.at_line(name, number):
+        for place, draft in drafts.items():
+            draft.scope = draft.scope or request.scope
+            draft.private |= request.private
+            with within(place):
                 _file(context, filing, draft, result)
             step(1)
         if request.dry_run:
             batch.discard()
-    if not request.dry_run:
-        filing.judge()
+    return filing
 
 
 def _file(context: Context, filing: Filing, draft: Draft, result: Imported) -> None:
@@ -170,30 +163,4 @@ def _file(context: Context, filing: Filing, draft: Draft, result: Imported) -> N
     else:
         result.known += 1
     if draft.slug:
-        filing.named[_name(draft)] = record
-
-
-def _name(draft: Draft) -> str:
-    return f"{draft.kind.strip()}.{(draft.slug or '').strip()}".lower()
-
-
-def _in_order(drafts: list[tuple[int, Draft]], name: str) -> Iterator[tuple[int, Draft]]:
-    """In the file's order, except that a line waits for later ones that it refers to."""
-    first = {_name(draft): number for number, draft in reversed(drafts) if draft.slug}
-    needs: dict[int, list[int]] = {}
-    for number, draft in drafts:
-        links = (link if isinstance(link, str) else f":{link.target}" for link in draft.links)
-        targets = (*draft.supersedes, *(link.partition(":")[2] for link in links))
-        found = (first.get(target.strip().lower(), number) for target in targets)
-        needs[number] = [other for other in found if other != number]
-    if all(other < number for number, others in needs.items() for other in others):
-        return iter(drafts)
-    try:
-        order = list(TopologicalSorter(needs).static_order())
-    except CycleError as error:
-        circle = ", ".join(map(str, sorted(set(error.args[1]))[:10]))
-        raise StrataError(
-            "bad_input", f"{name}, lines {circle}: these refer to each other. Drop one link."
-        ) from None
-    by_number = dict(drafts)
-    return ((number, by_number[number]) for number in order)
+        filing.named[jsonl.name_of(draft)] = record

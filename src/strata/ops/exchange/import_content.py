@@ -81,13 +81,13 @@ class Contents:
             opening = re.split(r"\n|(?<=[.!?]) ", title, maxsplit=1)[0]
             title = textwrap.shorten(opening, 200, placeholder=" ...").strip(" .") or title[:200]
         sources, anchors, env = [*item.sources, *citations], list[Anchor](), list[FileHash]()
-        for pointer in (*item.anchors, *item.env):
+        for position, pointer in enumerate((*item.anchors, *item.env)):
             address = None if scope == GLOBAL else self._address(pointer.address)
             if address is None:
                 sources.append(file := pointer.address.file)
                 why = "a global record has none" if scope == GLOBAL else "it is outside the project"
                 self._tell(f"{item.id}: its anchor in {file}, since {why}. It is a source.")
-            elif pointer in item.env:
+            elif position >= len(item.anchors):
                 env.append(self._bound(address.file, pointer))
             else:
                 anchors.append(self._anchor(address, pointer.sha256))
