@@ -96,6 +96,7 @@ def state(place, *, anew=False):
     with closing(Store(Checkout.around(place.path), [], anew=anew)) as store:
         queries = (
             "SELECT id, held, whole FROM events",
+            "SELECT total(total) - (SELECT count(*) FROM records) FROM totals",
             "SELECT id, name, authority, standing, live, waiting, here, merged FROM records",
             "SELECT id, facet, value FROM labels LEFT JOIN records ON n = record",
             "SELECT id, head, rest FROM words LEFT JOIN records ON n = words.rowid",

@@ -15,11 +15,13 @@ from strata.search import closeness, fusion, keyword
 from strata.store.reading import Reading
 from strata.store.secrets import MASK
 from strata.store.where import (
+    CARRIED,
     PASSAGES,
     QUESTIONS,
     REDACTED,
     RULES,
     TASKS,
+    WITHDRAWN,
     Where,
     among,
     equal,
@@ -74,11 +76,8 @@ def choose(reading: Reading, fleet: Fleet, ask: Ask, vectors: "Vectors | None") 
 def corrections(
     everything: Reading, told: Iterable[str], referenced: Sequence[str]
 ) -> list[Record]:
-    found = [
-        record
-        for record in everything.records(among("id", sorted(told)))
-        if record.withdrawn or (record.scope in referenced and not record.carried)
-    ]
+    unpublished = among("scope", referenced) & ~CARRIED
+    found = everything.records(among("id", sorted(told)) & (WITHDRAWN | unpublished))
     # What was only folded into a digest still holds.
     replacements = (key for record in found for key in record.superseded_by)
     folded = everything.by_id(replacements, equal("origin", digests.ORIGIN)) if found else {}

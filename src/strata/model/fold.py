@@ -86,11 +86,14 @@ def fold(family: Iterable[Held]) -> dict[str, Record]:
     for key, record in records.items():
         settle_authority(record, filed[key], seen[key], histories[key])
     for key, record in records.items():
-        settle_standing(record, seen[key], histories[key], records)
-        settle_anchors(record, seen[key], histories[key])
-        settle_publication(record, seen[key], histories[key])
-        settle_proofs(record, receipts)
-        settle_verdicts(record, seen[key], histories[key])
+        if record.evidence:
+            settle_proofs(record, receipts)
+        # Most records have had nothing done to them since they were admitted.
+        if later := [held for held in seen[key] if held.event.type != "admission"]:
+            settle_standing(record, later, histories[key], records)
+            settle_anchors(record, later, histories[key])
+            settle_publication(record, later, histories[key])
+            settle_verdicts(record, later, histories[key])
         record.trust = trust_of(record)
     settle_chains(records)
     for key in [key for key, record in records.items() if record.base == "pinned"]:

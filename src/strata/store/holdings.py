@@ -1,11 +1,23 @@
 """Which files hold which events. Changes are gathered, then settled into the records they touch."""
 
 import sqlite3
+from collections.abc import Iterator
+from itertools import islice
 
 from strata.model import events, fold
 from strata.model.events import Damaged, Event
 from strata.store import ledger
 from strata.store.schema import EACH, base_of, column, each
+
+_BATCH = 2000
+# The events of one blob that are no longer held as the index says, each with how it now is.
+_REHOUSED = """
+SELECT e.n, e.id, record, replacement, held, e.whole,
+    sum(DISTINCT f.bit) AS now, max(h.whole AND f.bit) AS now_whole
+FROM holds own CROSS JOIN events e ON e.n = own.event
+    CROSS JOIN holds h ON h.event = own.event LEFT JOIN files f ON f.blob = h.blob
+WHERE own.blob = ? GROUP BY own.event HAVING now IS NOT held OR e.whole > now_whole
+"""
 
 
 class RedactionGone(Exception):
@@ -17,6 +29,8 @@ class Holdings:
         self._db = db
         self._blobs: set[int] = set()
         self._dirty: set[str] = set()
+        # Records filed after this are found by their numbers, so that a rebuild lists none.
+        self._last: int = column(db, "SELECT coalesce(max(n), 0) FROM events")[0]
         self.erased = False
 
     def known(self, blob_id: str) -> int | None:
@@ -35,11 +49,11 @@ class Holdings:
         if blob := self.known(blob_id):
             return blob
         blob = self._add_blob(blob_id)
-        for number, line, found in ledger.lines(data):
-            if isinstance(found, Event):
-                self._hold(blob, line, found)
-            else:
-                self._db.execute("INSERT INTO damage VALUES (?, ?, ?)", (blob, number, str(found)))
+        lines = ledger.lines(data)
+        while batch := list(islice(lines, _BATCH)):
+            self._hold(blob, [(line, e) for _, line, e in batch if isinstance(e, Event)])
+            if damage := [(blob, n, str(e)) for n, _, e in batch if not isinstance(e, Event)]:
+                self._db.executemany("INSERT INTO damage VALUES (?, ?, ?)", damage)
         return blob
 
     def unreadable(self, damage: Damaged) -> int:
@@ -48,27 +62,40 @@ class Holdings:
             self._db.execute("INSERT INTO damage VALUES (?, 0, ?)", (blob, str(damage)))
         return blob
 
-    def _hold(self, blob: int, line: bytes, event: Event) -> None:
-        db, whole = self._db, event.body is not None
-        added = db.execute(
+    def _hold(self, blob: int, found: list[tuple[bytes, Event]]) -> None:
+        db = self._db
+        [first] = column(db, "SELECT coalesce(max(n), 0) + 1 FROM events")
+        added = db.executemany(
             "INSERT OR IGNORE INTO events (id, record, replacement, type, at, whole, line)"
             " VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (event.id, event.record, event.ref("by"), event.type, event.at, whole, line),
-        )
-        number = added.lastrowid
-        if not added.rowcount:
-            query = "SELECT n, whole FROM events WHERE id = ?"
-            number, was_whole = db.execute(query, (event.id,)).fetchone()
-            if whole and not was_whole:
-                db.execute("UPDATE events SET whole = 1, line = ? WHERE n = ?", (line, number))
-                self._dirty.add(event.record)
+            [
+                (e.id, e.record, e.ref("by"), e.type, e.at, int(e.body is not None), line)
+                for line, e in found
+            ],
+        ).rowcount
+        if added == len(found):  # all are new, as in a rebuild
+            db.execute(
+                "INSERT INTO holds SELECT ?, n, whole FROM events WHERE n >= ?", (blob, first)
+            )
+        else:
+            for line, event in found:
+                self._hold_again(blob, line, event)
+        for event in (event for _, event in found if event.type == "redact"):
+            query = "INSERT OR IGNORE INTO redactions SELECT ?, n FROM events WHERE id = ?"
+            db.executemany(query, ((target, event.id) for target in fold.redacts(event)))
+
+    def _hold_again(self, blob: int, line: bytes, event: Event) -> None:
+        db, whole = self._db, event.body is not None
+        query = "SELECT n, whole FROM events WHERE id = ?"
+        number, was_whole = db.execute(query, (event.id,)).fetchone()
+        if whole and not was_whole:
+            db.execute("UPDATE events SET whole = 1, line = ? WHERE n = ?", (line, number))
+            self._dirty.add(event.record)
         db.execute(
             "INSERT INTO holds VALUES (?, ?, ?)"
             " ON CONFLICT DO UPDATE SET whole = max(whole, excluded.whole)",
             (blob, number, whole),
         )
-        for target in fold.redacts(event):
-            db.execute("INSERT OR IGNORE INTO redactions VALUES (?, ?)", (target, number))
 
     def stamps(self, place: str, folder: str) -> dict[str, str]:
         query = "SELECT name, stamp FROM files WHERE place = ? AND folder = ?"
@@ -91,23 +118,26 @@ class Holdings:
             self._blobs.update(blobs)
             self._db.execute(f"DELETE FROM files WHERE {where}", parameters)
 
-    def settle(self) -> set[str]:
-        """Work out where each touched event is now held. Returns the records to fold again."""
-        db, blobs = self._db, each(self._blobs)
-        touched = each(column(db, f"SELECT DISTINCT event FROM holds WHERE blob IN {EACH}", blobs))
-        unheld = "NOT EXISTS (SELECT 1 FROM files WHERE files.blob = blobs.n)"
-        unused = each(column(db, f"SELECT n FROM blobs WHERE n IN {EACH} AND {unheld}", blobs))
-        for table, key in (("holds", "blob"), ("damage", "blob"), ("blobs", "n")):
-            db.execute(f"DELETE FROM {table} WHERE {key} IN {EACH}", (unused,))
-        rows = db.execute(
-            "SELECT e.n, record, replacement, held, e.whole, sum(DISTINCT f.bit), max(h.whole)"
-            " FROM events e LEFT JOIN holds h ON h.event = e.n LEFT JOIN files f USING (blob)"
-            f" WHERE e.n IN {EACH} GROUP BY e.n",
-            (touched,),
-        ).fetchall()
+    def settle(self) -> Iterator[str]:
+        """Work out where each touched event is now held. Gives the records to fold again, once."""
+        db = self._db
         redactions = set(column(db, "SELECT event FROM redactions"))
         targets = set(column(db, "SELECT n FROM redactions CROSS JOIN events ON id = target"))
-        for number, record, replacement, was_held, was_whole, held, whole in rows:
+        for blob in sorted(self._blobs):
+            self._rehouse(blob, redactions, targets)
+        unheld = "NOT EXISTS (SELECT 1 FROM files WHERE files.blob = blobs.n)"
+        query = f"SELECT n FROM blobs WHERE n IN {EACH} AND {unheld}"
+        if unused := column(db, query, each(self._blobs)):
+            for table, key in (("holds", "blob"), ("damage", "blob"), ("blobs", "n")):
+                db.execute(f"DELETE FROM {table} WHERE {key} IN {EACH}", (each(unused),))
+        if redactions and self._blobs:
+            self._honour_redactions()
+        return self._touched()
+
+    def _rehouse(self, blob: int, redactions: set[int], targets: set[int]) -> None:
+        db, moves, touched, filed = self._db, [], set(), set()
+        for row in db.execute(_REHOUSED, (blob,)).fetchall():
+            number, event_id, record, replacement, was_held, was_whole, held, whole = row
             rehoused = was_held and held and base_of(held) != base_of(was_held)
             if rehoused and (number in redactions or number in targets):
                 raise RedactionGone
@@ -118,14 +148,24 @@ class Holdings:
             elif was_whole and not whole:
                 self._erase(number)
                 if number in targets:  # the redaction came with the file that it had erased
-                    query = "INSERT OR IGNORE INTO erasures SELECT id FROM events WHERE n = ?"
-                    db.execute(query, (number,))
+                    db.execute("INSERT OR IGNORE INTO erasures VALUES (?)", (event_id,))
             if held != was_held:
-                db.execute("UPDATE events SET held = ? WHERE n = ?", (held, number))
-                self._dirty.update(filter(None, (record, replacement)))
-        if redactions and rows:
-            self._honour_redactions()
-        return self._dirty
+                moves.append((held, number))
+                touched.update((record, replacement))
+                if held and number > self._last and event_id == record:
+                    filed.add(record)
+        db.executemany("UPDATE events SET held = ? WHERE n = ?", moves)
+        self._dirty |= touched - filed - {None}
+
+    def _touched(self) -> Iterator[str]:
+        """In the order of arrival, which keeps the reads and writes of a rebuild close together."""
+        query = "SELECT n, id FROM events WHERE n > ? AND id = record ORDER BY n LIMIT ?"
+        after = self._last
+        while rows := self._db.execute(query, (after, _BATCH)).fetchall():
+            after = rows[-1][0]
+            self._dirty.difference_update(key for _, key in rows)
+            yield from (key for _, key in rows)
+        yield from self._dirty
 
     def _honour_redactions(self) -> None:
         for number, event_id, held, redaction_held in self._db.execute(

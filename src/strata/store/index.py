@@ -23,6 +23,8 @@ from strata.version import __version__
 # What reading a scrambled index raises.
 CORRUPTION = (sqlite3.DatabaseError, msgspec.DecodeError)
 _NAME = "index.sqlite"
+# Kilobytes of pages. Touching new memory costs more than reading a page again, so reads keep few.
+_READING, _WRITING = 1000, 64_000
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
@@ -30,7 +32,7 @@ def _connect(path: Path | str) -> sqlite3.Connection:
     try:
         db.executescript(
             "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
-            "PRAGMA cache_size = -32000"
+            f"PRAGMA cache_size = -{_READING}"
         )
     except sqlite3.Error:
         db.close()
@@ -137,18 +139,22 @@ class Index:
 
     def take_in(self, change: Callable[[Holdings], None], *, anew: bool = False) -> None:
         """Change what is held and fold what that touches, all at once. `anew` starts from none."""
-        with self.lock():
-            self.db.execute("BEGIN IMMEDIATE")
-            with self.db:
+        db = self.db
+        with self.lock(), ExitStack() as stack:
+            db.execute(f"PRAGMA cache_size = -{_WRITING}")
+            stack.callback(db.execute, f"PRAGMA cache_size = -{_READING}")
+            db.execute("BEGIN IMMEDIATE")
+            with db:
+                # FTS5 starts with two rows of its own, and keeps deleted words in the others.
+                had_words = bool(column(db, "SELECT id FROM words_data LIMIT 1 OFFSET 2"))
                 for table in TABLES if anew else ():
-                    self.db.execute(f"DELETE FROM {table}")
-                change(holdings := Holdings(self.db))
-                if touched := holdings.settle():
-                    refold(self.db, touched)
-                if holdings.erased:  # FTS5 keeps deleted words until it merges its segments
-                    self.db.execute("INSERT INTO words (words) VALUES ('rebuild')")
+                    db.execute(f"DELETE FROM {table}")
+                change(holdings := Holdings(db))
+                refold(db, holdings.settle())
+                if holdings.erased and had_words:
+                    db.execute("INSERT INTO words (words) VALUES ('rebuild')")
             if holdings.erased:
-                self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def get(self, key: str) -> Any:
         found = column(self.db, "SELECT value FROM meta WHERE key = ?", key)

@@ -38,6 +38,7 @@ def moment(text: str, now: datetime) -> datetime | None:
 def rewind(store: Store, when: str, now: datetime) -> str:
     """Make the store read as it then stood, and return that time. It must not be written after."""
     git, time = store.checkout.repository, moment(when, now)
+    in_git = not store.checkout.database  # in a database, an event is merged once it is filed
     commit = git.commit(when) if git and not time else None
     if git and commit:
         seconds = git.text("show", "-s", "--format=%ct", commit) or "0"
@@ -51,15 +52,16 @@ def rewind(store: Store, when: str, now: datetime) -> str:
     at = f"{time.year:04}-{time:%m-%dT%H:%M:%S.%f}Z"
     db = store.index.detach()
     dirty: set[str] = set()
-    default = _default_then(git, list(store.index.tips.values()), commit, time) if git else []
+    tips = list(store.index.tips.values())
+    default = _default_then(git, tips, commit, time) if git and in_git else []
     merged = {n for tip in default for n in _events_in(db, git, tip, dirty)}
-    held_then = _events_in(db, git, commit, dirty) if commit else None
+    held_then = _events_in(db, git, commit, dirty) if commit and in_git else None
     rows = db.execute("SELECT n, record, replacement, type, at, held FROM events").fetchall()
     for number, record, replacement, type_, made, was in rows:
         if held_then is not None and was & _PROJECT:
             held = HERE * (number in held_then)
         else:
-            held = (was & ~MERGED) * (made <= at)
+            held = (was & ~MERGED if in_git else was) * (made <= at)
         held |= MERGED * (number in merged and (held_then is None or number in held_then))
         if held != was and type_ != "redact":
             dirty.update(filter(None, (record, replacement)))
@@ -94,6 +96,6 @@ def _events_in(
     holdings = Holdings(db)
     for blob, data in git.blobs(blob for blob in blobs if not holdings.known(blob)):
         holdings.put("past", "", blob, blob, MERGED, holdings.read(data, blob))
-    dirty |= holdings.settle()
+    dirty.update(holdings.settle())
     query = f"SELECT event FROM holds JOIN blobs ON blobs.n = blob WHERE blobs.id IN {EACH}"
     return set(column(db, query, each(blobs)))

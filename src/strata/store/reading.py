@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from functools import cached_property
 from typing import Any
 
@@ -216,10 +217,20 @@ class Reading:
 
     def ranked(self, match: str, where: Where, limit: int) -> list[tuple[str, int, float]]:
         """The id, number and BM25 score of the best matches of an FTS5 query."""
-        source = "words CROSS JOIN records r ON r.n = words.rowid"
-        where = Where("words MATCH ?", (match,)) & where
-        tail = f"ORDER BY 3 DESC, r.at DESC, r.id LIMIT {int(limit)}"
-        return self._rows("r.id, r.n, -bm25(words, 1.5, 1.0)", source, where, tail).fetchall()
+        # Scoring a match costs less than looking its record up, so only the best are looked up.
+        # The LIMIT keeps SQLite from merging the two queries, and so losing the order.
+        scored = "SELECT rowid, -bm25(words, 1.5, 1.0) AS score FROM words WHERE words MATCH ?"
+        source = f"({scored} ORDER BY 2 DESC LIMIT -1) w CROSS JOIN records r ON r.n = w.rowid"
+        found: list[tuple[str, int, float, str]] = []
+        where = Where("1", (match,)) & where
+        with closing(self._rows("r.id, r.n, w.score, r.at", source, where)) as rows:
+            for row in rows:
+                if len(found) >= limit and row[2] < found[-1][2]:
+                    break
+                found.append(row)
+        found.sort()
+        found.sort(key=lambda row: row[2:], reverse=True)  # of equals, the newest
+        return [row[:3] for row in found[:limit]]
 
     def holds_word(self, match: str, where: Where) -> bool:
         source = "words CROSS JOIN records r ON r.n = words.rowid"
@@ -244,7 +255,7 @@ class Reading:
     @property
     def size(self) -> int:
         """How many records the whole index holds, for weighing words."""
-        return int(column(self._db, "SELECT count(*) FROM records")[0])
+        return int(sum(column(self._db, "SELECT total FROM totals WHERE name = 'records'")))
 
     def rules_elsewhere(self) -> int:
         """How many directives in the reader's scopes only the default branch holds."""

@@ -3,6 +3,8 @@
 import sqlite3
 from collections import deque
 from collections.abc import Iterable
+from functools import cache
+from itertools import islice
 
 import msgspec
 
@@ -14,34 +16,44 @@ from strata.model.words import words
 from strata.store.schema import CLONE, EACH, HERE, MERGED, base_of, column, each
 
 _BATCH = 2000
+_SAVE = f"""
+INSERT OR REPLACE INTO records (
+    n, id, name, kind, base, scope, branch, at, session, authority, standing, sameness, origin, key,
+    trust, lineage, model, assurance, live, redacted, waiting, here, merged, human, carried, rule,
+    spare)
+VALUES ({"?, " * 26} 0)
+"""
 load_record = msgspec.json.Decoder(Record).decode
 
 
-def held_event(line: bytes, held: int) -> Held:
+@cache
+def _whereabouts(held: int) -> tuple[str, bool, bool, bool]:
     base = base_of(held)
     # A pinned base is read as it stands, like a default branch.
     merged = bool(held & MERGED) or base == "pinned"
-    return Held(
-        events.load(line), base, bool(held & HERE) or base != "project", bool(held & CLONE), merged
-    )
+    return base, bool(held & HERE) or base != "project", bool(held & CLONE), merged
 
 
-def refold(db: sqlite3.Connection, dirty: set[str]) -> None:
-    rows = _Rows(db)
+def held_event(line: bytes, held: int) -> Held:
+    return Held(events.load(line), *_whereabouts(held))
+
+
+def refold(db: sqlite3.Connection, dirty: Iterable[str]) -> None:
+    """A batch at a time, so that memory does not grow with the ledger."""
+    rows, todo = _Rows(db), iter(dirty)
     # A receipt that came, went or was erased changes the records that cite it.
     citing = f"SELECT id FROM labels JOIN records ON n = record WHERE facet = ? AND value IN {EACH}"
-    todo = dirty.union(column(db, citing, "evidence", each(dirty)))
-    while todo:
-        ids, family = _families(db, {todo.pop() for _ in range(min(_BATCH, len(todo)))})
-        todo -= ids
-        records = fold(family)
-        before = rows.load(ids)
+    ahead: set[str] = set()  # folded with their families, before their own turns
+    while batch := set(islice(todo, _BATCH)):
+        wanted = batch.union(column(db, citing, "evidence", each(batch))) - ahead
+        ids, family = _families(db, wanted)
+        ahead |= ids - batch
+        records, before = fold(family), rows.load(ids)
         for key in before.keys() - records.keys():
             rows.delete(*before[key])
-        for key, record in records.items():
-            rows.save(record, *before.get(key, (None, None)))
-    rows.spread_taint()
-    rows.mark_twins()
+        for record in sorted(records.values(), key=lambda record: record.at):
+            rows.save(record, *before.get(record.id, (None, None)))
+        rows.finish()
 
 
 def _families(db: sqlite3.Connection, ids: set[str]) -> tuple[set[str], list[Held]]:
@@ -97,6 +109,9 @@ class _Rows:
         # Records whose dependents have to look at them again.
         self._moved: deque[str] = deque()
         self._keys: set[str | None] = set()
+        # FTS5 writes a segment whenever another table's statement comes between two of its rows.
+        self._unindexed: dict[int, Record] = {}
+        self._added = 0
 
     def load(self, ids: Iterable[str]) -> dict[str, tuple[int, Record]]:
         query = f"SELECT id, n, state FROM records JOIN states USING (n) WHERE id IN {EACH}"
@@ -108,11 +123,13 @@ class _Rows:
         self._unlist(number, old)
         self._db.execute("DELETE FROM records WHERE n = ?", (number,))
         self._db.execute("DELETE FROM states WHERE n = ?", (number,))
+        self._added -= 1
         self._moved.append(old.id)
         self._keys.add(old.key)
 
     def _unlist(self, number: int, old: Record) -> None:
-        self._db.execute("DELETE FROM words WHERE rowid = ?", (number,))
+        if not self._unindexed.pop(number, None):
+            self._db.execute("DELETE FROM words WHERE rowid = ?", (number,))
         self._db.executemany(
             "DELETE FROM labels WHERE facet = ? AND value = ? AND record = ?",
             ((*label, number) for label in _labels(old)),
@@ -130,25 +147,41 @@ class _Rows:
             self.delete(number, old)
             number = None
         unsettled = any(act.awaiting != "replacement" for act in r.waiting) or "disputed" in r.flags
+        # sqlite3 binds an int several times faster than a bool.
+        marks = (r.live, r.redacted, unsettled, r.here, r.merged, r.author.is_operator)
         row = (
             *(number, r.id, r.name, r.kind, r.base, r.scope, r.branch, r.at, r.author.session),
-            *(r.authority, r.standing, r.live, r.redacted, unsettled, r.here, r.merged),
-            *(sameness_of(r), r.origin, r.key, False, r.author.is_operator),
-            *(r.trust, r.author.lineage, r.author.model, r.assurance, r.carried, r.is_rule),
+            *(r.authority, r.standing, sameness_of(r), r.origin, r.key),
+            *(r.trust, r.author.lineage, r.author.model, r.assurance),
+            *map(int, (*marks, r.carried, r.is_rule)),
         )
-        marks = ", ".join("?" * len(row))
-        number = db.execute(f"INSERT OR REPLACE INTO records VALUES ({marks})", row).lastrowid
+        number = db.execute(_SAVE, row).lastrowid
         db.execute("INSERT OR REPLACE INTO states VALUES (?, ?)", (number, msgspec.json.encode(r)))
         if reworded:
-            labels = ((*label, number) for label in _labels(r))
-            db.executemany("INSERT INTO labels VALUES (?, ?, ?)", labels)
-            if not r.redacted:
-                query = "INSERT INTO words (rowid, head, rest) VALUES (?, ?, ?)"
-                db.execute(query, (number, *_words(r)))
+            self._added += 1
+            if labels := [(*label, number) for label in _labels(r)]:
+                db.executemany("INSERT INTO labels VALUES (?, ?, ?)", labels)
+            if number and not r.redacted:
+                self._unindexed[number] = r
         if taint.passes_on(old) != taint.passes_on(r):
             self._moved.append(r.id)
 
-    def spread_taint(self) -> None:
+    def finish(self) -> None:
+        self._spread_taint()
+        self._mark_twins()
+        self._db.executemany(
+            "INSERT INTO words (rowid, head, rest) VALUES (?, ?, ?)",
+            [(number, *_words(record)) for number, record in self._unindexed.items()],
+        )
+        query = (
+            "INSERT INTO totals VALUES ('records', ?1) ON CONFLICT DO UPDATE SET total = total + ?1"
+        )
+        self._db.execute(query, (self._added,))
+        self._added = 0
+        self._keys.clear()
+        self._unindexed.clear()
+
+    def _spread_taint(self) -> None:
         query = (
             "SELECT DISTINCT n, state FROM labels JOIN states ON n = record"
             f" WHERE facet IN {EACH} AND value = ?"
@@ -158,7 +191,7 @@ class _Rows:
             for n, state in self._db.execute(query, (relations, self._moved.popleft())).fetchall():
                 self.save(load_record(state), n, load_record(state))
 
-    def mark_twins(self) -> None:
+    def _mark_twins(self) -> None:
         """Two clones that took in the same source each filed it. All but one are spare."""
         self._db.execute(
             "UPDATE records AS r SET spare = NOT spare"

@@ -86,7 +86,7 @@ class Scan:
         for place, folder in self._gone:
             db.execute(f"DELETE FROM folders {where}", (place, folder))
             holdings.drop_all(place, folder)
-        for (place, folder), mtime in self._changed.items():
+        for (place, folder), mtime in sorted(self._changed.items()):
             self._read_folder(holdings, place, folder, mtime, written)
         for place in self._known_tips.keys() - self._tips.keys():
             db.execute("DELETE FROM tips WHERE place = ?", (place,))

@@ -62,6 +62,8 @@ CREATE INDEX records_judged ON records (kind, lineage, model, assurance, trust)
 CREATE INDEX records_ruling ON records (at DESC, id) WHERE authority != 'context' AND rule;
 CREATE INDEX records_waiting ON records (at DESC, id) WHERE waiting;
 CREATE INDEX records_carried ON records (scope) WHERE carried;
+-- Counting the records would read a whole index at every search.
+CREATE TABLE totals (name TEXT PRIMARY KEY, total INTEGER) WITHOUT ROWID;
 CREATE TABLE states (n INTEGER PRIMARY KEY, state BLOB);
 -- What records are looked up by: tags, subjects, sources, files, symbols, paths and links' targets.
 CREATE TABLE labels (
@@ -71,7 +73,7 @@ CREATE VIRTUAL TABLE words USING fts5 (
 """
 TABLES = (
     *("folders", "tips", "files", "blobs", "damage", "holds", "events", "redactions"),
-    *("records", "states", "labels", "words"),
+    *("records", "states", "labels", "words", "totals"),
 )
 
 # `x IN {EACH}` takes one parameter, made by `each`, however many values there are.

@@ -74,6 +74,7 @@ def after(number: int) -> Where:
 ALL = Where()
 LIVE = Where("r.live AND NOT r.spare")
 PASSAGES = equal("origin", "ingest") & ~equal("kind", "decision")
+WITHDRAWN = Where("NOT r.live OR r.trust IN ('refuted', 'tainted')")
 SPARE = Where("r.spare")
 WAITING = Where("r.waiting")
 REDACTED = Where("r.redacted")
