@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from strata.briefs import lines
 from strata.briefs.views import View
 from strata.judge import rules
-from strata.model import globs
+from strata.model import globs, spellings
 from strata.model.drafts import Draft
 from strata.model.errors import StrataError
 from strata.model.events import short
@@ -20,7 +20,7 @@ from strata.ops.filing import Filing
 from strata.ops.models.judged import Judged
 from strata.ops.registry import Request, operation
 from strata.store.reading import Reading
-from strata.store.where import LIVE
+from strata.store.where import LIVE, equal
 
 
 class Filed(Detail, kw_only=True):
@@ -100,6 +100,10 @@ def _caveats(reading: Reading, record: Record, replaced: list[str]) -> Iterator[
             yield f"{old.name} stands, since this one is context."
         else:
             yield f"{old.name} stands until this one binds."
+    if record.content.slug:
+        namesakes = reading.records(LIVE & equal("name", record.name), limit=20)
+        if ids := [short(r.id) for r in namesakes if r.id not in (record.id, *replaced)]:
+            yield f"{record.name} also names {' '.join(ids)}. Use ids, or supersede one."
     for earlier in rules.turned_down(reading, record):
         verdict = "declined" if earlier.authority == "declined" else earlier.standing
         reason = f": {lines.quoted(earlier.reason)}" if earlier.reason else "."
@@ -119,7 +123,7 @@ def write(context: Context, request: Write) -> Filed:
         raise StrataError(
             "bad_input", f"The JSON's kind is not {request.kind!r}. Make the two agree."
         )
-    return claim(context, convert(request.record | {"kind": request.kind}, Draft))
+    return claim(context, convert(spellings.draft(request.record | {"kind": request.kind}), Draft))
 
 
 class NoDecision(Request, kw_only=True):
