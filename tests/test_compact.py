@@ -238,7 +238,7 @@ def test_a_redaction_erases_the_digests_vectors(hybrid):
     secret, _ = notes(hybrid, "Zanzibarco owes us money", "Yaks climb")
     digest = one_digest(hybrid)
     hybrid("index")
-    (vectors,) = (hybrid.path / ".git/strata/vectors").glob("*.f32")
+    (vectors,) = (hybrid.path / ".git/strata/vectors").glob("*.i8")
     assert bytes.fromhex(digest) in vectors.read_bytes()
     hybrid.operator("redact", secret)
     assert bytes.fromhex(digest) not in vectors.read_bytes()

@@ -38,7 +38,7 @@ _INSTEAD = {
     "session-closeout": "`closeout`",
     "operator": "`claim --directive`, `supersede`, `retire` or `catalog` in your own terminal",
     "publication": "`publish`, or `catalog --published`",
-    "export-fleet": "`import .strata`, which takes over the fleet with the records",
+    "export-fleet": "strata-mem's own for that, and then `import .strata`",
     "freshness-evaluator": "`memorize`, or STRATA_EVALUATOR_MODEL for the stop hook",
     "serve --reload": "`serve` alone, which reads the fleet and the ledger as they change",
     "validate --config": "`validate` alone, which checks .strata/fleet.yaml",

@@ -92,7 +92,7 @@ class Shown(Detail, kw_only=True):
             )
 
 
-class ShownReceipt(Receipted, kw_only=True):
+class ShownReceipt(Receipted, frozen=True, kw_only=True):
     cited_by: list[str]
     signed: list[Signed]
 

@@ -11,9 +11,7 @@ from strata.model.errors import plural
 from strata.model.input import about
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
-from strata.ops.upkeep.readership import Counted, Sessions, Told, Unfed, counted, ranked
-from strata.ops.upkeep.readership import last_write as last_write
-from strata.ops.upkeep.readership import readership as readership
+from strata.ops.upkeep.readership import Counted, Sessions, Told, Unfed, counted, ranked, readership
 from strata.store import activity, usage
 from strata.store.reading import Reading
 from strata.store.where import equal
