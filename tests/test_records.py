@@ -199,7 +199,7 @@ def test_status_only_opens_settles_or_rejects(repo):
     assert repo.refused("status", risk, "open")["code"] == "ended"
     types = [event["type"] for event in repo("log", risk)["events"]]
     assert types == ["retire", *["status"] * 4, "admission", "record"]
-    assert repo.operator("retire", risk, "--undo")["standing"] == "open"
+    assert repo.operator("retire", risk, "--undo")["standing"] == "current"
 
 
 def test_an_answer_settles_a_question_and_can_be_found(repo):
