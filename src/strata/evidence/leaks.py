@@ -41,7 +41,7 @@ def confine(
     roots = sorted((root, *others), key=lambda path: -len(str(path)))  # one may lie in another
 
     def ours(entry: str) -> Path | None:
-        path = Path(entry).resolve()
+        path = Path(os.path.realpath(entry))
         holder = next((each for each in roots if path.is_relative_to(each)), root)
         same = root / path.relative_to(holder) if holder != root else None
         return same if same and (same.exists() or same.with_suffix(".py").exists()) else None

@@ -203,7 +203,7 @@ class Rerunner:
         if any((self._root / p).exists() for p in self._git.paths("ls-files", "-z", "--", *paths)):
             return bool(dotted)
         source = self._source(receipt)
-        return bool(source and self._git.paths("diff", "-z", "--name-only", source, "--", *paths))
+        return bool(source and self._git.text("diff-index", "--name-only", source, "--", *paths))
 
 
 def _again(runs: int, once: bool, seconds: float) -> bool:
@@ -224,5 +224,5 @@ def _lacking(job: Job, root: Path) -> str | None:
 
 def _folder(root: Path, name: str) -> Path | None:
     """The name comes from the ledger, and must not lead out of the project."""
-    folder = (root / name).resolve() if name.isprintable() else None
-    return folder if folder and folder.is_relative_to(root) and folder.is_dir() else None
+    folder = Path(os.path.realpath(root / name)) if name.isprintable() else None
+    return folder if folder and folder.is_relative_to(root) and os.path.isdir(folder) else None

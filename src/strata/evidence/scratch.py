@@ -39,7 +39,8 @@ class Scratch:
     def borrow_dependencies(self) -> None:
         for path in filter(_DEPENDENCIES.search, self._ignored):
             target = self.root / path
-            if target.parent.resolve().is_relative_to(self.root) and not os.path.lexists(target):
+            inside = Path(os.path.realpath(target.parent)).is_relative_to(self.root)
+            if inside and not os.path.lexists(target):
                 with suppress(OSError):
                     self._mirror(str(self._origin.root / path), str(target))
 
@@ -66,7 +67,7 @@ class Scratch:
                         os.symlink(entry.path, copy)
 
     def _changed_manifest(self) -> str | None:
-        changed = self._origin.paths("diff", "-z", "--name-only", "--no-renames", self._source)
+        changed = self._origin.paths("diff-index", "-z", "--name-only", self._source, "--")
         changed += self._origin.paths("ls-files", "-z", "--others", "--exclude-standard")
         return next((p for p in changed if _MANIFESTS.search(p) and not self._same(p)), None)
 
@@ -96,7 +97,10 @@ def checkout(origin: Repository, source: str, commit: str | None) -> Iterator[Sc
     with tempfile.TemporaryDirectory(prefix="strata-", ignore_cleanup_errors=True) as folder:
         root = Path(folder).resolve() / origin.root.name
         clone = ("clone", "-q", "--shared", "--no-checkout", str(origin.common), str(root))
-        made = git.run(Path(folder), *clone) is not None
+        made = git.run(Path(folder), "-c", "clone.rejectShallow=false", *clone) is not None
+        if made:  # git ignores `--shared` for a shallow origin, and fetches only its branches
+            alternates = root / ".git/objects/info/alternates"
+            alternates.write_bytes(os.fsencode(origin.common / "objects") + b"\n")
         if made and commit and trees.is_object_id(commit):  # for whatever asks git for a version
             git.run(root, "update-ref", "--no-deref", "HEAD", commit)
         if not made or git.run(root, "read-tree", "--reset", "-u", source) is None:

@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -21,6 +22,13 @@ from strata.store.git import Repository
 
 _KEPT = "refs/strata/trees"
 _COMMITS_SEARCHED, _MOST_IGNORED = 5000, 200
+# Each `--no` undoes a setting that the user may have, and that would change what is printed.
+_GREP = (
+    "grep --untracked -h -o -I -F -w --no-color --no-line-number --no-column"
+    " --no-recurse-submodules"
+)
+# For the temporary index. In a sparse checkout, git would not add a file outside the cone.
+_SETTINGS = "-c core.splitIndex=false -c core.safecrlf=false -c core.sparseCheckout=false"
 _CACHES = re.compile(r"(?:^|/)(?:__pycache__|\.\w*cache|\.hypothesis|\.DS_Store|\.coverage)(?:/|$)")
 
 
@@ -68,20 +76,9 @@ def mentioned(root: Path, paths: list[str]) -> list[str]:
     if not names:
         return []
     patterns = (word for name in set(names.values()) for word in ("-e", name))
-    search = (
-        "grep",
-        "--untracked",
-        "-h",
-        "-o",
-        "-I",
-        "-F",
-        "-w",
-        *patterns,
-        "--",
-        ":!*ignore",
-        ":!*.md",
-    )
-    found = set(os.fsdecode(git.run(root, *search, f":!{FOLDER}", seconds=10) or b"").splitlines())
+    where = ("--", ":!*ignore", ":!*.md", f":!{FOLDER}")
+    output = git.run(root, *_GREP.split(), *patterns, *where, seconds=10)
+    found = set(os.fsdecode(output or b"").splitlines())
     return [path for path, name in names.items() if name in found]
 
 
@@ -98,25 +95,43 @@ def _write_tree(repository: Repository, *, store: bool) -> tuple[str | None, lis
     with tempfile.TemporaryDirectory(prefix="strata-index-") as folder:
         variables = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
         if not store:
+            # Quoted, since this is a list, and a colon in the path would divide it.
+            objects = re.sub(r'["\\]', r"\\\g<0>", str(repository.common / "objects"))
             variables["GIT_OBJECT_DIRECTORY"] = folder
-            variables["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(repository.common / "objects")
+            variables["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = f'"{objects}"'
         # With a newer mtime, git would trust entries that it knows to be racily clean.
         with suppress(FileNotFoundError):
             shutil.copy2(repository.own / "index", variables["GIT_INDEX_FILE"])
 
-        def run(*arguments: str) -> bytes | None:
-            settings = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
-            return git.run(repository.root, *settings, *arguments, variables=variables)
+        def run(*arguments: str, stdin: bytes = b"") -> bytes | None:
+            words = (*_SETTINGS.split(), *arguments)
+            return git.run(repository.root, *words, stdin=stdin, variables=variables)
 
+        for option, paths in _adjustments(repository.root, run("ls-files", "-z", "-v")).items():
+            run("update-index", option, "-z", "--stdin", stdin=os.fsencode("\0".join(paths)))
         add = ("add", "-A", "--", ".", f":(exclude){FOLDER}")
         if run(*add) is None:  # a repository inside, with no commit yet, cannot be added
             others = repository.paths("ls-files", "-z", "--others", "--exclude-standard")
             inner = [f":(exclude,literal){path}" for path in others if path.endswith("/")]
             if not inner or run(*add, *inner) is None:
                 return None, []
-        run("rm", "-r", "-q", "-f", "--cached", "--ignore-unmatch", "--", FOLDER)
         files = [] if store else (run("ls-files", "-z", "--stage") or b"").split(b"\0")
         return (run("write-tree") or b"").decode().strip() or None, files
+
+
+def _adjustments(root: Path, listing: bytes | None) -> dict[str, list[str]]:
+    """The paths for each option of `update-index`: the base goes, and no edit is overlooked."""
+    found = defaultdict(list)
+    for row in filter(None, os.fsdecode(listing or b"").split("\0")):
+        tag, path = row[0], row[2:]
+        if path.partition("/")[0] == FOLDER:
+            found["--force-remove"].append(path)
+            continue
+        if tag.islower():
+            found["--no-assume-unchanged"].append(path)
+        if tag in "Ss" and os.path.lexists(root / path):
+            found["--no-skip-worktree"].append(path)
+    return found
 
 
 def _trees_of(repository: Repository, commits: list[str]) -> Iterator[tuple[str, str]]:
@@ -146,7 +161,7 @@ class Finder:
 
     @cached_property
     def _history(self) -> dict[str, str]:
-        starts = ["HEAD"] * bool(self._git.tip("HEAD")) + self._tips
+        starts = filter(None, (self._git.tip("HEAD"), *self._tips))
         listed = self._git.text("rev-list", f"-{_COMMITS_SEARCHED}", "--branches", *starts) or ""
         return dict(_trees_of(self._git, listed.split()))
 

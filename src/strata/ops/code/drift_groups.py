@@ -107,5 +107,6 @@ def _described(change: diffs.Change) -> str:
 def _cause(context: Context, file: str, base: str | None) -> str:
     if not (base and (git := context.checkout.repository)):
         return ""
-    last = git.text("log", "-1", "--format=%h %s", f"{base}..HEAD", "--", f":(literal){file}")
+    log = ("log", "-1", "--no-show-signature", "--format=%h %s")
+    last = git.text(*log, f"{base}..HEAD", "--", f":(literal){file}")
     return f", last in {lines.quoted(last, 80)}" if last else ", not committed"
