@@ -239,6 +239,15 @@ def test_replacing_the_tests_with_empty_ones_does_not_verify(project, names):
     assert project.state(key, other) == ("evidenced", ["regressed"])
 
 
+@pytest.mark.parametrize("dodge", ["return\n        ", "if not self:\n            "])
+def test_a_test_that_no_longer_reaches_its_assertions_does_not_verify(project, dodge):
+    key, other = squashed(project)
+    other.write("calc.py", BROKEN)
+    other.write("test_calc.py", TESTS.replace("self.assertEqual", f"{dodge}self.assertEqual"))
+    found = other("verify", key, *ALLOW, status=1)
+    assert found["verdict"] == "inconclusive" and "no longer assert" in found["reason"]
+
+
 def test_a_missing_dependency_is_inconclusive(project, tmp_path):
     (tmp_path / "site").mkdir()
     (tmp_path / "site" / "needed.py").touch()
