@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated
 
 from msgspec import Struct
@@ -9,16 +10,19 @@ from msgspec import Struct
 from strata.briefs import lines
 from strata.briefs.views import View
 from strata.model.errors import StrataError, plural
-from strata.model.events import Author, short
+from strata.model.events import Author, Damaged, short
 from strata.model.input import SESSION, about
 from strata.model.records import Record
+from strata.model.sessions import is_nameless
 from strata.ops.context import Context
 from strata.ops.detail import tainted_by
 from strata.ops.registry import Request, operation
-from strata.store import activity, deliveries
+from strata.store import activity, deliveries, ledger
+from strata.store.checkout import LEDGER
 from strata.store.deliveries import Delivery
+from strata.store.git import Repository
 from strata.store.reading import Reading
-from strata.store.where import OLDEST, Where, equal, twins_of
+from strata.store.where import OLDEST, Where, among, equal, twins_of
 
 _SHOWN = 20
 
@@ -164,36 +168,53 @@ def sessions_told(
 
 
 def _filed_after(reading: Reading, past: Delivery) -> list[Record]:
-    """Some harnesses give their hooks a session id, and their shell and MCP server none."""
-    nameless = Where("r.session IS NULL OR r.session LIKE 'mcp-%'") & equal("branch", past.branch)
-    nameless &= Where("r.human = ?", (past.reader.is_operator,))
-    session = past.reader.session
-    theirs = equal("session", session) | nameless if session else nameless
-    found = reading.records(theirs & Where("r.at > ?", (past.at,)), OLDEST)
+    """Under its id; or under none, by the same user and harness on the same branch."""
+    reader, later = past.reader, Where("r.at > ?", (past.at,))
+    session, token = reader.session, (reader.session or "").partition(":")[0]
+    theirs = equal("session", session) if session else Where("0")
+    if not (session and is_nameless(session)):
+        named = (row[0] for row in reading.values("DISTINCT r.session", later) if row[0])
+        made_up = [name for name in named if is_nameless(name) or is_nameless(name, token)]
+        nameless = equal("session", None) | among("session", made_up)
+        theirs |= nameless & equal("branch", past.branch)
     return [
         record
-        for record in found
-        if (session and record.author.session == session)
-        or (
-            record.author.harness == past.reader.harness
-            and not (session or "").startswith("mcp-")
-            and record.author.user == past.reader.user
-        )
+        for record in reading.records(theirs & later, OLDEST)
+        if (session and record.author.session == session) or _who(record.author) == _who(reader)
     ]
+
+
+def _who(author: Author) -> tuple[str | None, ...]:
+    return author.type, author.user, author.harness
 
 
 def _unseen(
     context: Context, reading: Reading, record: Record, given: list[Delivery]
 ) -> list[Unseen]:
-    if record.base != "project" or not context.checkout.clone:
+    if record.base != "project" or not (git := context.checkout.repository):
         return []
-    here = {past.id for past in given}
+    since = reading.events(equal("base", "project") & Where("e.at >= ?", (record.at,)))
+    # Where .git is read-only the clone keeps no copy of a write, so other signs have to do.
+    others = [held.event for held in since if not held.clone]
+    told, here = {past.id for past in given}, _untracked(git) if others else set()
+    here |= {event.id for event in others if any(t.id in told for t in event.terms.told)}
+    own = {past.reader.session for past in given}
+    own |= {event.author.session for event in others if event.id in here}
     branches: dict[str | None, set[str]] = defaultdict(set)
     sessions: dict[str | None, set[str]] = defaultdict(set)
-    for held in reading.events(equal("base", "project") & Where("e.at >= ?", (record.at,))):
-        event = held.event
-        if not held.clone and not any(told.id in here for told in event.terms.told):
-            branches[event.author.user].update(filter(None, [event.branch]))
-            sessions[event.author.user].update(filter(None, [event.author.session]))
+    for event in others:
+        user, session = event.author.user, event.author.session
+        if event.id not in here and not (session and session in own):
+            branches[user].update(filter(None, [event.branch]))
+            sessions[user].update(filter(None, [session]))
     users = sorted(branches, key=lambda user: user or "")
     return [Unseen(user, sorted(branches[user]), sorted(sessions[user])) for user in users]
+
+
+def _untracked(git: Repository) -> set[str]:
+    """The ids of the events that cannot have come through git."""
+    found: set[str] = set()
+    for file in filter(ledger.is_read, git.paths("ls-files", "-z", "--others", "--", LEDGER)):
+        with suppress(Damaged):
+            found.update(event.id for _, event in ledger.sound(ledger.read(git.root / file)))
+    return found
