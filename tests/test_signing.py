@@ -6,7 +6,6 @@ import os
 import shutil
 import stat
 import sys
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -16,8 +15,6 @@ from securesystemslib.exceptions import VerificationError
 from securesystemslib.signer import SSlibKey
 
 import strata
-from strata.ops.context import Caller, Context
-from strata.ops.proof import keys
 
 ME = OPERATOR | {"user": "test@example.com"}
 NOTE = {"kind": "note", "authority": "context", "standing": "current"}
@@ -36,22 +33,19 @@ def require_signatures(place):
     place.write(".strata/config.toml", "version = 1\nrequire_signed_operators = true\n")
 
 
-@pytest.fixture
-def asking(repo, monkeypatch):
-    """Calls a function of `ops.proof.keys` as `show` and the exporters do."""
-    monkeypatch.setenv("STRATA_HOME", repo.env["STRATA_HOME"])
-
-    def ask(function, target):
-        context = Context(Caller(repo.path, repo.env, datetime.now(UTC)))
-        try:
-            return function(context, target)
-        finally:
-            context.close()
-
-    return ask
+def envelopes(place, target):
+    """Those in the in-toto export that have this subject."""
+    found = place("export", "--format", "in-toto")["attestations"]
+    subject = {"digest": {"sha256": target}}
+    signed = (line for line in found if "payload" in line)
+    return [x for x in signed if subject in json.loads(base64.b64decode(x["payload"]))["subject"]]
 
 
-def test_securesystemslib_verifies_records_and_receipts(repo, asking):
+def statuses(place, target):
+    return sorted(signed["status"] for signed in place("show", target)["signed"])
+
+
+def test_securesystemslib_verifies_records_and_receipts(repo):
     key = repo("keygen")
     listed = json.loads((repo.path / key["public_file"]).read_text())
     public = SSlibKey(key["id"], "ed25519", "ed25519", {"public": listed["public"]})
@@ -59,18 +53,15 @@ def test_securesystemslib_verifies_records_and_receipts(repo, asking):
     receipt = repo.using(STRATA_SIGN="1")("run", "--", sys.executable, "-c", "")["id"]
     assert len(repo.ledger()) == 2  # each is in the write that it signs
     for target in (record, receipt):
-        given = asking(keys.envelope_of, target)
+        (given,) = envelopes(repo, target)
         envelope = Envelope.from_dict(json.loads(json.dumps(given)))
         assert list(envelope.verify([public], 1)) == [key["id"]]
-        statement = json.loads(base64.b64decode(given["payload"]))
-        assert {"digest": {"sha256": target}} in statement["subject"]
         envelope.payload = envelope.payload.replace(target.encode(), b"0" * 64)
         with pytest.raises(VerificationError):
             envelope.verify([public], 1)
-    assert asking(keys.envelope_of, repo.note("Unsigned")) is None
-    assert [signed.render() for signed in asking(keys.signed_by, record)] == [
-        f"record, admission by agent codex of test@example.com, key {key['id'][:12]}"
-    ]
+    assert envelopes(repo, repo.note("Unsigned")) == []
+    said = f"record, admission by agent codex of test@example.com, key {key['id'][:12]}"
+    assert said in repo.run("show", record).stdout
     assert repo("show", record)["trust"] == "asserted"
     assert key["id"][:12] in repo.run("show", receipt).stdout
     assert codes(repo, status=0, level="warnings") == []
@@ -125,7 +116,7 @@ def test_an_agent_cannot_use_an_operators_key(repo):
     assert signatures(repo) == []
 
 
-def test_a_signature_vouches_only_for_its_own_events_and_author(repo, asking):
+def test_a_signature_vouches_only_for_its_own_events_and_author(repo):
     from strata.evidence.signing import Signer
 
     key, record = repo("keygen"), repo.note("Signed", "--sign")
@@ -139,12 +130,24 @@ def test_a_signature_vouches_only_for_its_own_events_and_author(repo, asking):
     forge(repo, "signature", by=ME, terms=terms | {"signature": "é!"}, target=forged, signs=forged)
     for command in ("validate", "check"):
         assert sorted(codes(repo, command)) == [*["bad_signature"] * 3, "unsigned"]
-    assert sorted(s.status for s in asking(keys.signed_by, forged)) == ["bad", "bad", "wrong-key"]
-    assert asking(keys.envelope_of, forged) is None
-    assert asking(keys.envelope_of, record)
+    assert statuses(repo, forged) == ["bad", "bad", "wrong-key"]
+    assert envelopes(repo.operator, record) and not envelopes(repo.operator, forged)
 
 
-def test_a_signature_outlives_redaction(repo, asking):
+def test_a_signature_may_be_in_either_alphabet_of_base64(repo):
+    from strata.evidence.signing import Signer
+
+    signer = Signer(Path(repo.operator("keygen")["private_file"]))
+    signature = ""
+    while not set(signature) & set("+/"):
+        record = repo.operator.note(f"After {signature}"[:14])
+        signature = signer.sign([record])
+    terms = {"key": signer.id, "signature": signature.replace("+", "-").replace("/", "_")}
+    forge(repo, "signature", by=ME, terms=terms, target=record, signs=record)
+    assert statuses(repo, record) == ["good"]
+
+
+def test_a_signature_outlives_redaction(repo):
     repo.operator("keygen")
     require_signatures(repo)
     repo.commit()
@@ -152,7 +155,7 @@ def test_a_signature_outlives_redaction(repo, asking):
     record = other.operator.note("Names Initech")
     repo.operator("redact", record)
     assert files_holding("Initech", repo.path) == files_holding("Initech", other.path) == []
-    assert [signed.status for signed in asking(keys.signed_by, record)] == ["good", "good"]
+    assert statuses(repo, record) == ["good", "good"]
     for place in (repo, other):
         assert place("validate")["errors"] == place("check")["errors"] == []
     files = repo.ledger()
@@ -237,12 +240,12 @@ def test_key_files_as_editors_save_them_and_as_they_break(repo):
     assert "twin.json" in repo("validate", status=1)["errors"][0]["message"]
 
 
-def test_the_api_signs_and_a_private_signature_stays_private(repo, asking, monkeypatch):
+def test_the_api_signs_and_a_private_signature_stays_private(repo, monkeypatch):
     monkeypatch.setenv("STRATA_SIGN", "1")
     memory = strata.open(repo.path, harness="codex", user="a@example.com")
     memory.keygen()
     record = memory.claim("note", "Mine", private=True).id
-    assert [signed.status for signed in asking(keys.signed_by, record)] == ["good"]
+    assert statuses(repo, record) == ["good"]
     assert repo.ledger() == []
 
 

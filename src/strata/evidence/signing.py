@@ -122,7 +122,8 @@ def _matches(key: PublicKey, signature: str, ids: list[str]) -> bool:
 
     try:
         public = Ed25519PublicKey.from_public_bytes(bytes.fromhex(key.public))
-        public.verify(base64.b64decode(signature, validate=True), _signed_bytes(ids))
+        standard = signature.replace("-", "+").replace("_", "/")  # DSSE allows either alphabet
+        public.verify(base64.b64decode(standard, validate=True), _signed_bytes(ids))
     except (InvalidSignature, ValueError):
         return False
     return True

@@ -94,7 +94,7 @@ def _wanted(context: Context, request: Allow) -> list[tuple[tuple[str, ...], str
         named = [commands.split(text) for text in filter(None, [record.content.check])]
         named += map(list, contracts.commands_of(record))
         found += [(receipt.command, receipt.folder) for receipt in receipts]
-        found += [(tuple(words), ".") for words in named]
+        found += [(commands.portable(words, context.checkout.root), ".") for words in named]
         if not (receipts or named):
             raise StrataError("not_found", f"{record.name} has no command to run. Name another.")
     return list(dict.fromkeys(found))

@@ -83,13 +83,11 @@ class Checker:
 
     def verify(self, record: Record) -> Finding:
         cited = self.receipts(record)
-        runs = [self.rerunner.verify(self._job(c)) for c in cited]
-        return _together(cited, runs)
+        return _together(cited, [self.rerunner.verify(self._job(each)) for each in cited])
 
     def recheck(self, record: Record) -> Finding:
         cited = self.receipts(record)
-        runs = [self.rerunner.recheck(self._job(c)) for c in cited]
-        return _together(cited, runs)
+        return _together(cited, [self.rerunner.recheck(self._job(each)) for each in cited])
 
     def file(self, record: Record, finding: Finding, note: str | None = None) -> Record:
         today = self.rerunner.today

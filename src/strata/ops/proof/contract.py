@@ -25,8 +25,6 @@ from strata.ops.proof.notes import note_of
 from strata.ops.registry import Request, operation
 from strata.store.where import LIVE, equal
 
-__all__ = ["file_contract", "find_contract", "standing_of"]
-
 
 class Create(Agreed, kw_only=True):
     title: Annotated[str, about("The work, in one sentence", positional=True)]

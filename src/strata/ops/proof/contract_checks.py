@@ -15,7 +15,6 @@ from strata.model.errors import StrataError, UsageError
 from strata.model.events import short
 from strata.model.input import about
 from strata.model.records import Record
-from strata.ops.citing import find_receipt
 from strata.ops.context import Context
 from strata.ops.proof.gate import Gate
 from strata.ops.proof.run import Finished, Run, take_receipt
@@ -107,7 +106,7 @@ def try_all(context: Context, contract: Record, allow: Sequence[str], seconds: i
     for check in sorted(checks, key=lambda check: check.kind != COMMAND):
         if check.kind == COMMAND:
             trial.receipts.append(_run(context, contract, check, seconds))
-            why = find_receipt(context.unfiltered(), trial.receipts[-1].id).receipt.shortfall
+            why = trial.receipts[-1].shortfall
         else:
             why = _absence(context, check)
         trial.unmet += [{"check": check.stored, "why": why}] if why else []
@@ -134,7 +133,7 @@ def _run(context: Context, contract: Record, check: Check, seconds: int | None) 
     finished = take_receipt(context, request, ".")
     if finished.stopped in ("interrupted", "unstarted"):
         why = "was interrupted" if finished.stopped == "interrupted" else "did not start"
-    elif tuple(finished.command) != check.words:
+    elif finished.command != check.words:
         why = "holds a secret, which its receipt masks"
     else:
         return finished

@@ -189,20 +189,15 @@ class Signed(Struct, frozen=True):
         return f"no: the signature on {acts} {signing.FAULTS[self.status]}"
 
 
-def _checks(context: Context, target: str) -> tuple[dict[str, Event], list[signing.Checked]]:
+def signed_by(context: Context, target: str) -> list[Signed]:
+    """The signatures on a record or a receipt, given its full id, and on the changes to it."""
     index = context.store.index
     family = [held for _, held in families.of(index, target)]
     events = {held.event.id: held.event for held in family}
-    if not (signatures := list(filter(signing.is_signature, events.values()))):
-        return events, []
+    if not any(map(signing.is_signature, events.values())):
+        return []
     pinned = index.pinned_root(target) if any(h.base == "pinned" for h in family) else None
-    known = keys.on_disk(pinned or context.checkout.root).keys
-    return events, [signing.check(signature, events, known) for signature in signatures]
-
-
-def signed_by(context: Context, target: str) -> list[Signed]:
-    """The signatures on a record or a receipt, given its full id, and on the changes to it."""
-    events, checks = _checks(context, target)
+    checks = signing.check_all(events, keys.on_disk(pinned or context.checkout.root).keys)
     return [
         Signed(
             *(c.signature.id, c.signature.terms.key, c.key.owner if c.key else None),
@@ -212,9 +207,3 @@ def signed_by(context: Context, target: str) -> list[Signed]:
         )
         for c in checks
     ]
-
-
-def envelope_of(context: Context, target: str) -> dict[str, object] | None:
-    """The DSSE envelope in which a record's or a receipt's author signed it, if they did."""
-    good = (c for c in _checks(context, target)[1] if c.status == signing.GOOD)
-    return next((signing.envelope(c.signature) for c in good if target in c.signs), None)

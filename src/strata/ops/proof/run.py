@@ -1,12 +1,10 @@
 """Running a command, and filing its receipt."""
 
 import os
-import shlex
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from strata.briefs import lines
@@ -38,42 +36,22 @@ class Run(Request, kw_only=True):
     private: Annotated[bool, about("Keep the receipt in this clone", mcp=False)] = False
 
 
-class Receipted(Struct, kw_only=True):
+class Receipted(Receipt, frozen=True, kw_only=True, omit_defaults=False):
     """A receipt, as `run` and `show` give it."""
 
     id: str
     at: str
     author: Author
     base: str
-    command: list[str]
-    folder: str
-    exit: int
-    assurance: str
-    milliseconds: int
-    stopped: str | None
-    runner: str | None
-    passed: int | None
-    failed: int | None
-    skipped: int | None
-    tests: dict[str, list[str]]
-    stdout: str
-    stderr: str
-    tree: str | None
-    commit: str | None
-    dirty: bool
-    rerun: bool
 
     @classmethod
     def of(cls, event: Event, base: str, receipt: Receipt, **more: Any) -> Self:
-        given: dict[str, Any] = asdict(receipt) | {"command": list(receipt.command)}
-        del given["assertions"], given["junit"], given["ignored"]
+        # The sketch is kilobytes of hashes that tell a reader nothing, so it is left out.
+        given: dict[str, Any] = asdict(receipt) | {"assertions": msgspec.UNSET}
         return cls(id=event.id, at=event.at, author=event.author, base=base, **given, **more)
 
     def headline(self) -> str:
-        proof = Proof(
-            *(self.id, shlex.join(self.command), self.folder, self.exit),
-            *(self.passed, self.failed, self.assurance, self.rerun),
-        )
+        proof = replace(Proof.of(self.id, self), failures=())  # `output` lists those
         stopped = f", {lines.word(self.stopped)}" if self.stopped else ""
         return f"Receipt [{short(self.id)}]: {lines.proof(proof)}{stopped}."
 
@@ -85,7 +63,7 @@ class Receipted(Struct, kw_only=True):
         return found
 
 
-class Finished(Receipted, kw_only=True):
+class Finished(Receipted, frozen=True, kw_only=True):
     streamed: bool
 
     @property
