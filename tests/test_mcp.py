@@ -2,9 +2,12 @@
 
 import asyncio
 import json
+import os
 import re
 import shutil
 import subprocess
+import sys
+import time
 from contextlib import asynccontextmanager
 
 import pytest
@@ -237,6 +240,7 @@ def test_every_request_is_answered_however_bad_and_the_server_carries_on(repo):
         return json.dumps(message).encode().replace(b'"TITLE"', title)
 
     modern = {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}
+    current = dict.fromkeys(modern, "2026-07-28")
     cases = [
         (b"not json", None, -32700),
         (b"[]", None, -32600),
@@ -251,9 +255,15 @@ def test_every_request_is_answered_however_bad_and_the_server_carries_on(repo):
         (raw(8, b"[" * 5000 + b"]" * 5000), 8, -32700),
         (raw(9, b'"' + b"x" * 3_000_000 + b'"'), 9, -32600),
         (b'{"id": "\xff", "method": "ping"}', None, -32700),
-        (b"\xef\xbb\xbf" + json.dumps(request("ping", 0)).encode() + b"\r", 0, None),
+        (b"\xef\xbb\xbf" + json.dumps(request("tools/list", 0)).encode() + b"\r", 0, None),
+        (raw(-(10**18), b'"\xff"'), -(10**18), -32700),
+        (b'{"params": {"id": 1, "x": "\xff"}, "id": "a b", "method": "m"}', "a b", -32700),
+        (raw(None, b'"Nobody could be told"'), None, -32600),
+        (raw(True, b'"Nor here"'), None, -32600),
+        (request("tools/list", 12, _meta=modern | current), 12, -32602),  # with no capabilities
     ]
     unanswered = (b"", {"jsonrpc": "2.0", "method": "notifications/cancelled"}, {"result": {}})
+    unanswered += (request("notifications/initialized", None),)
     batch = [request("ping", 10), unanswered[1], request("ping", 11)]
     *replies, batched, misspelt = exchange(
         repo, *unanswered, *(case[0] for case in cases), batch, call("search", qeury="x")
@@ -264,6 +274,50 @@ def test_every_request_is_answered_however_bad_and_the_server_carries_on(repo):
     assert [reply["id"] for reply in batched] == [10, 11]
     assert "Did you mean 'query'" in text(misspelt, failed=True)
     assert repo.ledger() == []
+
+
+def test_a_path_that_is_not_utf_8_does_not_end_the_server(folder):
+    try:
+        (odd := folder.path / os.fsdecode(b"caf\xe9")).mkdir()
+    except (OSError, UnicodeError):
+        pytest.skip("This file system has no such names.")
+    replies = exchange(folder.at(odd), call("brief"), request("tools/list", 2))
+    assert "caf?" in text(replies[0], failed=True) and replies[1]["result"]["tools"]
+
+
+def test_a_command_holds_up_no_ping_and_what_is_cancelled_gets_no_answer(repo):
+    waits = "import os, time; open('../began', 'w')\n"
+    waits += "while not os.path.exists('../end'): time.sleep(0.02)"
+    command = [sys.executable, repo.write("../waits.py", waits).resolve().as_posix()]
+    repo.operator("allow", "--", *command)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([STRATA, "mcp"], cwd=repo.path, env=repo.env, **pipes) as server:
+
+        def ask(*messages):
+            print(*map(json.dumps, messages), sep="\n", file=server.stdin, flush=True)
+            return json.loads(server.stdout.readline())
+
+        def cancel(id):
+            return {
+                "jsonrpc": "2.0",
+                "method": "notifications/cancelled",
+                "params": {"requestId": id},
+            }
+
+        try:
+            queued = call("claim", kind="note", title="Never mind") | {"id": 2}
+            assert ask(call("run", command=command), queued, request("ping", 3))["id"] == 3
+            for _ in range(6000):
+                if (repo.path / "../began").exists():
+                    break
+                time.sleep(0.02)
+            assert ask(request("ping", 4))["id"] == 4
+            listed = ask(cancel(2), cancel(1), call("catalog") | {"id": 5})
+            assert (listed["id"], text(listed)) == (5, "No records.")
+        finally:
+            repo.write("../end", "")
+        assert server.communicate()[0] == ""
+    assert [file.name.partition("-")[0] for file in repo.ledger()] == ["receipt"]
 
 
 def test_a_running_server_sees_a_new_base_and_other_writers(folder):

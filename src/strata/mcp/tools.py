@@ -86,6 +86,7 @@ def result(reply: Reply | StrataError) -> dict[str, Any]:
     else:
         notes = (f"Note: {notice}" for notice in reply.notices)
         text, failed = "\n".join((reply.result.render(), *notes)), not reply.ok
+    text = text.encode(errors="replace").decode()  # a path need not be UTF-8
     return {"content": [{"type": "text", "text": text}], "isError": failed}
 
 
@@ -103,8 +104,8 @@ def _worktree(home: Path, given: object) -> Path:
 
     if not given:
         return home
-    if not isinstance(given, str) or "\0" in given:
-        raise StrataError("bad_input", "`cwd` must be a folder's path.")
+    if not (isinstance(given, str) and os.path.isdir(home / given)):
+        raise StrataError("bad_input", f"`cwd` is {given!r}, which is no folder. Check the path.")
     ours, theirs = Checkout.around(home), Checkout.around(home / given)
     is_project = ours.repository or ours.settings("config.toml")
     if is_project and (ours.clone or ours.root) != (theirs.clone or theirs.root):
