@@ -210,6 +210,10 @@ def test_it_tells_when_a_hook_last_brought_a_harness_its_brief(repo):
 
 def test_what_keeps_memory_from_being_read_is_a_finding_not_a_crash(repo):
     assert "Did you mean 'project'?" in wiring(repo.agent("projct"), status=1)["binding"]["fix"]
+    settings = repo.write(f"{repo.env['STRATA_HOME']}/config.toml", "not toml [")
+    found = wiring(repo, status=1)
+    assert [name for name in found if found[name]["state"] == "failed"] == ["model"]
+    settings.unlink()
     repo.write(".strata/fleet.yaml", "scopes: [")
     assert wiring(repo, status=1)["fleet"]["state"] == "failed"
     repo.write(".strata/config.toml", "version = 99")

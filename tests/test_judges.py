@@ -243,6 +243,14 @@ def test_a_supersession_waits_for_admission(api, model):
     assert state(api, old)[2] == "superseded"
 
 
+def test_a_decision_is_read_in_any_case_and_no_other_word_is_one(api, model):
+    model.play(says("Context"), says("maybe"))
+    assert [state(api, api.note(title)) for title in ("Ducks swim", "Owls hoot")] == [
+        ADMITTED,
+        WAITING,
+    ]
+
+
 def test_a_conflict_is_marked_and_nothing_is_rewritten_or_retired(api, model):
     old = api.operator.note("Packages are installed with npm from the mirror", "--scope", "api")
     reason = 'Earlier: "installed with npm from the mirror". Token ghp_' + "a1B2c3" * 6

@@ -4,6 +4,8 @@ The SDKs do not check what comes back, and a compatible server may send anything
 decoded here.
 """
 
+import os
+import re
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -16,13 +18,15 @@ if TYPE_CHECKING:
 
 # Given no key at all, an SDK would look for one in the environment and on disk.
 _NO_KEY = "none"
+REPLY_TOKENS = 4096  # thinking counts towards it, and many models think unasked
+# OpenAI's reasoning models refuse `max_tokens`, and Ollama knows no other name for it.
+_REASONING = r"(?:ft:)?(?:gpt-[5-9]|o\d)"
 
 
 class Question(Struct, frozen=True):
     system: str
     text: str
     schema: dict[str, Any]
-    most_tokens: int
 
 
 class Tokens(Struct, frozen=True):
@@ -32,9 +36,16 @@ class Tokens(Struct, frozen=True):
 
 class Completion(Struct, frozen=True):
     text: str
-    refused: bool
-    cut_short: bool
+    fault: str | None  # refused, cut_short or malformed; its text is then no answer
     tokens: Tokens | None
+
+
+# By each API's reason for stopping.
+_FAULTS = {
+    **dict.fromkeys(("refusal", "content_filter"), "refused"),
+    **dict.fromkeys(("max_tokens", "model_context_window_exceeded", "length"), "cut_short"),
+    "schema_enforcement_failed": "malformed",
+}
 
 
 class _Block(Struct):
@@ -80,9 +91,25 @@ def _text(blocks: str | list[_Block] | None) -> str:
 
 
 def _tokens(usage: dict[str, Any] | None, output: str, *inputs: str) -> Tokens | None:
-    counts = {name: n for name, n in (usage or {}).items() if isinstance(n, int) and n > 0}
+    counts = {name: n for name, n in (usage or {}).items() if type(n) is int and 0 < n < 1e9}
     found = Tokens(sum(counts.get(name, 0) for name in inputs), counts.get(output, 0))
     return found if found.input or found.output else None
+
+
+def _http(endpoint: Endpoint, key_header: str, prefix: str) -> dict[str, Any]:
+    """Settings for an SDK's HTTP client, so that nothing goes to a host that it is not meant for.
+
+    A redirect would take the key and the text along. And each SDK adds headers from the vendor's
+    variables, which often hold a gateway's credentials.
+    """
+
+    def strip(request: Any) -> None:
+        added = os.environ.get(f"{endpoint.api.upper()}_CUSTOM_HEADERS", "").split("\n")
+        for line in (*added, "OpenAI-Organization", "OpenAI-Project"):
+            request.headers.pop(line.partition(":")[0].strip(), None)
+        request.headers[key_header] = prefix + (endpoint.key or _NO_KEY)
+
+    return {"follow_redirects": False, "event_hooks": {"request": [strip] * endpoint.apart}}
 
 
 def anthropic(endpoint: Endpoint, question: Question) -> Completion:
@@ -94,24 +121,19 @@ def anthropic(endpoint: Endpoint, question: Question) -> Completion:
         base_url=endpoint.url,
         timeout=endpoint.timeout,
         max_retries=0,
-        # A redirect would take the key and the text to a host that the user did not name.
-        http_client=anthropic.DefaultHttpxClient(follow_redirects=False),
+        http_client=anthropic.DefaultHttpxClient(**_http(endpoint, "X-Api-Key", "")),
     ) as client:
         response = client.messages.with_raw_response.create(
             model=endpoint.model,
-            max_tokens=question.most_tokens,
+            max_tokens=REPLY_TOKENS,
             system=question.system,
             messages=[{"role": "user", "content": question.text}],
             output_config={"format": {"type": "json_schema", "schema": question.schema}},
         )
         reply = msgspec.json.decode(response.http_response.read(), type=_Message)
     inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    return Completion(
-        _text(reply.content),
-        reply.stop_reason == "refusal",
-        reply.stop_reason in ("max_tokens", "model_context_window_exceeded"),
-        _tokens(reply.usage, "output_tokens", *inputs),
-    )
+    tokens = _tokens(reply.usage, "output_tokens", *inputs)
+    return Completion(_text(reply.content), _FAULTS.get(reply.stop_reason or ""), tokens)
 
 
 def _openai_client(endpoint: Endpoint) -> "OpenAI":
@@ -122,15 +144,13 @@ def _openai_client(endpoint: Endpoint) -> "OpenAI":
         base_url=endpoint.url,
         timeout=endpoint.timeout,
         max_retries=0,
-        http_client=openai.DefaultHttpxClient(follow_redirects=False),
+        http_client=openai.DefaultHttpxClient(**_http(endpoint, "Authorization", "Bearer ")),
     )
 
 
 def openai(endpoint: Endpoint, question: Question) -> Completion:
-    # OpenAI's newer models refuse `max_tokens`, and Ollama knows no other name for it.
-    limit: dict[str, Any] = {
-        "max_completion_tokens" if endpoint.vendors_own else "max_tokens": question.most_tokens
-    }
+    newer = endpoint.hosted or re.match(_REASONING, endpoint.model)
+    limit: dict[str, Any] = {"max_completion_tokens" if newer else "max_tokens": REPLY_TOKENS}
     with _openai_client(endpoint) as client:
         response = client.chat.completions.with_raw_response.create(
             model=endpoint.model,
@@ -146,15 +166,13 @@ def openai(endpoint: Endpoint, question: Question) -> Completion:
         )
         reply = msgspec.json.decode(response.http_response.read(), type=_Chat)
     choice = reply.choices[0] if reply.choices else _Choice(_Said())
-    return Completion(
-        _text(choice.message.content),
-        bool(choice.message.refusal) or choice.finish_reason == "content_filter",
-        choice.finish_reason == "length",
-        _tokens(reply.usage, "completion_tokens", "prompt_tokens"),
-    )
+    fault = "refused" if choice.message.refusal else _FAULTS.get(choice.finish_reason or "")
+    tokens = _tokens(reply.usage, "completion_tokens", "prompt_tokens")
+    return Completion(_text(choice.message.content), fault, tokens)
 
 
 def embeddings(endpoint: Endpoint, texts: list[str]) -> tuple[list[list[float]], Tokens | None]:
+    texts = [text or " " for text in texts]  # one that is empty would fail them all
     with _openai_client(endpoint) as client:
         # The SDK would ask for base64, which some compatible servers refuse.
         response = client.embeddings.with_raw_response.create(

@@ -78,7 +78,15 @@ def restated(
     for record in (found[match.id] for match in matches):
         if any(restates(text, said, wary=wary) for said in _statements(record)):
             return record
-    cosines = vectors.nearest(reading, text, ALL, 3, ()) if vectors else {}
+    if not vectors:
+        return None
+    from strata.search.embedder import Unavailable
+
+    try:
+        cosines = vectors.nearest(reading, text, ALL, 3, ())
+    except Unavailable as why:
+        vectors.gave_up(why)
+        return None
     bar = NEAR_MEANING if wary else SAME_MEANING
     near = reading.by_id(key for key, cosine in cosines.items() if cosine >= bar)
     records = (near[key] for key in cosines if key in near)

@@ -25,6 +25,7 @@ class Endpoint(Struct, frozen=True):
     bearer: bool  # whether an Anthropic key is an auth token rather than an API key
     timeout: float
     cap: int | None
+    apart: bool  # whether the URL was set for Strata alone, so that no vendor's variable is for it
     timeout_setting: str = "model_timeout"
     feature: str = "structured output"  # what it is asked for
 
@@ -37,8 +38,8 @@ class Endpoint(Struct, frozen=True):
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
     @property
-    def vendors_own(self) -> bool:
-        return self.url == _HOSTED[self.api] or bool(re.match(_FAMILIES[self.api], self.model))
+    def hosted(self) -> bool:
+        return self.url == _HOSTED[self.api]
 
 
 def _refused(message: str) -> StrataError:
@@ -87,7 +88,8 @@ def endpoint(name: str, config: UserConfig, environment: Mapping[str, str]) -> E
     if key and not (key.isascii() and key.isprintable()):
         raise _refused(f"{holder} holds characters that no key has. Set it again.")
     bearer = holder == "ANTHROPIC_AUTH_TOKEN"
-    return Endpoint(api, model, url, key, bearer, config.model_timeout, config.daily_token_cap)
+    timeout, cap = config.model_timeout, config.daily_token_cap
+    return Endpoint(api, model, url, key, bearer, timeout, cap, apart=bool(ours))
 
 
 def embedding_endpoint(name: str, config: UserConfig, environment: Mapping[str, str]) -> Endpoint:

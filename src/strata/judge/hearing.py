@@ -5,7 +5,7 @@ is shown no declined record and no earlier reason, since one wrong refusal would
 """
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
@@ -24,7 +24,7 @@ from strata.store.where import LIVE, RULES, among, equal, replaced_by
 PROMPT_TOKENS = 2800
 _OWN_TOKENS, _OTHER_TOKENS, _PURPOSE_TOKENS, _HEADINGS_TOKENS = 550, 110, 120, 90
 _MOST_NEAREST, _MOST_RULES = 6, 60
-_REPLY_TOKENS = 2048  # room for a model that thinks first
+_DECISIONS = ("context", "decline", "directive")
 _REASON_CHARS, _QUOTED_WORDS = 500, 4
 # Words that a model drafted, which no second model may turn into a rule.
 _DRAFTED = ("memorize", "evaluator")
@@ -50,8 +50,13 @@ The writer reads your reason. Name other records by id, and do not quote them.""
 
 class Opinion(Struct):
     reason: Annotated[str, Meta(pattern=r"\S", description="One or two sentences")]
-    decision: Literal["directive", "context", "decline"]
+    decision: Annotated[str, Meta(extra_json_schema={"enum": list(_DECISIONS)})]
     conflicts: Annotated[list[str], Meta(description="Ids of records that it contradicts")] = []
+
+    def __post_init__(self) -> None:
+        self.decision = self.decision.strip().lower()  # a strict schema does not fix the case
+        if self.decision not in _DECISIONS:
+            raise ValueError("not a decision")
 
 
 class Ruling(Struct, frozen=True):
@@ -135,10 +140,8 @@ class Hearing:
 
     def ask(self, client: Client) -> Ruling:
         """Raises `ModelFailure`."""
-        opinion = client.ask(
-            Opinion, _SYSTEM, self.text, purpose="judge", most_tokens=_REPLY_TOKENS
-        ).value
-        named = {text.strip("[] ").lower()[:12] for text in opinion.conflicts}
+        opinion = client.ask(Opinion, _SYSTEM, self.text, purpose="judge")
+        named = prompts.ids_in(opinion.conflicts)
         rivals = [r for r in self._shown if short(r.id) in named and r.id not in self._replaced]
         authority, reason = self._allowed(opinion.decision, rivals), self._own_words(opinion.reason)
         return Ruling(authority, reason, [rival.id for rival in rivals], client.endpoint.model)

@@ -9,15 +9,15 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
-from typing import Any, Generic, TypeVar
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from strata.judge import apis
-from strata.judge.apis import APIS, Completion, Question, Tokens
+from strata.judge.apis import APIS, REPLY_TOKENS, Completion, Question, Tokens
 from strata.judge.endpoints import Endpoint
 from strata.model.errors import StrataError
 from strata.store import secrets, usage
@@ -36,12 +36,14 @@ _ADVICE = {
     "timeout": "Try again, or raise `{timeout}` in your config.toml.",
     "unreachable": "Check that it is running, and its base URL.",
     "unauthorized": "Check the key.",
+    "unpaid": "Check the account's billing.",
     "rate_limited": "Try again later.",
     "server_error": "Try again later.",
     "bad_request": "Check the model's name, the base URL, and that it has {feature}.",
     "refused": "Try another model.",
     "malformed": "Try again, or use a model with {feature}.",
 }
+_STATUSES = {402: "unpaid", 408: "server_error", 429: "rate_limited"}
 
 
 class ModelFailure(StrataError):
@@ -53,11 +55,6 @@ class ModelFailure(StrataError):
         )
         super().__init__("model_failed", f"{endpoint!r} {what}. {advice}")
         self.cause = cause
-
-
-class Answer(Struct, Generic[T], frozen=True):
-    value: T
-    tokens: Tokens  # zeros if the endpoint reported none
 
 
 class Client(Struct, frozen=True):
@@ -72,17 +69,14 @@ class Client(Struct, frozen=True):
         hurried = replace(self.endpoint, timeout=seconds, timeout_setting=setting)
         return replace(self, endpoint=hurried)
 
-    def ask(
-        self, into: type[T], system: str, text: str, *, purpose: str, most_tokens: int = 4096
-    ) -> Answer[T]:
+    def ask(self, into: type[T], system: str, text: str, *, purpose: str) -> T:
         """One attempt, within the user's timeout and cap. Raises `ModelFailure`."""
         endpoint, system = self.endpoint, self._masked(instructions(system, into))
-        question = Question(system, self._masked(text), schema_of(into), most_tokens)
-        with self._counted(purpose, system + question.text, most_tokens) as used:
+        question = Question(system, self._masked(text), schema_of(into))
+        with self._counted(purpose, system + question.text, REPLY_TOKENS) as used:
             completion = self._in_time(lambda: APIS[endpoint.api](endpoint, question))
             used(completion.tokens)
-            value = self._decoded(completion, into, most_tokens)
-        return Answer(value, completion.tokens or Tokens(0, 0))
+            return self._decoded(completion, into)
 
     def embed(self, texts: list[str]) -> list[list[float]]:
         """A vector for each text, all of one width. Raises `ModelFailure`."""
@@ -163,9 +157,8 @@ class Client(Struct, frozen=True):
             status = error.status_code
             if status in (401, 403):  # the body of these often holds part of the key
                 return "unauthorized", f"answered HTTP {status}"
-            cause = "server_error" if status >= 500 else "bad_request"
-            what = f"answered HTTP {status}{self._detail(error.body)}"
-            return "rate_limited" if status == 429 else cause, what
+            cause = _STATUSES.get(status, "server_error" if status >= 500 else "bad_request")
+            return cause, f"answered HTTP {status}{self._detail(error.body)}"
         if isinstance(error, ValueError | RecursionError):
             return "malformed", f"sent something other than a reply of the {self.endpoint.api} API"
         return "unreachable", f"could not be reached ({type(error.__cause__ or error).__name__})"
@@ -179,19 +172,20 @@ class Client(Struct, frozen=True):
             body = body.replace(self.endpoint.key, secrets.MASK)
         return f": {' '.join(secrets.mask(body).split())[:200]!r}"
 
-    def _decoded(self, completion: Completion, into: type[T], most_tokens: int) -> T:
-        if completion.refused:
+    def _decoded(self, completion: Completion, into: type[T]) -> T:
+        if completion.fault == "refused":
             raise ModelFailure(self.endpoint, "refused", "refused to answer")
-        # Where a server ignores the schema, models think aloud first and fence their JSON.
-        text = re.sub(r"(?s)\A\s*<think>.*?</think>", "", completion.text).strip()
-        text = re.sub(r"\A```(?:json)?|```\Z", "", text)
-        try:
-            return msgspec.json.decode(text, type=into)
-        except (ValueError, RecursionError):
-            what = "replied in another form than was asked for"
-            if completion.cut_short:
-                what = f"was cut short (it may write {most_tokens:,} tokens)"
-            raise ModelFailure(self.endpoint, "malformed", what) from None
+        what = "replied in another form than was asked for"
+        if completion.fault == "cut_short":
+            what = f"was cut short (it may write {REPLY_TOKENS:,} tokens)"
+        # Where a server ignores the schema, models think aloud first and fence their JSON. The
+        # tag that opens their thinking may be in the prompt's template.
+        whole = completion.text
+        for text in () if completion.fault else (whole, whole.partition("</think>")[2]):
+            with suppress(ValueError, RecursionError):
+                bare = re.sub(r"(?i)\A```(?:json)?|```\Z", "", text.strip())
+                return msgspec.json.decode(bare, type=into)
+        raise ModelFailure(self.endpoint, "malformed", what)
 
 
 def instructions(system: str, into: type[Struct]) -> str:

@@ -43,6 +43,11 @@ def line(record: Record, tokens: int, **labels: object) -> str:
     return _json(facts | {"text": clipped(prose(record), tokens)})
 
 
+def ids_in(cited: Iterable[str]) -> list[str]:
+    """As `line` gave them, however a model writes them back."""
+    return list(dict.fromkeys(short(text.strip("[] ").lower()) for text in cited))
+
+
 def fitting(lines: Iterable[str], tokens: int) -> list[str]:
     """The first of these lines, as many as there is room for."""
     found = []

@@ -4,6 +4,7 @@ The reply has no field for a scope, a directive, a link, a supersession or a gua
 transcript can talk the model into one.
 """
 
+import re
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -57,8 +58,9 @@ class Proposals(Struct):
 def propose(client: Client, text: str, most: int, purpose: str) -> Proposals:
     kinds = "\n".join(f"- {name}: {KINDS[name].purpose.partition(';')[0]}" for name in OFFERED)
     system = _SYSTEM.format(most=most, kinds=kinds)
-    text = f"<transcript>\n{text.replace('</transcript>', '')}\n</transcript>"
-    found = client.ask(Proposals, system, text, purpose=purpose).value.records[:most]
+    text = re.sub(r"(?i)<(?=\s*/\s*transcript)", "&lt;", text)
+    text = f"<transcript>\n{text}\n</transcript>"
+    found = client.ask(Proposals, system, text, purpose=purpose).records[:most]
     return Proposals(list(map(_masked, found)))
 
 

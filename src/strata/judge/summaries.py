@@ -39,9 +39,8 @@ def condense(client: Client, sources: list[Record]) -> str:
     """A line for each point, which ends in its sources' ids. Raises `ModelFailure`."""
     text = "\n".join(prompts.line(source, _SOURCE_TOKENS) for source in sources)
     known, found = {short(source.id) for source in sources}, []
-    for point in client.ask(Points, _SYSTEM, text, purpose="condense").value.points:
-        named = dict.fromkeys(key.strip("[] ").lower()[:12] for key in point.sources)
-        cited = [key for key in named if key in known][:_CITED]
+    for point in client.ask(Points, _SYSTEM, text, purpose="condense").points:
+        cited = [key for key in prompts.ids_in(point.sources) if key in known][:_CITED]
         said = " ".join(_ID.sub("", secrets.mask(point.text)).split())
         # Cutting a sentence short could reverse it.
         if cited and said and len(said) <= _POINT_CHARS:

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import msgspec
 from msgspec import Struct
 
-from strata.store import files
+from strata.store import files, kept
 from strata.store.checkout import Checkout
 
 PAUSE_SECONDS = 300
@@ -42,19 +42,19 @@ class Attempts(Struct):
 def changing(checkout: Checkout, purpose: str, endpoint: str) -> Iterator[Attempts]:
     """Under a lock, so make no call in here. Another endpoint starts with a clean sheet."""
     with ExitStack() as stack:
-        path, found = None, Attempts(endpoint)
+        path = None
         for folder in checkout.own("attempts"):
             with suppress(OSError):
                 stack.enter_context(files.locked(folder / "lock"))
                 path = folder / f"{purpose}.json"
                 break
-        with suppress(OSError, ValueError):
-            if path and (kept := msgspec.json.decode(path.read_bytes(), type=Attempts)):
-                found = kept if kept.endpoint == endpoint else found
+        found = kept.load(path, Attempts) if path else None
+        if not found or found.endpoint != endpoint:
+            found = Attempts(endpoint)
         before = msgspec.json.encode(found)
         found.asking = {key: until for key, until in found.asking.items() if until > time.time()}
         yield found
         found.failures = dict(list(found.failures.items())[-_MOST_KEPT:])
-        if path and (after := msgspec.json.encode(found)) != before:
+        if path and msgspec.json.encode(found) != before:
             with suppress(OSError):
-                files.write_atomically(path, after, durable=False)
+                kept.save(path, found)

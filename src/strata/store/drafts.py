@@ -1,41 +1,33 @@
 """What models drafted and what was previewed, kept in the clone for a time."""
 
-import time
 from contextlib import suppress
 from typing import TypeVar
 
-import msgspec
 from msgspec import Struct
 
 from strata.model.errors import StrataError
-from strata.store import files
+from strata.store import kept
 from strata.store.checkout import Checkout
 
 T = TypeVar("T", bound=Struct)
 
-KEPT_DAYS = 30
+_KEPT_DAYS = 30
 
 
 def save(checkout: Checkout, name: str, value: Struct) -> None:
-    erase(checkout, older_than=KEPT_DAYS * 86400)
     for folder in checkout.own("drafts"):
+        kept.erase(folder, _KEPT_DAYS)
         with suppress(OSError):
-            data = msgspec.json.encode(value)
-            return files.write_atomically(folder / f"{name}.json", data, durable=False)
+            return kept.save(folder / f"{name}.json", value)
     raise StrataError("storage", "There is nowhere to keep drafts. Make .strata/cache writable.")
 
 
 def load(checkout: Checkout, name: str, into: type[T]) -> T | None:
-    for folder in checkout.own("drafts"):
-        with suppress(OSError, ValueError):
-            return msgspec.json.decode((folder / f"{name}.json").read_bytes(), type=into)
-    return None
+    found = (kept.load(folder / f"{name}.json", into) for folder in checkout.own("drafts"))
+    return next(filter(None, found), None)
 
 
-def erase(checkout: Checkout, older_than: float | None = None) -> None:
+def erase(checkout: Checkout) -> None:
     """A redaction erases them all, since any of them may hold its text in other words."""
     for folder in checkout.own("drafts"):
-        for path in () if folder.is_symlink() else folder.glob("*.json"):
-            with suppress(OSError):
-                if older_than is None or time.time() - path.stat().st_mtime > older_than:
-                    path.unlink()
+        kept.erase(folder)

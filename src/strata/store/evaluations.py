@@ -4,12 +4,13 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from strata.model.events import Author
-from strata.store import files
+from strata.store import files, kept
 from strata.store.checkout import Checkout
+
+_KEPT_DAYS = 30
 
 
 class Evaluation(Struct):
@@ -30,23 +31,14 @@ def begin(checkout: Checkout, run: Evaluation) -> Path | None:
         with suppress(OSError), files.locked(path.with_name("lock")):
             if any(map(Path.exists, paths)):
                 return None
-            save(path, run)
+            kept.erase(path.parent, _KEPT_DAYS)
+            kept.save(path, run)
             return path
     return None
-
-
-def save(path: Path, run: Evaluation) -> None:
-    files.write_atomically(path, msgspec.json.encode(run) + b"\n", durable=False)
-
-
-def load(path: Path) -> Evaluation | None:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=Evaluation)
-    except (OSError, ValueError):
-        return None
 
 
 def logged(checkout: Checkout) -> list[Evaluation]:
     """Oldest first."""
     paths = (path for folder in checkout.own("evaluations") for path in folder.glob("*.json"))
-    return sorted(filter(None, map(load, paths)), key=lambda run: run.at)
+    runs = (kept.load(path, Evaluation) for path in paths)
+    return sorted(filter(None, runs), key=lambda run: run.at)

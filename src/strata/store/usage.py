@@ -1,13 +1,10 @@
 """The tokens that models have used, kept in the clone by day, model and purpose."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import suppress
 
-import msgspec
 from msgspec import Struct
 
-from strata.store import files
+from strata.store import files, kept
 from strata.store.checkout import Checkout
 
 
@@ -26,27 +23,11 @@ class Use(Struct):
         return self.input + self.output + self.reserved
 
 
-def _load(path: Path) -> list[Use]:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=list[Use])
-    except (OSError, ValueError):
-        return []
-
-
 def since(checkout: Checkout, day: str) -> list[Use]:
     """From that day (UTC, as YYYY-MM-DD) on, oldest first."""
     paths = (path for folder in checkout.own("usage") for path in folder.glob("*.json"))
-    found = (use for path in paths if path.stem >= day for use in _load(path))
+    found = (use for p in paths if p.stem >= day for use in kept.load(p, list[Use]) or ())
     return sorted(found, key=lambda use: (use.day, use.model, use.purpose))
-
-
-@contextmanager
-def _changing(folder: Path, like: Use) -> Iterator[Use]:
-    with files.locked(folder / "lock"):
-        uses = {(use.model, use.purpose): use for use in _load(folder / f"{like.day}.json")}
-        yield uses.setdefault((like.model, like.purpose), Use(like.day, like.model, like.purpose))
-        data = msgspec.json.encode(list(uses.values()))
-        files.write_atomically(folder / f"{like.day}.json", data, durable=False)
 
 
 class OverCap(Exception):
@@ -60,15 +41,18 @@ def add(checkout: Checkout, more: Use, cap: int | None = None) -> bool:
     The check and the addition share a lock, so calls made at once cannot pass the cap together.
     """
     for folder in checkout.own("usage"):
-        try:
-            with _changing(folder, more) as use:
-                if cap is not None:
-                    used = sum(u.total for u in since(checkout, more.day) if u.day == more.day)
-                    if used + more.total > cap:
-                        raise OverCap(used)
-                for name in ("calls", "failures", "input", "output", "reserved"):
-                    setattr(use, name, getattr(use, name) + getattr(more, name))
-        except OSError:
-            continue
-        return True
+        with suppress(OSError), files.locked(folder / "lock"):
+            if cap is not None:
+                used = sum(u.total for u in since(checkout, more.day) if u.day == more.day)
+                if used + more.total > cap:
+                    raise OverCap(used)
+            path = folder / f"{more.day}.json"
+            uses = {(use.model, use.purpose): use for use in kept.load(path, list[Use]) or ()}
+            use = uses.setdefault(
+                (more.model, more.purpose), Use(more.day, more.model, more.purpose)
+            )
+            for name in ("calls", "failures", "input", "output", "reserved"):
+                setattr(use, name, getattr(use, name) + getattr(more, name))
+            kept.save(path, list(uses.values()))
+            return True
     return False

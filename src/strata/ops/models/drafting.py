@@ -168,7 +168,13 @@ class Drafting:
         # A draft may be private, and is compared under the lock, so no endpoint is asked.
         if isinstance(vectors := self._context.vectors(download=False), str) or vectors.remote:
             return None
-        vectors.embed(vectors.waiting()[:_MOST_EMBEDDED])
+        from strata.search.embedder import Unavailable
+
+        try:
+            vectors.embed(vectors.waiting()[:_MOST_EMBEDDED])
+        except Unavailable as why:
+            vectors.gave_up(why)
+            return None
         return vectors
 
     def _exists(self, name: str, shown: str) -> bool:

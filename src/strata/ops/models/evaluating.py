@@ -14,7 +14,7 @@ from strata.judge.proposals import propose
 from strata.model.errors import StrataError
 from strata.ops.context import Caller, Context
 from strata.ops.models import clients, drafting
-from strata.store import evaluations, secrets
+from strata.store import kept, secrets
 from strata.store.evaluations import Evaluation
 
 _LAST_CHARS = 16_000
@@ -43,12 +43,12 @@ def _evaluate(context: Context, run: Evaluation) -> Evaluation:
 
 
 def main(log: Path) -> None:
-    if not (run := evaluations.load(log)):
+    if not (run := kept.load(log, Evaluation)):
         return
 
     def give_up() -> None:
         try:
-            evaluations.save(log, replace(run, outcome="timeout"))
+            kept.save(log, replace(run, outcome="timeout"))
         finally:
             os._exit(1)  # a write is one rename, and locks go with the process
 
@@ -62,7 +62,7 @@ def main(log: Path) -> None:
         why = error.message if isinstance(error, StrataError) else repr(error)
         done = replace(run, outcome="failed", detail=secrets.mask(why)[:1000])
     timer.cancel()
-    evaluations.save(log, done)
+    kept.save(log, done)
 
 
 if __name__ == "__main__":

@@ -34,10 +34,9 @@ def start(context: "Context", transcript: Path | None) -> bool:
 def _detach(context: "Context", transcript: Path, seconds: float) -> bool:
     import subprocess
 
-    from strata.store import evaluations
+    from strata.store import evaluations, kept
 
-    identity = context.identity
-    run = evaluations.Evaluation(context.time(), identity, str(transcript), seconds)
+    run = evaluations.Evaluation(context.time(), context.identity, str(transcript), seconds)
     if not (log := evaluations.begin(context.checkout, run)):
         return False
     flags = 0
@@ -58,6 +57,6 @@ def _detach(context: "Context", transcript: Path, seconds: float) -> bool:
         )
     except OSError as error:
         run.outcome, run.detail = "failed", str(error)
-        evaluations.save(log, run)
+        kept.save(log, run)
         return False
     return True

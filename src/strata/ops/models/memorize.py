@@ -1,8 +1,8 @@
 """Drafting records from a transcript with a model, and filing those that were previewed."""
 
+import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -117,7 +117,7 @@ def _preview(context: Context, name: str, request: Memorize) -> Memorized:
             "STRATA_MEMORIZE_MODEL, such as to claude-haiku-4-5 or openai:gpt-5-mini.",
         )
     model, caller = client.endpoint.model, context.binding
-    transcript = transcripts.read(context.caller.cwd / Path(name).expanduser(), name)
+    transcript = transcripts.read(context.caller.cwd / os.path.expanduser(name), name)
     author = drafting.drafter(caller, "memorize", model, transcript.harness, transcript.session)
     if caller.is_operator and request.scope not in (None, TASK, GLOBAL):
         author = replace(author, scope=context.fleet.open_scope(request.scope or ""))

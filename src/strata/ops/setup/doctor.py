@@ -89,7 +89,7 @@ def doctor(context: Context, request: Doctor) -> Examined:
     days = Thresholds(request.expiring_days, request.unverified_days, request.aging_days)
     wiring = health.of_base(context)
     readable = all(part.state != "failed" for part in wiring)
-    wiring += health.of_models(context) + health.of_wiring(context)
+    wiring += (health.of_models(context) if readable else []) + health.of_wiring(context)
     if not readable:
         return Examined(False, 0, days, {}, {}, request.limit, wiring)
     survey = Survey(context.reading(), context.viewer, context.caller.now.astimezone(UTC), days)

@@ -1,5 +1,6 @@
 """`doctor`'s wiring section: each thing that must hold for memory to reach an agent."""
 
+from collections import Counter
 from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Literal
@@ -15,7 +16,7 @@ from strata.model.errors import StrataError, plural
 from strata.model.harnesses import STARTS
 from strata.ops.context import Context
 from strata.ops.models import clients
-from strata.store import activity, deliveries, scaffold
+from strata.store import activity, deliveries, evaluations, scaffold
 from strata.store.checkout import LEDGER
 from strata.store.config import load_config
 
@@ -120,8 +121,23 @@ def of_models(context: Context) -> list[Health]:
         if client and not find_spec(sdk := client.endpoint.api):
             found.append(Health(job, "failed", "Its SDK is missing.", f"Run `pip install {sdk}`."))
         elif client:
-            found.append(Health(job, "ok", f"uses {client.endpoint.model}"))
+            uses = Health(job, "ok", f"uses {client.endpoint.model}")
+            found.append(_evaluator(context, uses) if job == "evaluator" else uses)
     return found
+
+
+def _evaluator(context: Context, uses: Health) -> Health:
+    """Nobody watches it run, so this is where its failures show."""
+    runs = [run for run in evaluations.logged(context.checkout) if run.outcome != "started"]
+    if not runs:
+        return uses
+    last, counts = runs[-1], Counter(run.outcome for run in runs)
+    tally = ", ".join(f"{outcome} {count:,}" for outcome, count in counts.most_common())
+    detail = f"{uses.detail}; of {plural(len(runs), 'session')}: {tally}."
+    if last.outcome not in ("failed", "timeout"):
+        return Health(uses.name, "ok", detail)
+    fix = last.detail or "Raise `model_timeout` in your config.toml."
+    return Health(uses.name, "warning", f"{detail} The last, on {last.at[:10]}, failed.", fix)
 
 
 def _ledger(context: Context) -> Health:
