@@ -5,9 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from world import STRATA, TEAMS
+
+from strata.store import executables
 
 REPORTER = f"""\
 #!{sys.executable}
@@ -33,8 +36,8 @@ def desk(repo, tmp_path):
     return repo.operator.using(PATH=str(tmp_path / "bin"))
 
 
-def launched(place, *words, command="launch"):
-    done = place.run(command, *words)
+def launched(place, *words):
+    done = place.run("launch", *words)
     assert done.returncode == 7, done.stderr
     return json.loads(done.stdout) | {"said": done.stderr}
 
@@ -49,11 +52,23 @@ def test_the_harness_gets_its_binding_its_words_and_the_exit_status(desk):
     assert seen["words"] == [str(desk.path.parent / "bin/claude"), "-p", "two words", "--json"]
     assert not {"STRATA_HARNESS", "CODEX_SESSION_ID"} & seen.keys()
     assert (seen["strata"], seen["said"]) == (STRATA, "")
-    again = launched(desk, "api", command="start")
+    again = launched(desk, "api")
     assert again["STRATA_AGENT_SESSION_ID"] != seen["STRATA_AGENT_SESSION_ID"]
     chosen = launched(desk, "api", "--skill", "tester", "--session", "s1")
     assert (*binding(chosen), chosen["STRATA_AGENT_SESSION_ID"]) == ("api", "tester", "s1")
     assert desk("launch", "company", "--dry-run")["environment"]["STRATA_AGENT_SCOPE"] == "company"
+
+
+def test_a_program_in_the_current_folder_is_never_taken_for_the_harness(desk, monkeypatch):
+    folder = desk.path.parent / "bin"
+    for name in ("claude", "claude.cmd", "../bin/claude.cmd"):
+        desk.write(name, REPORTER).chmod(0o755)
+    path = f"{os.pathsep}{folder}"  # an empty entry, as `PATH=$UNSET:...` leaves
+    assert launched(desk.using(PATH=path), "api")["words"] == [str(folder / "claude")]
+    monkeypatch.chdir(desk.path)
+    monkeypatch.setattr(executables, "sys", SimpleNamespace(platform="win32"))
+    windows = {"PATH": f'{os.pathsep}"{folder}"', "PATHEXT": ".EXE;.CMD"}
+    assert executables.find("claude", windows) == str(folder / "claude.cmd")
 
 
 def test_the_nearest_role_file_is_the_default(desk):

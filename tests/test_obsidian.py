@@ -358,3 +358,9 @@ def test_only_a_canvas_that_is_ours_and_unchanged_is_drawn_over(project, rig):
 
     ours.write_text(edited := ours.read_text().replace("Second card", "My words"))
     assert draw().name == "Strata 3.canvas" and ours.read_text() == edited
+
+    rig.api.note("Third card", links=[f"depends_on:{newest(rig.api)['id']}"])
+    saved = json.loads((third := draw()).read_text())
+    saved["edges"][0]["color"] = "#123456"
+    third.write_text(json.dumps(saved))
+    assert draw().name == "Strata 4.canvas"

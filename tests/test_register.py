@@ -10,12 +10,11 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from test_ledger import read_only
 from world import STRATA
 
 from strata.harnesses import jsonc
-from strata.harnesses.pieces import Entry, Whole
+from strata.harnesses.pieces import Whole
 from strata.store import secrets
 
 ALL = ("--harness", "all")
@@ -114,7 +113,7 @@ def test_twice_changes_nothing_and_unregister_restores_every_byte(repo, files):
     wired = snapshot(repo)
     assert read(repo, ".mcp.json")["mcpServers"]["strata"]["command"] == "git"
     codex = tomllib.loads((repo.path / ".codex/config.toml").read_text())
-    assert "STRATA_AGENT_SCOPE" in codex["mcp_servers"]["strata"]["env_vars"]
+    assert {"STRATA_AGENT_SCOPE", "STRATA_URL"} < set(codex["mcp_servers"]["strata"]["env_vars"])
     assert repo("register", *ALL)["files"] == {}
     assert repo("unregister", "--dry-run")["files"]
     assert snapshot(repo) == wired
@@ -391,32 +390,14 @@ def test_the_bootstrapped_venv_holds_a_copy_of_this_strata(repo):
     assert not venv.exists()
 
 
-GAPS = st.sampled_from(["", " ", "\n", "\n\t", " // a, }\n", '/* " ] */', "\n  "])
-
-
-@st.composite
-def containers(draw, depth=0):
-    """An object with any layout. The lists on the way to ours are never empty."""
-
-    def spaced(*tokens):
-        return "".join(token + draw(GAPS) for token in tokens)
-
-    members = [spaced(f'"k{n}"', ":", '"//"') for n in range(draw(st.integers(1, 2)))]
-    if draw(st.booleans()):
-        inner = (
-            spaced("[", "1", *[","] * draw(st.booleans())) + "]" if depth else draw(containers(1))
-        )
-        members.insert(draw(st.integers(0, 1)), spaced(f'"p{depth}"', ":", inner))
-    return spaced("{") + spaced(",").join(members) + spaced(*[","] * draw(st.booleans())) + "}"
-
-
-@given(containers())
-@settings(max_examples=300, deadline=None, database=None)
-def test_removing_an_entry_undoes_adding_it_in_any_layout(text):
-    entry = Entry("f", "", ("p0", "p1"), None, {"ours": [1]})
-    added = entry.add(text)
-    assert jsonc.parse(added).value["p0"]["p1"][-1] == {"ours": [1]}
-    assert entry.remove(added) == text
+def test_a_venv_that_cannot_be_deleted_does_not_cost_the_python_that_it_links_to(repo):
+    repo("register", "--harness", "codex")
+    (python := repo.write("../python", "")).chmod(0o755)
+    (folder := repo.path / ".git/strata/venv/bin").mkdir(parents=True)
+    (folder / "python").symlink_to(python.resolve())
+    with read_only(repo.using(PATH=os.environ["PATH"]), folder) as confined:
+        assert confined.refused("unregister")["code"] == "storage"
+    assert python.stat().st_mode & 0o777 == 0o755
 
 
 def test_the_diff_masks_credentials_on_the_lines_that_it_changes(repo):

@@ -1,7 +1,6 @@
 """`strata launch`: start a harness with its scope, skill and session already set."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -21,7 +20,7 @@ from strata.harnesses.parts import Wiring
 from strata.model import limits
 from strata.model.errors import StrataError, UsageError, suggest
 from strata.ops.context import Context
-from strata.store import text
+from strata.store import executables, text
 
 _ROLE = ".strata-role"
 _ROLE_KEYS = ("scope", "skill", "harness")
@@ -107,7 +106,7 @@ def _harness(context: Context, edits: Edits, name: str | None) -> tuple[Wiring, 
         raise StrataError("no_harness", f"PATH has no {programs}. Install a harness, or fix PATH.")
     present = [wiring for wiring in present if edits.is_wired(wiring)] or present
     chosen = _pick("harness", {wiring.name: wiring.title for wiring in present}, "--harness")
-    return table.named([chosen])[0], os.path.abspath(paths[chosen] or "")
+    return table.named([chosen])[0], paths[chosen] or ""
 
 
 def main(words: list[str], output: Output) -> int:
@@ -135,7 +134,8 @@ def main(words: list[str], output: Output) -> int:
     elif folder != root and (wiring.root_only or not edits.has_local_pieces(wiring)):
         context.notices.append(f"Starting in {root}, where {wiring.title} finds its hooks.")
         folder = root
-    if not shutil.which("strata") and (ours := program.running()):  # for the agent's shell
+    # For the agent's shell.
+    if not executables.find("strata", environment) and (ours := program.running()):
         bound["PATH"] = os.pathsep.join((environment.get("PATH", os.defpath), str(ours.parent)))
 
     for notice in context.notices:

@@ -12,14 +12,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from strata.harnesses.parts import Wiring
 from strata.harnesses.pieces import Piece, State, Whole
 from strata.harnesses.table import WIRINGS
 from strata.model.errors import StrataError
-from strata.store import files, secrets
+from strata.store import files, kept, secrets
 from strata.store.checkout import Checkout
 
 _MOST_BYTES = 2_000_000
@@ -57,10 +56,7 @@ class Edits:
         self._new: dict[Path, str | None] = {}
         git = checkout.repository
         self._notes_file = (git.own / "strata" if git else checkout.cache) / "wiring.json"
-        try:
-            self._notes = msgspec.json.decode(self._notes_file.read_bytes(), type=_Notes)
-        except (OSError, ValueError):
-            self._notes = _Notes()
+        self._notes = kept.load(self._notes_file, _Notes) or _Notes()
 
     def _path(self, piece: Piece) -> Path:
         """Links are followed, since one folder of skills is often a link to another."""
@@ -153,8 +149,8 @@ class Edits:
 
     def remove(self, pieces: Sequence[Piece], keep: Sequence[Piece] = ()) -> list[Piece]:
         """Returns those that are left because the user has edited them."""
-        kept = [(self._path(piece), piece.what) for piece in keep]
-        pieces = [piece for piece in pieces if (self._path(piece), piece.what) not in kept]
+        staying = [(self._path(piece), piece.what) for piece in keep]
+        pieces = [piece for piece in pieces if (self._path(piece), piece.what) not in staying]
         # A file that never had anything of ours need not even parse.
         pieces = [p for p in pieces if isinstance(p, Whole) or "strata" in self._text(p)]
         for piece in [p for p in pieces[::-1] if p.telling or self._holds_wiring(p, pieces)]:
@@ -191,8 +187,9 @@ class Edits:
         for path, new in self._changed().items():
             name, texts = self.checkout.shown(path), (self._old[path], new)
             old, now = (_bytes(text or "").decode(errors="replace").splitlines() for text in texts)
-            found += difflib.unified_diff(old, now, f"a/{name}", f"b/{name}", lineterm="", n=0)
-        return "\n".join(map(secrets.Masker({}), found))
+            rows = difflib.unified_diff(old, now, f"a/{name}", f"b/{name}", lineterm="", n=0)
+            found += map(secrets.Masker({}), rows) if old else rows  # a new file is all ours
+        return "\n".join(found)
 
     def write(self) -> None:
         """All of the changes, or none."""
@@ -212,7 +209,7 @@ class Edits:
             ) from None
         with suppress(OSError):  # without the notes, `unregister` is only less exact
             if done and (self._notes != _Notes() or self._notes_file.exists()):
-                files.write_atomically(self._notes_file, msgspec.json.encode(self._notes))
+                kept.save(self._notes_file, self._notes)
 
     def _put(self, path: Path, text: str | None) -> None:
         if text is not None:

@@ -12,6 +12,7 @@ from strata.model import limits
 _COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 _GAP = re.compile(rf"(?:[ \t\r\n\ufeff]+|{_COMMENT.pattern})*", re.DOTALL)
 _SCALAR = re.compile(r'"(?:[^"\\]|\\.)*"|[\w.+-]+')
+_BREAK = re.compile(r"[\r\n]")
 _SPACE = " \t\r\n"
 
 
@@ -106,20 +107,31 @@ def _indent(text: str, at: int) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
+def _trimmed(text: str, gap: int) -> tuple[str, bool]:
+    """Without its last white space, and whether it then ends in a comment that runs on.
+
+    No value comes after `gap`.
+    """
+    kept, comments = text.rstrip(_SPACE), list(_COMMENT.finditer(text, gap))
+    if comments and comments[-1][0].startswith("//") and comments[-1].end() >= len(kept):
+        return text[: comments[-1].end()], True
+    return kept, False
+
+
 def append(text: str, root: Node, parent: Node, key: str | None, value: object) -> str:
     """Add a last child to `parent`, laid out as its neighbours are."""
     close, last = parent.end - 1, parent.children[-1] if parent.children else None
-    at = len(text[:close].rstrip(_SPACE))
+    at = len(_trimmed(text[:close], last.end if last else parent.opening)[0])
     name, tail = "" if key is None else f"{json.dumps(key)}: ", text[at:close]
     step = (root.children and _indent(text, root.children[0].start)) or "  "
     outer, line = _indent(text, parent.start), newline(text)
-    if last and "\n" not in text[parent.opening : close]:
+    if last and not _BREAK.search(text, parent.opening, close):
         added = f" {name}{json.dumps(value)}"
     else:
         own_line = last and "\n" in text[parent.opening : last.start]
         indent = _indent(text, last.start) if last and own_line else outer + step
         added = f"\n{name}{json.dumps(value, indent=step)}".replace("\n", line + indent)
-        tail = tail if last or "\n" in tail else line + outer
+        tail = tail if last or _BREAK.search(tail) else line + outer
     head = text[:at]
     if last and last.comma is None:
         head = f"{text[: last.end]},{text[last.end : at]}"
@@ -136,14 +148,14 @@ def remove(text: str, parent: Node, child: Node) -> str:
     elif len(parent.children) > 1 and (comma := parent.children[-2].comma) is not None:
         before = text[:comma] + text[comma + 1 : child.start]
     ends = (other.end for other in parent.children if other.end <= child.start)
-    comments = _COMMENT.findall(text, max(ends, default=parent.opening), child.start)
-    kept, comment = before.rstrip(_SPACE), comments[-1].rstrip(_SPACE) if comments else ""
+    kept, runs_on = _trimmed(before, max(ends, default=parent.opening))
     # A comment that ends the line above must not swallow what follows the child.
-    if comment.startswith("//") and kept.endswith(comment) and not re.match(r"[ \t]*\r?\n", after):
+    if runs_on and not _BREAK.match(after.lstrip(" \t")):
         return before + after.lstrip(" \t")
     return kept + after
 
 
 def is_hollow(text: str, node: Node) -> bool:
-    """Whether an object or list holds nothing, not even a comment."""
-    return not text[node.opening + 1 : node.end - 1].strip(_SPACE)
+    """Whether a member is an empty object or list, with no comment in it or after its name."""
+    inside = text[node.opening + 1 : node.end - 1]
+    return not (inside.strip(_SPACE) or _COMMENT.search(text, node.start, node.opening))

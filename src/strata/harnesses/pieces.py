@@ -17,7 +17,7 @@ from strata.harnesses import jsonc
 State = Literal["absent", "present", "outdated", "edited"]
 
 _SEAL = re.compile(r"(?m)^.*Written by `strata register` \(([0-9a-f]{8})\).*\n")
-_COMMENTS = {"md": "<!-- {} -->", "js": "// {}"}
+_COMMENTS = {"md": "<!-- {} -->", "js": "// {}", "css": "/* {} */"}
 
 
 class Piece(Struct, frozen=True):
@@ -45,15 +45,17 @@ class Piece(Struct, frozen=True):
 
 
 class Whole(Piece, frozen=True):
-    """A file of our own. Its last line holds its hash, so any version can tell if it was edited."""
+    """A file of our own. One line holds its hash, so any version can tell if it was edited."""
 
     body: str
 
     @property
     def text(self) -> str:
-        comment = _COMMENTS.get(self.file.rpartition(".")[2], "# {}")
+        suffix = self.file.rpartition(".")[2]
         seal = f"Written by `strata register` ({_digest(self.body)}). Once edited, it is yours."
-        return f"{self.body}{comment.format(seal)}\n"
+        if suffix == "json":  # it has no comments, so the seal is its first member
+            return self.body.replace("\n", f'\n  "note": "{seal}",\n', 1)
+        return f"{self.body}{_COMMENTS.get(suffix, '# {}').format(seal)}\n"
 
     def state(self, text: str) -> State:
         text = text.replace("\r\n", "\n")  # as git may check it out

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from strata.model.errors import StrataError
-from strata.store import git
+from strata.store import executables, git
 from strata.store.checkout import Checkout
 
 SETTING = "strata.command"
@@ -31,7 +31,7 @@ def named(checkout: Checkout) -> str | None:
 def found(checkout: Checkout, environment: Mapping[str, str]) -> str | None:
     """What a hook would run."""
     names = filter(None, (named(checkout), "strata"))
-    return next(filter(None, (shutil.which(n, path=environment.get("PATH")) for n in names)), None)
+    return next(filter(None, (executables.find(name, environment) for name in names)), None)
 
 
 def name(checkout: Checkout, program: Path | None) -> bool:

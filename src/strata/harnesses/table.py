@@ -1,6 +1,5 @@
 """The harnesses that can be wired. A new one is a module and a row."""
 
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from strata.harnesses import claude_code, codex, copilot, cursor, gemini, openco
 from strata.harnesses.parts import Wiring
 from strata.model.errors import UsageError, suggest
 from strata.model.harnesses import SPELLINGS
+from strata.store import executables
 
 WIRINGS = tuple(m.WIRING for m in (claude_code, codex, gemini, opencode, copilot, cursor))
 NAMES = tuple(wiring.name for wiring in WIRINGS)
@@ -24,7 +24,7 @@ def named(given: Sequence[str]) -> list[Wiring]:
 
 
 def installed(wiring: Wiring, environment: Mapping[str, str]) -> str | None:
-    found = (shutil.which(name, path=environment.get("PATH")) for name in wiring.programs)
+    found = (executables.find(name, environment) for name in wiring.programs)
     return next(filter(None, found), None)
 
 

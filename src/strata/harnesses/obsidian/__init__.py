@@ -51,17 +51,6 @@ def _prefix(inner: Path, outer: Path) -> str:
     return "".join(f"{part}/" for part in inner.relative_to(outer).parts)
 
 
-class _Sealed(Whole, frozen=True):
-    """JSON has no comments, and CSS has its own. Either way the seal gets a line to itself."""
-
-    @property
-    def text(self) -> str:
-        seal = Whole("", "", self.body).text.removeprefix(self.body).strip("# \n")
-        if self.file.endswith(".css"):
-            return f"{self.body}/* {seal} */\n"
-        return self.body.replace("\n", f'\n  "note": "{seal}",\n', 1)
-
-
 class _Enabled(Piece, frozen=True):
     """Our entry in the list of plugins that are on. `Edits` puts the file's own layout back."""
 
@@ -95,8 +84,8 @@ def pieces(settings: str, place: Place) -> list[Piece]:
     folder = f"{settings}/plugins/{ID}"
     return [
         Whole(f"{folder}/main.js", "the plugin", _shipped("main.js")),
-        _Sealed(f"{folder}/styles.css", "the plugin's styles", _shipped("styles.css")),
-        _Sealed(f"{folder}/manifest.json", "the plugin's manifest", _json(_MANIFEST)),
-        _Sealed(f"{folder}/place.json", "the project's place", _json(place)),
+        Whole(f"{folder}/styles.css", "the plugin's styles", _shipped("styles.css")),
+        Whole(f"{folder}/manifest.json", "the plugin's manifest", _json(_MANIFEST)),
+        Whole(f"{folder}/place.json", "the project's place", _json(place)),
         _Enabled(f"{settings}/community-plugins.json", "the plugin's entry"),
     ]

@@ -50,7 +50,7 @@ const { ItemView, MarkdownView, Modal, Notice, Plugin, PluginSettingTab, Setting
  * @typedef {{id: string, counts: Record<string, number> | null}} Scope
  * @typedef {{name: string, sections: string[]}} Kind
  * @typedef {{id: string, type: string, x: number, y: number, width: number, height: number, text?: string, file?: string, label?: string, color?: string}} Card
- * @typedef {{nodes: Card[], edges: {id: string, fromNode: string, toNode: string, label?: string}[]}} Canvas
+ * @typedef {{nodes: Card[], edges: {id: string, fromNode: string, toNode: string, label?: string, color?: string}[]}} Canvas
  * @typedef {object} Answers
  * @property {{type: string, user: string | null, scope: string | null, root: string}} whoami
  * @property {{scopes: Scope[], own: string | null}} scopes
@@ -500,7 +500,7 @@ const LEGEND =
 function sealOf({ nodes, edges }) {
   const parts = [
     ...nodes.map((n) => [n.id.startsWith(SEAL) || n.id, n.x, n.y, n.width, n.height, n.text, n.file, n.label, n.color]),
-    ...edges.map((edge) => [edge.id, edge.fromNode, edge.toNode, edge.label]),
+    ...edges.map((edge) => [edge.id, edge.fromNode, edge.toNode, edge.label, edge.color]),
   ];
   let hash = 0x811c9dc5; // FNV-1a
   for (const letter of parts.map((part) => JSON.stringify(part)).sort().join()) {

@@ -1,5 +1,6 @@
 """What `register --obsidian` and `unregister --obsidian` do."""
 
+import os
 from pathlib import Path
 
 from msgspec import Struct
@@ -43,7 +44,7 @@ def _settings(context: Context, given: str, others: object) -> Path:
         raise UsageError("--obsidian touches only the vault. Give the other options in a new run.")
     if not given.strip():
         raise UsageError("--obsidian needs the vault's folder. Give its path.")
-    path = context.caller.cwd / Path(given).expanduser()
+    path = context.caller.cwd / os.path.expanduser(given)
     if (path / ".obsidian").is_dir():
         return path.resolve() / ".obsidian"
     if path.name.startswith(".") and (path / "app.json").is_file():

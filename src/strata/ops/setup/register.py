@@ -240,7 +240,7 @@ def _delete(context: Context, path: Path | None) -> None:
             for child in path.iterdir():
                 _delete(context, child)
         else:
-            shutil.rmtree(path, onerror=_insist)
+            shutil.rmtree(path, onerror=_insist if os.name == "nt" else None)
     elif path:
         path.unlink(missing_ok=True)
 
