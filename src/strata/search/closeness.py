@@ -10,7 +10,7 @@ from strata.search.fusion import Hit
 from strata.search.keyword import Match
 
 _UNRELATED, _FAINT, _NEAR = 0.15, 0.25, 0.4
-_MOST_OF_IT = 0.5
+_SOME_OF_IT, _MOST_OF_IT = 0.1, 0.5
 
 
 def _coverage(hit: Hit) -> float:
@@ -39,7 +39,8 @@ def relevant(hits: list[Hit]) -> list[Hit]:
         keeps_up = match and match.coverage >= coverage * (0.4 if match.headline else 0.7)
         # A task may have several subjects, and this may be the best on one of them.
         adds = match and match.headline and not match.terms <= covered
-        if keeps_up or adds or (hit.cosine or 0) >= max(_NEAR, cosine * 0.8):
+        near = (hit.cosine or 0) >= max(_NEAR, cosine * 0.8)
+        if keeps_up or adds or near or (match and _is_clear(match, match.terms)):
             found.append(hit)
             covered |= match.terms if match else set()
     return found
@@ -51,7 +52,7 @@ def _stands_alone(hit: Hit) -> bool:
         return True
     if match is None or (cosine is not None and cosine < _FAINT and not is_close(hit)):
         return False
-    if len(match.terms) >= 5 and not match.scattered:
+    if _is_clear(match, match.terms) or (len(match.terms) >= 5 and not match.scattered):
         return True
     if match.lengthy and not match.headline:  # any long text holds a few of a task's words
         whole = match.coverage >= 0.9 and len(match.terms) >= 3
@@ -62,13 +63,19 @@ def _stands_alone(hit: Hit) -> bool:
 
 
 def clear(hits: list[Hit], topics: set[str]) -> list[Hit]:
-    """For the prompt hook, which sees every prompt, and most have nothing to do with memory."""
-    return [hit for hit in relevant(hits) if hit.match and _is_clear(hit.match, topics)]
+    """For the prompt hook, which sees every prompt, when most have nothing to do with memory."""
+    return [hit for hit in hits if hit.match and _is_clear(hit.match, hit.match.terms & topics)]
 
 
-def _is_clear(match: Match, topics: set[str]) -> bool:
-    """A shared word or two may be chance. A brief that was asked for can take that risk."""
-    telling = [term for term in match.terms & topics if not words.is_common(term)]
-    if len(telling) >= (2 if match.headline else 3):
-        return match.headline or not match.scattered
-    return bool(telling) and match.coverage >= (0.5 if match.headline else 0.9)
+def _is_clear(match: Match, shared: frozenset[str]) -> bool:
+    """Whether the text and the record's title account for enough of each other.
+
+    A count of shared words will not do: a long text shares a few with some record by chance.
+    `bench/prompts.py` measures these bars.
+    """
+    if match.coverage < _SOME_OF_IT or (match.scattered and not match.headline):
+        return False
+    # By their first letters, so that `edited` and `editing` count once.
+    telling = {w[:4] for w in shared if len(w) > 1 and not w.isdigit() and not words.is_common(w)}
+    bar = min(1, max(0.55, 0.3 + 0.15 * math.log10(match.among)))
+    return bool(telling) and match.coverage + match.named >= bar * (1 if len(telling) > 1 else 2)
