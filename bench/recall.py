@@ -1,30 +1,19 @@
 """Recall@10 and MRR@10 of the shipped `search` on public retrieval sets, beside plain BM25."""
 
-import json
-import os
 import re
 import sqlite3
+import statistics
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import date, timedelta
 from pathlib import Path
-from typing import Any
 
 import strata
-from bench.common import STRATA, Project, table
+from bench.common import STRATA, table
+from bench.sets import DATA, HALVES, Row, filled, groups, half, share
 from strata.model.words import STOP_WORDS
-from strata.store import secrets
 
-DATA = Path(os.environ.get("STRATA_BENCH_DATA", "../shared/data"))
-Row = dict[str, Any]
 Search = Callable[[str], list[str]]
-
-
-def _groups(file: Path) -> dict[str, list[Row]]:
-    groups = defaultdict(list)
-    for row in map(json.loads, file.read_bytes().splitlines()):
-        groups[row.get("group", "all")].append(row)
-    return groups
+Scores = dict[tuple[str, str], list[tuple[float, float]]]  # by half and method
 
 
 def _bm25(corpus: list[Row]) -> Search:
@@ -42,25 +31,12 @@ def _bm25(corpus: list[Row]) -> Search:
 
 
 def _strata(corpus: list[Row], path: Path) -> dict[str, Search]:
-    project = Project(path)
-    project.run(STRATA, "init")
-    # Two bug reports hold real credentials, which `import` would refuse.
-    texts = [secrets.mask(row["text"]).partition("\n") for row in corpus]
-    # A date far ahead tells each record from its twins, and adds no word to search by.
-    days = {
-        (date(3000, 1, 1) + timedelta(n)).isoformat(): row["id"] for n, row in enumerate(corpus)
-    }
-    pairs = zip(days, texts, strict=True)
-    project.load(
-        [{"kind": "note", "title": a, "why": b, "stale_after": day} for day, (a, _, b) in pairs]
-    )
+    project, source_of = filled(path, corpus)
     project.run(STRATA, "index")
-    os.environ["STRATA_HOME"] = project.environment["STRATA_HOME"]
     memory = strata.open(path, harness="codex")
 
     def search(query: str, keyword: bool) -> list[str]:
-        hits = memory.search(query, keyword=keyword).hits
-        return [days[memory.show(hit.id).stale_after] for hit in hits]
+        return [source_of(hit.id) for hit in memory.search(query, keyword=keyword).hits]
 
     return {
         "`search --keyword`": lambda query: search(query, True),
@@ -68,27 +44,37 @@ def _strata(corpus: list[Row], path: Path) -> dict[str, Search]:
     }
 
 
-def _scores(name: str, work: Path) -> dict[str, str]:
-    corpora, ranks = _groups(DATA / name / "corpus.jsonl"), defaultdict(list)
-    for group, queries in _groups(DATA / name / "queries.jsonl").items():
+def _scores(name: str, work: Path) -> Scores:
+    corpora = groups(name, "corpus")
+    scores: Scores = defaultdict(list)
+    for group, queries in groups(name, "queries").items():
         corpus = corpora[group]
         methods = {"Plain BM25": _bm25(corpus)} | _strata(corpus, work / f"{name}-{group}")
         for method, search in methods.items():
             for query in queries:
                 found = [key in query["relevant"] for key in search(query["text"])]
                 rank = 1 / (found.index(True) + 1) if any(found) else 0
-                ranks[method].append((sum(found) / len(query["relevant"]), rank))
-    return {
-        method: " / ".join(f"{sum(column) / len(rows):.3f}" for column in zip(*rows, strict=True))
-        for method, rows in ranks.items()
-    }
+                scores[half(query["id"]), method].append(
+                    (sum(found) / len(query["relevant"]), rank)
+                )
+    return scores
+
+
+def _cell(rows: list[tuple[float, float]]) -> str:
+    recalls, ranks = zip(*rows, strict=True)
+    return f"{share(recalls)} / {statistics.mean(ranks):.3f}"
 
 
 def run(work: Path) -> None:
     names = [name for name in ("gitbugs", "cosqa") if (DATA / name).is_dir()]
     if not names:
-        print(f"Skipped: there is no retrieval set in {DATA}. See docs/benchmarks.md.")
+        print(f"Skipped: there is no retrieval set in {DATA}. See docs/search-quality.md.")
         return
-    scores = [_scores(name, work) for name in names]
-    rows = [(method, *(each[method] for each in scores)) for method in scores[0]]
-    table(("Recall@10 / MRR@10", *names), *rows)
+    sets = [_scores(name, work) for name in names]
+    methods = list(dict.fromkeys(method for _, method in sets[0]))
+    for halves in (HALVES[:1], HALVES[1:], HALVES):
+        kept = {m: [[row for h in halves for row in s[h, m]] for s in sets] for m in methods}
+        counts = (f"{n}, {len(rows)}" for n, rows in zip(names, kept[methods[0]], strict=True))
+        head = f"Recall@10 (95% interval) / MRR@10, {' and '.join(halves)} queries"
+        table((head, *counts), *((method, *map(_cell, kept[method])) for method in methods))
+        print()
