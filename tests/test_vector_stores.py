@@ -532,7 +532,7 @@ def test_the_optimised_model_is_kept_and_gives_the_same_vectors(model, tmp_path)
         return local.key, local.embed(QUERY).tolist()
 
     first = opened()
-    (copy,) = (tmp_path / "kept").glob("*.onnx")
+    (copy,) = (tmp_path / "kept").glob("*.ort")
     assert opened() == first
     copy.write_bytes(b"damaged")
     assert opened() == first and copy.stat().st_size > 1_000_000

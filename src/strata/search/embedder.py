@@ -84,15 +84,19 @@ class Local:
         options.log_severity_level = 4
         if optimised:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+            # The weights are used where they lie. An older runtime ignores these, and copies them.
+            options.add_session_config_entry("session.use_memory_mapped_ort_model", "1")
+            options.add_session_config_entry("session.use_ort_model_bytes_for_initializers", "1")
         if copy:
             options.optimized_model_filepath = str(copy)
+            options.add_session_config_entry("session.save_model_format", "ORT")
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._inputs = [node.name for node in self._session.get_inputs()]
 
     def _resume(self, stem: Path) -> _Facts | None:
         with suppress(Exception):  # absent or damaged, it is made again
             facts = msgspec.json.decode(stem.with_suffix(".json").read_bytes(), type=_Facts)
-            self._start(stem.with_suffix(".onnx"), optimised=True)
+            self._start(stem.with_suffix(".ort"), optimised=True)
             return facts
         return None
 
@@ -103,7 +107,9 @@ class Local:
                 with suppress(Exception):  # the folder may be read-only, or the disk full
                     stem.parent.mkdir(exist_ok=True)
                     self._start(weights, copy=copy)
-                    copy.replace(stem.with_suffix(".onnx"))
+                    with copy.open("r+b") as file:  # half of it would still load, after a power cut
+                        os.fsync(file.fileno())
+                    copy.replace(stem.with_suffix(".ort"))
                     return
             finally:
                 with suppress(OSError):

@@ -1,7 +1,8 @@
 """Search by meaning: embedding what is waiting, and finding the records nearest to a query."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from threading import Thread
 
 import numpy as np
 
@@ -47,6 +48,8 @@ class Vectors:
             self._stores[self._local] &= ~erasing.PROJECT
             self._stores[shared.store(digest(model), embedder.width)] = erasing.PROJECT
         self._waiting: list[str] | None = self._check(anew)
+        self._ahead: Thread | None = None
+        self._queries: dict[str, Vector] = {}
 
     def gave_up(self, why: Unavailable) -> None:
         self._store.notices.append(f"Searched by keyword only: {why}.")
@@ -105,6 +108,23 @@ class Vectors:
             touched = [entry.id for entry in entries if late & {entry.id, *entry.sources}]
             vector_file.erase(self._store.checkout, touched)
 
+    def expect(self, query: str) -> None:
+        """Start on a query in another thread, while this one searches by keyword."""
+
+        def work() -> None:
+            with suppress(Exception):  # `nearest` meets it again
+                self._local.scan(self._vector(query))
+
+        if not (self.remote or self.waiting()):
+            self._ahead = Thread(target=work)
+            self._ahead.start()
+
+    def _vector(self, query: str) -> Vector:
+        if query not in self._queries:
+            text = secrets.mask(query)[:PIECE_CHARS] if self.remote else query
+            [self._queries[query]] = self._embedder.embed_all([text])
+        return self._queries[query]
+
     def nearest(
         self, reading: Reading, query: str, where: Where, limit: int, also: Iterable[str]
     ) -> dict[str, float]:
@@ -112,8 +132,9 @@ class Vectors:
 
         They are on the default model's scale. Raises `Unavailable` as `embed` does.
         """
-        query = secrets.mask(query)[:PIECE_CHARS] if self.remote else query
-        [vector] = self._embedder.embed_all([query])
+        if self._ahead:
+            self._ahead.join()
+        vector = self._vector(query)
         named, near, others = list(also), Found(), Found()
         for store, own in self._stores.items():
             with unavailable(), store.opened():

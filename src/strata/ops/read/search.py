@@ -102,6 +102,8 @@ def _scored(
     if isinstance(model, str):
         context.notices.append(f"Searched by keyword only: {model}.")
         model = None
+    if model:
+        model.expect(query)
     ranking = fusion.rank(reading, query, where, model, max(CANDIDATES, request.limit))
     if ranking.waiting:
         context.notices.append(

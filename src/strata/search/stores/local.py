@@ -15,8 +15,6 @@ from strata.search.vector_file import ID_BYTES, VectorFile
 Table = NDArray[np.void]
 
 _MOST_STEPS = 127
-# Rows are widened to floats so many at a time, which stay in the processor's cache.
-_FLOATS_AT_ONCE = 100_000
 
 
 def _row(width: int) -> "np.dtype[np.void]":
@@ -70,30 +68,28 @@ class Local:
         rows = np.zeros(len(ids), _row(self._file.width))
         rows["id"], rows["step"], rows["vector"] = ids, steps, np.rint(vectors / steps[:, None])
         self._file.append(rows.tobytes())
+        self._scanned = None
 
     def nearest(self, vector: Vector, scopes: Sequence[str] | None, limit: int) -> Found:
         """Scopes are left to the index, which is at hand."""
-        table, cosines = self._scan(vector)
+        table, cosines = self.scan(vector)
         rows = np.arange(len(table))
         if limit < len(table):
             rows = np.flatnonzero(cosines >= np.partition(cosines, -limit)[-limit])
         return list(zip(_ids(table, rows), cosines[rows].tolist(), strict=True))
 
     def cosines(self, vector: Vector, ids: Sequence[str]) -> Found:
-        table, cosines = self._scan(vector)
+        table, cosines = self.scan(vector)
         rows, wanted = _rows_of(table, ids), set(ids)
         found = zip(_ids(table, rows), cosines[rows].tolist(), strict=True)
         return [(key, cosine) for key, cosine in found if key in wanted]
 
-    def _scan(self, vector: Vector) -> tuple[Table, Vector]:
+    def scan(self, vector: Vector) -> tuple[Table, Vector]:
+        """Every row, and its cosine. The last answer is kept."""
         if not self._scanned or self._scanned[0] is not vector:
-            table, count = self.table(), max(1, _FLOATS_AT_ONCE // self._file.width)
-            whole, cosines = table["vector"], np.empty(len(table), np.float32)
-            floats = np.empty((count, self._file.width), np.float32)
-            for start in range(0, len(table), count):
-                part = whole[start : start + count]
-                np.copyto(floats[: len(part)], part)
-                np.dot(floats[: len(part)], vector, out=cosines[start : start + count])
+            table = self.table()
+            # Unlike `@`, this makes no copy in floats. Other threads run until it is done.
+            cosines = np.einsum("ij,j->i", table["vector"], vector)
             with np.errstate(all="ignore"):  # a damaged row may hold any number
                 cosines *= table["step"]
                 cosines[~(np.abs(cosines) < 1.1)] = 0
