@@ -210,6 +210,16 @@ def test_map_finds_a_program_that_another_machine_kept_elsewhere(project, tmp_pa
     assert project.codex("verify", key, *mapping, *allow)["verdict"] == "verified"
 
 
+@pytest.mark.parametrize("shell", [False, True])
+def test_a_script_that_another_machine_kept_elsewhere_refutes_nothing(project, shell):
+    script = project.claude.write("../elsewhere/check.py", "").resolve()
+    command = (UNITTEST[0], str(script))
+    key = project.outcome(command=("sh", "-c", shlex.join(command)) if shell else command)
+    script.unlink()
+    found = project.codex("verify", key, status=1)
+    assert found["verdict"] == "inconclusive" and "--map" in found["reason"]
+
+
 def test_a_receipt_from_another_worktree_travels_with_its_record(project):
     receipt = project.claude.worktree("side")("run", "--", *UNITTEST)["id"]
     key = project.claude("claim", "outcome", "Works", "-e", receipt)["id"]

@@ -12,6 +12,7 @@ from strata.anchors.languages import Language
 from strata.anchors.nodes import Part, children, named, text_of
 
 _DEEPEST = 200
+_LONGEST = 300  # a name is repeated in those of all its members
 _BODIES = ("field_declaration_list", "enumerator_list", "declaration_list", "compound_statement")
 _SEVERAL = ("_pattern", "pattern_list", "left_assignment_list")
 _ACCESS = ("public", "protected", "private", "module_function")
@@ -120,7 +121,7 @@ def _defines(node: Node, row: Language, local: bool, data: bytes) -> bool:
 def _names(node: Node, field: str, data: bytes) -> Iterator[str]:
     owner = []
     if receiver := node.child_by_field_name("receiver"):
-        owner = re.findall(r"(\w+)\s*(?:\[.*)?[,\s]*\)", text_of(receiver, data)[:300])[:1]
+        owner = re.findall(r"(\w+)\s*(?:\[.*)?[,\s]*\)", text_of(receiver, data)[:_LONGEST])[:1]
     for name in node.children_by_field_name(field) or node.named_children[:1] or [node]:
         if node.type == "operator_declaration":
             yield f"operator{text_of(name, data)}"
@@ -149,9 +150,9 @@ def _bound(target: Node) -> Iterator[Node]:
 
 def _plain(name: str) -> str:
     """A name without type arguments, quotes or sigils. Empty if it is some other expression."""
+    name = name[:_LONGEST]
     if name.isidentifier():
         return name
-    name = name[:300]
     if operator := re.fullmatch(r"((?:\S*::)?operator)\b\s*(\W{1,3}|\w+)", name):
         return dotted(re.sub("<.*>", "", operator[1])) + operator[2].strip()
     if not re.search(r"\w", name):

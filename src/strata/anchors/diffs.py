@@ -1,6 +1,7 @@
 """What changed at an anchor. The ledger holds no source text, so the old code comes from git."""
 
 import difflib
+from collections import Counter
 
 from msgspec import Struct
 
@@ -12,6 +13,7 @@ from strata.model.anchors import Anchor, Placement
 from strata.model.errors import StrataError
 
 _MOST_LINES, _MOST_UNITS = 10_000, 8000
+_EFFORT = 5_000_000  # pairs of equal units that one comparison may look at
 Unit = tuple[str, bool]  # and whether it is a token, rather than a mark of the tree's shape
 
 
@@ -20,6 +22,23 @@ class Change(Struct, frozen=True):
     # What was taken out and put in, wherever it stood. Equal for the same edit in two places, and
     # empty for a change that is more than that, such as a statement moved into a block.
     edits: tuple[tuple[tuple[Unit, ...], tuple[Unit, ...]], ...] = ()
+
+
+class _Matcher(difflib.SequenceMatcher[Unit]):
+    """Many edits to repetitive code take cubic time, so it gives up at some point."""
+
+    def __init__(self, before: list[Unit], after: list[Unit]) -> None:
+        super().__init__(None, before, after, autojunk=False)
+        counts = Counter(after)
+        self._costs, self.effort = [counts[unit] for unit in before], _EFFORT
+
+    def find_longest_match(
+        self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
+    ) -> difflib.Match:
+        self.effort -= sum(self._costs[alo:ahi])
+        if self.effort < 0:
+            return difflib.Match(alo, blo, 0)
+        return super().find_longest_match(alo, ahi, blo, bhi)
 
 
 def spelt(units: tuple[Unit, ...]) -> str:
@@ -63,9 +82,9 @@ def change_at(tree: WorkingTree, anchor: Anchor, place: Placement) -> Change:
     after = _units(source, anchor.form, place.lines)
     if len(before) + len(after) > _MOST_UNITS:
         return Change(diff)
-    steps = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    steps = (matcher := _Matcher(before, after)).get_opcodes()
     edits = {
         (tuple(before[a:b]), tuple(after[c:d])) for step, a, b, c, d in steps if step != "equal"
     }
-    plain = all(spelt(out) != spelt(into) for out, into in edits)
+    plain = matcher.effort >= 0 and all(spelt(out) != spelt(into) for out, into in edits)
     return Change(diff, tuple(sorted(edits)) if plain else ())

@@ -7,6 +7,7 @@ from strata.anchors.sources import Source
 from strata.anchors.tree import WorkingTree
 from strata.model.anchors import BROKEN_STATES, Anchor, Placement
 from strata.model.errors import StrataError
+from strata.model.records import Record
 from strata.store.git import Repository
 
 
@@ -14,12 +15,11 @@ def merge_base(git: Repository | None, ref: str) -> str:
     """The commit at which this checkout left `ref`."""
     if git is None:
         raise StrataError("no_git", "This folder has no git history to compare with.")
-    sound = ref.isprintable() and not ref.startswith("-")
-    if not (sound and git.text("rev-parse", "-q", "--verify", f"{ref}^{{commit}}")):
+    if not (commit := git.commit(ref)):
         raise StrataError(
             "unknown_ref", f"There is no commit {ref!r}. Fetch it, or check its name."
         )
-    if base := git.text("merge-base", ref, "HEAD"):
+    if base := git.text("merge-base", commit, "HEAD"):
         return base
     raise StrataError(
         "no_merge_base",
@@ -36,13 +36,9 @@ class _HistoryAt(History):
     def files(self) -> list[str]:
         return self._paths("ls-tree", "-rz", "--name-only", str(self.head)) or []
 
-    def changed_since(self, commit: str | None) -> list[str]:
-        if commit not in self._changed:
-            options = ("diff-tree", "-rz", "--name-only", "--diff-filter=d")
-            known = commit and commit.isalnum()
-            paths = self._paths(*options, str(commit), str(self.head)) if known else None
-            self._changed[commit] = self.files if paths is None else paths
-        return self._changed[commit]
+    def _differing(self, commit: str) -> list[str] | None:
+        options = ("diff-tree", "-rz", "--name-only", "--diff-filter=d")
+        return self._paths(*options, commit, str(self.head))
 
 
 class CommittedTree(WorkingTree):
@@ -57,13 +53,14 @@ class CommittedTree(WorkingTree):
         return self.history.at(self.history.head, file) if file.isprintable() else None
 
 
-def caused(anchor: Anchor, today: Placement, before: CommittedTree, *, new: bool = False) -> bool:
-    """Whether an anchor is drifted or gone `today`, and was sound in `before`.
+def caused(anchor: Anchor, today: Placement, before: CommittedTree, target: Record | None) -> bool:
+    """Whether an anchor is drifted or gone `today`, and was sound in `before`, the merge base.
 
-    `before` is `CommittedTree(git, merge_base(git, ref))`; make one for all anchors. `today` is
-    `context.tree.locate(anchor, thorough=True)`. An anchor that is `new`, because the change itself
-    stamped it, has no earlier state, so any drift of it is the change's doing.
+    `target` is its record as the target branch has it. An anchor that is not there was stamped by
+    the change itself, so any drift of it is the change's doing.
     """
     if today.state not in BROKEN_STATES or anchor.repo:
         return False
-    return new or (not anchor.was and before.locate(anchor).state not in BROKEN_STATES)
+    if target is None or anchor not in target.content.anchors:
+        return True
+    return not anchor.was and before.locate(anchor).state not in BROKEN_STATES

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from strata.anchors.sources import TEXT_LIMIT, Source
+from strata.anchors.sources import Source
 from strata.model.errors import StrataError
 from strata.store.git import Repository
 
@@ -62,11 +62,15 @@ class History:
     def changed_since(self, commit: str | None) -> list[str]:
         """Where git does not know the commit, as after a squash, any file may have changed."""
         if commit not in self._changed:
-            # Not `git diff`, which refreshes the index, and so writes to it.
-            options = ("diff-index", "--name-only", "-z", "--relative", "--diff-filter=d")
-            paths = self._paths(*options, str(commit), "--") if _valid(commit) else None
-            self._changed[commit] = self.files if paths is None else paths + self._untracked
+            paths = self._differing(str(commit)) if _valid(commit) else None
+            self._changed[commit] = self.files if paths is None else paths
         return self._changed[commit]
+
+    def _differing(self, commit: str) -> list[str] | None:
+        # Not `git diff`, which refreshes the index, and so writes to it.
+        options = ("diff-index", "--name-only", "-z", "--relative", "--diff-filter=d")
+        paths = self._paths(*options, commit, "--")
+        return None if paths is None else paths + self._untracked
 
     def at(self, commit: str | None, file: str) -> Source | None:
         if (commit, file) not in self._sources:
@@ -74,7 +78,7 @@ class History:
             with suppress(StrataError):
                 names = [f"{commit}:./{file}"] if _valid(commit) else []
                 for _, data in self._git.blobs(names) if self._git else ():
-                    self._sources[commit, file] = Source.of(file, data[:TEXT_LIMIT])
+                    self._sources[commit, file] = Source.of(file, data)
         return self._sources[commit, file]
 
     def versions(self, commit: str | None, file: str) -> Iterator[Source]:

@@ -13,6 +13,7 @@ from strata.anchors.languages import Language
 from strata.anchors.nodes import Part, Word, lines_of, split, text_of
 
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|u\{[0-9a-fA-F]{1,5}\}|.)", re.DOTALL)
+_PYTHON_ESCAPE = re.compile(r"\\(?:N\{[^}]{0,100}\}|[xuU][0-9a-fA-F]+|[0-7]+|.)", re.DOTALL)
 _SIMPLE = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"'}
 # Stands for a backslash whose meaning we do not know. No decoded file can hold a lone surrogate.
 _UNKNOWN = "\udc5c"
@@ -20,7 +21,7 @@ _UNKNOWN = "\udc5c"
 
 def number(text: str, language: Language) -> str:
     text = text.lower().replace("_", "").replace("'", "")
-    if re.fullmatch(r"(\d+\.?\d*|\.\d+)(e[-+]?\d{1,4})?j?", text, re.ASCII):
+    if re.fullmatch(r"(\d+(?:\.\d*)?|\.\d+)(e[-+]?\d{1,4})?j?", text, re.ASCII):
         fraction = bool(re.search("[.ej]", text))
         # JavaScript has one kind of number. Elsewhere 1 and 1.0 differ, and 010 may be octal.
         if fraction or (language.family == "javascript" and not re.match(r"0\d", text)):
@@ -35,7 +36,7 @@ def number(text: str, language: Language) -> str:
     return text
 
 
-def string(nodes: list[Node], language: Language, data: bytes) -> list[Part]:
+def string(nodes: list[Node], parent: str, language: Language, data: bytes) -> list[Part]:
     """The text between interpolations, as leaves that start with a quote, and the code in them."""
     pieces: list[str | Node] = []
     kinds = set()
@@ -43,8 +44,8 @@ def string(nodes: list[Node], language: Language, data: bytes) -> list[Part]:
         if each.type not in language.strings:
             pieces.append(each)  # a macro between two C strings
             continue
-        reader = _python if language.name == "python" else _other
-        kind, found = reader(each, language, data)
+        python = language.name == "python"
+        kind, found = _python(each, data) if python else _other(each, parent, language, data)
         kinds.add(kind)
         pieces += found
     parts: list[Part] = [f"(string {' '.join(sorted(kinds))}"]
@@ -60,7 +61,7 @@ def string(nodes: list[Node], language: Language, data: bytes) -> list[Part]:
     return [*parts, ")"]
 
 
-def _python(node: Node, _: Language, data: bytes) -> tuple[str, list[str | Node]]:
+def _python(node: Node, data: bytes) -> tuple[str, list[str | Node]]:
     opener, closer = node.children[0], node.children[-1]
     prefix = text_of(opener, data).lower().rstrip("'\"")
     code = [child for child in node.children if child.type == "interpolation"]
@@ -70,7 +71,7 @@ def _python(node: Node, _: Language, data: bytes) -> tuple[str, list[str | Node]
             text = text.replace("{{", "{").replace("}}", "}")
         if "r" in prefix or "\\" not in text:
             return text
-        return re.sub(r"\\(?:N\{[^}]*\}|[xuU][0-9a-fA-F]+|[0-7]+|.)", escape, text, flags=re.DOTALL)
+        return _PYTHON_ESCAPE.sub(escape, text)
 
     def escape(found: re.Match[str]) -> str:
         if not found[0].isascii() or ("b" in prefix and found[0][1] in "NuU"):
@@ -85,7 +86,9 @@ def _python(node: Node, _: Language, data: bytes) -> tuple[str, list[str | Node]
     return kind, [value(piece) if isinstance(piece, str) else piece for piece in pieces]
 
 
-def _other(node: Node, language: Language, data: bytes) -> tuple[str, list[str | Node]]:
+def _other(
+    node: Node, parent: str, language: Language, data: bytes
+) -> tuple[str, list[str | Node]]:
     text, name = text_of(node, data), language.family or language.name
     code = [child for child in node.named_children if _is_code(child, name)]
     if text.startswith('"""') and name in ("java", "csharp"):
@@ -110,10 +113,10 @@ def _other(node: Node, language: Language, data: bytes) -> tuple[str, list[str |
         return node.type, split(node.start_byte, node.end_byte, code, data)
     if quote == "'" and name in ("ruby", "php"):
         return "", [re.sub(r"\\([\\'])", r"\1", text[1:-1])]
-    if name == "javascript" and node.parent and node.parent.type == "jsx_attribute":
+    if name == "javascript" and parent == "jsx_attribute":
         return "", [re.sub(r"&#?\w{1,9};", lambda entity: html.unescape(entity[0]), text[1:-1])]
     pieces = split(node.start_byte + 1, node.end_byte - 1, code, data)
-    if quote == "`" and node.parent and node.parent.type == "call_expression":
+    if quote == "`" and parent == "call_expression":
         return "tagged", pieces  # a tag may read the escapes as written
     kind = "char" if quote == "'" and name != "javascript" else ""
     return kind, [_unescape(p, name) if isinstance(p, str) else p for p in pieces]

@@ -4,6 +4,7 @@ import re
 
 from strata.anchors.fingerprints import Lines
 
+_LONGEST = 300  # a name is repeated in those of all that it holds
 _KEYWORDS = (
     "class|const|def|defmodule|defp|enum|fn|fun|func|function|interface|let|message|module|object"
     "|proc|protocol|rpc|service|struct|sub|trait|type|val|var|FUNCTION|TABLE|VIEW|table|view"
@@ -29,7 +30,7 @@ def blocks(lines: list[str]) -> dict[str, Lines]:
             enclosing.pop()
         first = annotated.get(indent, number) if continues else annotated.pop(indent, number)
         annotated = {depth: start for depth, start in annotated.items() if depth <= indent}
-        if len(enclosing) < 16 and (definition := _DEFINITION.match(line[:300])):
+        if len(enclosing) < 16 and (definition := _DEFINITION.match(line[:_LONGEST])):
             name = re.sub(":+", ".", definition[1] or definition[2])
             enclosing.append((indent, f"{enclosing[-1][1]}.{name}" if enclosing else name))
         elif line.lstrip().startswith(("@", "#[")):
@@ -48,7 +49,7 @@ def sections(lines: list[str]) -> dict[str, Lines]:
         fenced ^= line.lstrip().startswith(("```", "~~~"))
         if not fenced and (heading := re.match(r"(#{1,6}) +(\S.*)", line)):
             enclosing = [entry for entry in enclosing if entry[0] < len(heading[1])]
-            name = slug(heading[2])
+            name = slug(heading[2][:_LONGEST])
             enclosing.append((len(heading[1]), f"{enclosing[-1][1]}.{name}" if enclosing else name))
         for _, name in enclosing if line.strip() else ():
             found[name] = (found.get(name, (number,))[0], number)

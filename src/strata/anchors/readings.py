@@ -138,7 +138,10 @@ class Reading:
     def copies(self, symbol: Symbol) -> int:
         """How many symbols here differ from this one only in name, itself included."""
         if symbol.weight not in self._bodies:
-            peers = (peer for peer in self.symbols.values() if peer.weight == symbol.weight)
+            peers = [peer for peer in self.symbols.values() if peer.weight == symbol.weight]
+            # More units than the file could hold: the peers overlap, so they are no copies.
+            if len(peers) * len(symbol.units) > max(_EFFORT, 8 * len(self._source.text or "")):
+                return 1
             self._bodies[symbol.weight] = Counter(digest_units(peer.named("")) for peer in peers)
         return self._bodies[symbol.weight][digest_units(symbol.named(""))]
 

@@ -13,7 +13,7 @@ _FETCH_SECONDS = 30
 _URL = re.compile(r"(?:https|ssh|git|file)://[^\s-]\S*|\w[\w.-]*@\w[\w.-]*:[^\s:]\S*|/\S.*")
 _REF = re.compile(r"\w[\w./+-]*")
 _COMMIT = re.compile("[0-9a-f]{40,64}")
-_PASSWORD = re.compile(r"\w+://[^/@]*:[^/@]*@")
+_PASSWORD = re.compile(r"\w+://[^/@:]*:[^/@]*@")
 # The address comes from the ledger, so it must not be able to run a program or to prompt.
 _SAFE = {"GIT_ALLOW_PROTOCOL": "https:ssh:git:file", "GIT_TERMINAL_PROMPT": "0"}
 _INERT = ("-c", "core.symlinks=false", "-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0")

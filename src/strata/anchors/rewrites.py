@@ -193,7 +193,8 @@ def _jsx(node: Node, _: str, data: bytes) -> list[Part]:
     for child in node.named_children:
         if child.type in ("jsx_text", "html_character_reference"):
             continue
-        lines = re.split(r"[ \t]*\n[ \t\n]*", data[end : child.start_byte].decode(errors="replace"))
+        between = data[end : child.start_byte].decode(errors="replace")
+        lines = re.split(r"(?<![ \t])[ \t]*\n[ \t\n]*", between)
         text, end = text + " ".join(filter(None, lines)), child.end_byte
         if re.fullmatch(rb"""\{\s*(["']) \1\s*\}""", data[child.start_byte : end][:20]):
             text += " "
@@ -301,10 +302,10 @@ def _returned(node: Node, parent: str, data: bytes) -> list[Part] | None:
 
 def _macro_body(node: Node, _: str, data: bytes) -> list[Part]:
     """The C grammars leave a macro's body as text."""
-    literal = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
+    literal = r"""(?<!\\)(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
     operator = r"<<=?|>>=?|->|\+\+|--|&&|\|\||##|[-+*/%&|^!=<>]="
     text = text_of(node, data).replace("\\\n", "")
-    words = re.findall(rf"{literal}|//.*|/\*.*?\*/|[\w.]+|{operator}|\S", text)
+    words = re.findall(rf"{literal}|//.*|/\*.*?(?:\*/|$)|[\w.]+|{operator}|\S", text)
     return [Word(word, lines_of(node)) for word in words if not word.startswith(("//", "/*"))]
 
 

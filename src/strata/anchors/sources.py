@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 TEXT_LIMIT = 16_000_000
 PARSE_LIMIT = 2_000_000
 DOCUMENTS = ("md", "markdown", "mdx", "mdc", "txt", "text", "rst", "adoc", "org")
-_FOR_TOOLS = r"(?:^|/)(?:CMakeLists|robots|[^/]*(?:requirements|constraints)[^/]*(?:/[^/]*)?)\.txt$"
+_FOR_TOOLS = r"(?:^|/)(?:CMakeLists|robots)\.txt$|requirements|constraints"
 
 
 def suffix(file: str) -> str:
@@ -28,7 +28,7 @@ def suffix(file: str) -> str:
 
 
 def is_document(file: str) -> bool:
-    if file.endswith(".txt") and re.search(_FOR_TOOLS, file):
+    if file.endswith(".txt") and re.search(_FOR_TOOLS, "/".join(file.split("/")[-2:])):
         return False
     return suffix(file) in DOCUMENTS or file.rpartition("/")[2] in ("README", "CHANGELOG")
 
@@ -44,6 +44,8 @@ class Source:
 
     @classmethod
     def of(cls, file: str, data: bytes) -> "Source":
+        if len(data) > TEXT_LIMIT:
+            return cls(file, None, digest(data))
         text = decode(data, file, legacy=True)
         # Decoding that lost bytes would hide a change to them.
         lossy = "\ufffd" in text and "\ufffd".encode() not in data and not is_document(file)

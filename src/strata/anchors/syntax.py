@@ -107,6 +107,8 @@ class Code(Reading):
         ]
         self.damaged = roots[0].has_error
         self._language, self._roots, self._data = language, roots, data
+        # One statement may declare thousands of names, which then share its units.
+        self._known: dict[tuple[Part, ...], list[str]] = {}
 
     @cached_property
     def stream(self) -> Stream:
@@ -143,8 +145,10 @@ class Code(Reading):
         return member or "=" in text_of(node, self._data)
 
     def _read(self, group: list[Definition]) -> list[str]:
-        distinct: dict[Node, list[Part]] = {
-            each.nodes[-1]: [*each.nodes, *each.context] for each in group
-        }
-        read = [tokens(parts, self._language, self._data).units for parts in distinct.values()]
+        distinct = {each.nodes[-1]: (*each.nodes, *each.context) for each in group}
+        for parts in set(distinct.values()) - self._known.keys():
+            self._known[parts] = tokens(parts, self._language, self._data).units
+        read = [self._known[parts] for parts in distinct.values()]
+        if len(read) == 1:
+            return read[0]
         return list(chain.from_iterable(sorted(read) if self._language.unordered else read))

@@ -33,7 +33,7 @@ def tokens(nodes: Sequence[Part], language: Language, data: bytes) -> Stream:
         if parts is None:
             if kind in language.strings and part.is_named:
                 pieces = named(part) if kind == "concatenated_string" else [part]
-                parts = string(pieces, language, data)
+                parts = string(pieces, parent, language, data)
             elif kind == "binary_expression" and language.adds_strings:
                 parts = _sum(part, language, data) or _branch(part, parent, language, data)
             elif kind in language.numbers and part.is_named:
@@ -93,7 +93,7 @@ def _sum(node: Node, language: Language, data: bytes) -> list[Part]:
     parts: list[Part] = []
     for literal, run in groupby([node, *reversed(terms)], lambda t: t.type == "string_literal"):
         nodes = list(run)
-        parts += string(nodes, language, data) if literal else nodes
+        parts += string(nodes, "", language, data) if literal else nodes
     texts = all(term.type == "string_literal" for term in (node, *terms))
     return parts if texts else ["(sum", *parts, ")"]
 

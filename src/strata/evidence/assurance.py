@@ -48,16 +48,15 @@ _TASK_RUNNERS = {
     "gradle": "-p -x",
 }
 _STATIC_TASK = (
-    r"(?i)(?:.*[:_-])?(?:\w*lint|fmt|format|prettier|style|type-?check|types|typing|tsc|mypy|ruff"
+    r"(?i)(?:.*[:_-])?(?:[^\W_]*lint|fmt|format|prettier|style|type-?check|types|typing|tsc|mypy|ruff"
     r"|vet|clippy|checkstyle|spotless|pmd|spotbugs|detekt|compile|build|validate|audit)"
     r"(?:[:_-]?(?:check|fix|ci|all|main|js|ts|py|css))?"
 )
 
 
 def _tasks(words: list[str], valued: str) -> list[str]:
-    found, rest = [], words[1 : words.index("--")] if "--" in words else words[1:]
-    while rest := programs.operands(rest, valued):
-        found += rest.pop(0).split(",")
+    given = words[1 : words.index("--")] if "--" in words else words[1:]
+    found = (task for place in programs.places(given, valued) for task in given[place].split(","))
     return [
         task for task in found if task not in ("run", "run-script", "clean") and not task.isdigit()
     ]

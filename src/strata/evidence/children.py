@@ -10,14 +10,18 @@ from contextlib import suppress
 from pathlib import Path
 
 if sys.platform == "win32":
-    import shutil
+    import errno
+
+    from strata.store import executables
 
     class Child:
         def __init__(
             self, command: Sequence[str], folder: Path, environment: dict[str, str], stdin: bool
         ) -> None:
             # `npm` is really npm.cmd, which Windows does not find unaided.
-            program = shutil.which(command[0], path=environment.get("PATH")) or command[0]
+            name = str(folder / command[0]) if os.path.dirname(command[0]) else command[0]
+            if not (program := executables.find(name, environment)):
+                raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
             self.process = subprocess.Popen(
                 [program, *command[1:]],
                 cwd=folder,

@@ -1,14 +1,17 @@
 """A command as a receipt keeps it, and as it is run again."""
 
+import os
 import re
 import shlex
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from strata.model.errors import StrataError, UsageError
 from strata.model.receipts import ROOT
 
-_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<"}
+_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}
+_QUOTED = r"""(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*+\""""
 
 
 def _whole_path(path: str) -> re.Pattern[str]:
@@ -39,29 +42,31 @@ def mapped(command: Sequence[str], paths: Mapping[str, str]) -> list[str]:
     return list(map(one, command))
 
 
+def outside(command: Sequence[str]) -> list[str]:
+    """The absolute paths that a portable command names, also after an `=` or in a script."""
+    pieces = (piece for word in command for piece in (word, *re.split(r"""[\s='";]+""", word)))
+    return list(filter(os.path.isabs, pieces))
+
+
 def split(text: str) -> list[str]:
+    # On Windows a backslash is part of a path.
+    line = text.replace("\\", "\\\\") if sys.platform == "win32" else text
     try:
-        words = shlex.split(text)
+        words = shlex.split(line)
     except ValueError:
         raise UsageError(f"{text!r} has a quote that is not closed. Close it.") from None
-    if _OPERATORS.intersection(words):  # as arguments, these would quietly do nothing
+    # As arguments, these would quietly do nothing. One that is quoted is meant as an argument.
+    if _OPERATORS.intersection(re.sub(_QUOTED, "_", line).split()):
         raise UsageError(f"{text!r} needs a shell, and gets none. Write it as sh -c '...'.")
     return words
 
 
 def given(words: Sequence[str], folder: Path) -> list[str]:
     """A command's words, which may have come as one piece of text."""
-    if len(words) == 1 and " " in words[0].strip() and not _is_file(folder / words[0]):
+    if len(words) == 1 and " " in words[0].strip() and not os.path.isfile(folder / words[0]):
         words = split(words[0])
     if not words or not words[0].strip():
         raise UsageError("There is no command. Give it after `--`, as in `-- pytest -q`.")
     if any("\0" in word for word in words):
         raise StrataError("bad_input", "A command cannot hold a NUL character. Remove it.")
     return list(words)
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except (OSError, ValueError):
-        return False

@@ -126,7 +126,7 @@ class Unittest(Dialect):
     def verdict(self, details: str | None) -> None:
         if self.ran is None:
             return
-        said = {k: int(n) for k, n in re.findall(rf"(\w[a-z ]+)=({_N})", details or "")}
+        said = {k: int(n) for k, n in re.findall(rf"(\w[a-z ]{{1,30}})=({_N})", details or "")}
         failed = said.get("failures", 0) + said.get("errors", 0)
         surprises = said.get("unexpected successes", 0)
         skipped = said.get("skipped", 0) + said.get("expected failures", 0)
@@ -182,7 +182,8 @@ class Vitest(Dialect):
     _TEST = r"((?:\|[^|]+\| +)?\S+\.\w+ > .*?)"
 
     @line(
-        rf" ([✓\u00d7↓□]) +{_TEST}(?: \d+ms)?(?: \((?:retry|repeat) x\d+\))*(?: \d+ MB heap used)?"
+        rf" ([✓\u00d7↓□]) +{_TEST}(?: \d+ms)?(?: \((?:retry|repeat) x\d+\)){{0,2}}"
+        r"(?: \d+ MB heap used)?"
     )
     def test(self, mark: str, name: str) -> None:
         self.name(name, _WORDS[mark])
@@ -218,7 +219,7 @@ class Mocha(Dialect):
     def foreign(self) -> None:
         self.listed = Tally()
 
-    @line(rf"  ({_N} passing) \(\d+\w+\)")
+    @line(rf"  ({_N} passing) \(\d\w+\)")
     def total(self, text: str) -> None:
         self.summary(text)
         self.add(self.listed)

@@ -1,10 +1,12 @@
 """JUnit XML, read as a stream. Test cases are counted, whatever totals the suites state."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
-from strata.evidence.tally import FAILED, PASSED, SKIPPED, Tally
+from strata.evidence.tally import FAILED, LONGEST_NAME, PASSED, SKIPPED, Tally
 
+_MOST_SUITES = 20
 _ELEMENTS = {"failure": FAILED, "error": FAILED, "skipped": SKIPPED}
 # GoogleTest and CTest say it in an attribute.
 _STATUSES = {
@@ -50,6 +52,8 @@ class _Cases:
             self.tally.count(FAILED, 1)  # the suite could not be set up
         elif tag == "testsuite" and attributes.get("name") == "pytest":
             self.runner = "pytest"
+        elif tag == "testsuite":  # its name may be repeated in that of each case
+            attributes["name"] = attributes.get("name", "")[: LONGEST_NAME + 1]
         self.path.append((tag, attributes))
 
     def end(self, _: str) -> None:
@@ -67,12 +71,13 @@ class _Cases:
         group, name = (case.get(key, "").strip() for key in ("classname", "name"))
         if group in ("", "test"):  # Node.js says `test` of all, and nests its suites
             suites = (a.get("name", "") for tag, a in self.path if tag == "testsuite")
-            group = " > ".join(filter(None, suites))
+            group = " > ".join(islice(filter(None, suites), _MOST_SUITES))
         return f"{group}::{name}" if group and group != name else name
 
 
-def _no_entities(*_: object) -> None:
-    raise ValueError("it declares entities")
+def _no_declarations(*_: object) -> None:
+    """Either kind lets a small file stand for a vast one."""
+    raise ValueError("it declares entities or attributes")
 
 
 def read(path: Path, runner: str | None = None) -> tuple[str | None, Tally]:
@@ -82,7 +87,7 @@ def read(path: Path, runner: str | None = None) -> tuple[str | None, Tally]:
     cases = _Cases(runner)
     parser = expat.ParserCreate()
     parser.StartElementHandler, parser.EndElementHandler = cases.start, cases.end
-    parser.EntityDeclHandler = _no_entities
+    parser.EntityDeclHandler = parser.AttlistDeclHandler = _no_declarations
     try:
         with path.open("rb") as file:
             # Scripts often print a blank line before the declaration.

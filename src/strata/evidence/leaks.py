@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -11,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from strata.evidence import commands
+from strata.store import executables
 
 _PLACES = (
     *("PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH"),
@@ -69,16 +69,17 @@ def confine(
 
 def _python_path(program: str, folder: Path, variables: Mapping[str, str]) -> list[str]:
     """Any command may start Python, so ask the interpreter that it would most likely get."""
-    search = variables.get("PATH", os.defpath)
-    found = folder / program if os.sep in program else shutil.which(program, path=search)
-    python = shutil.which("python3", path=search) or shutil.which("python", path=search)
+    found = folder / program if os.sep in program else executables.find(program, variables)
+    python = executables.find("python3", variables) or executables.find("python", variables)
     if found and Path(found).name.startswith("python"):
         python = str(found)
     elif found and (beside := Path(found).with_name("python")).exists():
         python = str(beside)
+    if not python:
+        return []
     with suppress(OSError, subprocess.SubprocessError):
         done = subprocess.run(
-            [python or "python3", "-c", _PROBE],
+            [python, "-c", _PROBE],
             cwd=folder,
             env=variables,
             stdin=subprocess.DEVNULL,

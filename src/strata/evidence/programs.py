@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 _JS = "-p --package -w --workspace --prefix -C --dir --cwd --filter -F"
 _UV = "--with --from --python -p --project --directory --package --extra --group --env-file"
@@ -37,6 +37,7 @@ _WRAPPERS = {
     "coverage run": "--source --rcfile --include --omit --data-file --context",
     "python": "-W -X",
 }
+_MOST_WRAPPERS = 20
 _SPELLINGS = {"py.test": "pytest", "mvnw": "mvn", "gradlew": "gradle", "nodejs": "node"}
 _MAVEN_TESTS = r"test|verify|package|install|integration-test|surefire:test"
 
@@ -52,18 +53,24 @@ def _program(word: str) -> str:
     )
 
 
+def places(words: Sequence[str], valued: str = "") -> Iterator[int]:
+    """Of the words that are no option, no option's value and no variable's setting."""
+    is_value, options = False, valued.split()
+    for place, word in enumerate(words):
+        if not (is_value or re.match(r"[-+]|\w+=", word)):
+            yield place
+        is_value = not is_value and word in options
+
+
 def operands(words: Sequence[str], valued: str = "") -> list[str]:
-    """The words from the first that is neither an option nor a variable's setting."""
-    rest = list(words)
-    while rest and re.match(r"[-+]|\w+=", rest[0]):
-        del rest[: 2 if rest[0] in valued.split() else 1]
-    return rest
+    """The words from the first of those."""
+    return list(words[next(places(words, valued), len(words)) :])
 
 
 def unwrapped(command: Sequence[str]) -> list[str]:
     """The innermost command, with its program's bare name first."""
     words = operands(command) or list(command)
-    while words:
+    for _ in range(_MOST_WRAPPERS if words else 0):
         words[0] = _program(words[0])
         wrapper = next((w for n in (3, 2, 1) if (w := " ".join(words[:n])) in _WRAPPERS), None)
         if wrapper:

@@ -21,7 +21,8 @@ from strata.store import secrets
 _NAME = 300
 _REPORT_OPTION = (
     r"(?i)(?:--junit[-_]?(?:xml|file|path)?|--output-?file(?:\.junit)?|--log-junit|--output-junit"
-    r"|--test-reporter-destination|mochaFile|output|--gtest_output)[=\0](?:xml:)?([^\0]+\.xml)(?=\0|$)"
+    r"|--test-reporter-destination|mochaFile|output|--gtest_output)[=\0](?:xml:)?"
+    r"([^\0]{1,4096}+(?<=.\.xml))(?=\0|$)"
 )
 _BUILD_REPORTS = {
     "maven": (("pom.xml",), "target/*-reports/TEST-*.xml"),
@@ -46,7 +47,8 @@ class Report(Struct):
 
 def _pytest_settings(words: list[str], folder: Path) -> str:
     """The `addopts` of each file from which pytest may take them."""
-    given = [folder / re.sub(r"^--[\w-]+=|^-c|^@|::.*", "", word) for word in words[1:]]
+    named = {re.sub(r"^--[\w-]+=|^-c|^@|::.*", "", word) for word in words[1:]}
+    given = [folder / name for name in sorted(named) if os.path.exists(folder / name)]
     folders = {above for path in (folder, *given) for above in (path, *path.parents)}
     files = [above / name for above in sorted(folders) for name in _PYTEST_SETTINGS]
     texts = []
@@ -133,7 +135,7 @@ class Collector:
                 found = glob.glob(pattern, root_dir=self._folder, recursive=True)
                 for name in sorted(found or [pattern]):  # a path may have brackets in it
                     with suppress(OSError):
-                        path = (self._folder / name).resolve()
+                        path = Path(os.path.realpath(self._folder / name))
                         if stat.S_ISREG((s := path.stat()).st_mode):
                             yield path, (s.st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino)
 

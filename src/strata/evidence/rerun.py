@@ -175,7 +175,7 @@ class Rerunner:
             tail = "" if result == PASS else anywhere(output, root)[-_TAIL_CHARS:]
             found = Rerun(job.id, result, on, anywhere(why, root), found.runs + 1, tail)
             if result == FAIL and found.runs == 1:
-                cause = confined.risk or _lacking(job, root) or excuse(output)
+                cause = confined.risk or _lacking(job, root, output) or excuse(output)
                 found = found.doubted(anywhere(cause, self._root)) if cause else found
         return found
 
@@ -212,10 +212,13 @@ def _again(runs: int, once: bool, seconds: float) -> bool:
     return runs < _FEWEST_TRIES or (runs < _MOST_TRIES and seconds < _PATIENCE)
 
 
-def _lacking(job: Job, root: Path) -> str | None:
+def _lacking(job: Job, root: Path, output: str) -> str | None:
     """What it had, that no tree holds. In its own checkout, a lone file is part of the claim."""
     if Path(job.command[0]).name == "git":
         return "it asks about git's state, which no tree holds"
+    for path in commands.outside(job.command):
+        if path in output and not os.path.lexists(path):
+            return f"there is no {path} here. Give its place with --map"
     for path in job.receipt.ignored:
         if not os.path.lexists(root / path) and (path.endswith("/") or not job.ran_here):
             return f"it may need {path}, which git ignores and which is not here"

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -42,16 +43,20 @@ def since(repository: git.Repository, commit: str, side: str = "tree") -> Change
         if f in rows and rows[f][1].startswith("100") and rows[f][3].strip("0")
         if not (on_disk and os.path.lexists(root / f))
     }
-    blobs = dict(repository.blobs({*ids.values(), *stored.values()}))
+    wanted = {*ids.values(), *stored.values()}
+    large = _too_large(root, wanted)
+    blobs = dict(repository.blobs(wanted - large))
     touched, edits, added, deleted = [], [], {}, {}
     for file in files:
-        path, data = root / file, blobs.get(ids.get(file, ""))
-        old, present = (
-            _text(data or b""),
-            on_disk and os.path.isfile(path) and not os.path.islink(path),
-        )
+        path, blob = root / file, ids.get(file, "")
+        data = b"" if blob in large else blobs.get(blob)
+        old = _text(data or b"")
+        present = on_disk and os.path.isfile(path) and not os.path.islink(path)
         exists = present or file in stored
-        now = _read(path) if present else blobs.get(stored.get(file, ""), b"")
+        if stored.get(file) in large:  # git gives a blob only whole, so the file says if it is text
+            now = _head(path)
+        else:
+            now = _read(path) if present else blobs.get(stored.get(file, ""), b"")
         new = None if now is None else _text(now)
         same = data is not None and (data == now or (bool(old) and old == new))
         if exists and same and rows[file][0] == rows[file][1]:
@@ -71,16 +76,29 @@ def since(repository: git.Repository, commit: str, side: str = "tree") -> Change
     return Changes(touched, sorted(edits, key=lambda edit: edit.file))
 
 
+def _too_large(root: Path, blobs: set[str]) -> set[str]:
+    listing = ("cat-file", "--batch-check=%(objectname) %(objectsize)")
+    output = git.run(root, *listing, stdin="\n".join(blobs).encode()) if blobs else b""
+    rows = (row.split() for row in (output or b"").decode().splitlines())
+    return {blob for blob, size in rows if size.isdigit() and int(size) > TEXT_BYTES}
+
+
 def _read(path: Path) -> bytes | None:
     """None if it cannot be read, or is text and too large. Of a large binary file, the start."""
     try:
-        with path.open("rb") as file:
-            if path.stat().st_size <= TEXT_BYTES:
-                return file.read()
-            head = file.read(_HEAD_BYTES)
+        return path.read_bytes() if path.stat().st_size <= TEXT_BYTES else _head(path)
     except OSError:
         return None
-    return None if _text(head) else head
+
+
+def _head(path: Path) -> bytes | None:
+    """The start of a binary file, and None for any other."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                head = file.read(_HEAD_BYTES)
+            return None if _text(head) else head or None
+    return None
 
 
 def _text(data: bytes) -> str:

@@ -10,6 +10,7 @@ import re
 import sys
 from bisect import bisect_right
 from collections import Counter
+from functools import cache
 from itertools import accumulate, pairwise
 
 # Where a formatter wraps: after an opening or a comma, before a closing or an operator.
@@ -33,14 +34,16 @@ def _matches(pattern: re.Pattern[str], text: str) -> list[Match]:
         for n, line in enumerate(bare)
         if not (n and (_CONTINUED.search(bare[n - 1][-2:]) or _CONTINUES.match(line)))
     ]
-    statements = [_plain(bare[a:b]) for a, b in pairwise([*breaks, len(bare)])]
-    found: list[Match] = []
-    for start, end in spans:
-        first, last = bisect_right(starts, start), bisect_right(starts, max(start, end - 1))
-        framed = "\n".join(bare[max(0, first - 2) : last + 1])
+    # One long line may hold many matches. They share its texts, which then compare at no cost.
+    statements = [sys.intern(_plain(bare[a:b])) for a, b in pairwise([*breaks, len(bare)])]
+
+    @cache
+    def match(first: int, last: int) -> Match:
+        framed, own = "\n".join(bare[max(0, first - 2) : last + 1]), _plain(bare[first - 1 : last])
         whole = statements[bisect_right(breaks, first - 1) - 1 : bisect_right(breaks, last - 1)]
-        found.append((first, (framed, _plain(bare[first - 1 : last]), tuple(whole))))
-    return found
+        return first, (sys.intern(framed), sys.intern(own), tuple(whole))
+
+    return [match(bisect_right(starts, a), bisect_right(starts, max(a, b - 1))) for a, b in spans]
 
 
 def _plain(lines: list[str]) -> str:

@@ -60,11 +60,10 @@ def _drifted(change: Comparison, trees: Trees, live: dict[str, Record]) -> Itera
         for anchor in record.content.anchors:
             if anchor.repo or anchor.file in change.left_out:
                 continue
-            new = earlier is None or anchor not in earlier.content.anchors
-            if not drift.caused(anchor, trees.locate(anchor), start, new=new):
+            if not drift.caused(anchor, trees.locate(anchor), start, earlier):
                 continue
             place = trees.locate(anchor, thorough=True)  # dear, so only to confirm
-            if drift.caused(anchor, place, start, new=new):
+            if drift.caused(anchor, place, start, earlier):
                 what = "is gone" if place.state == "gone" else "has changed"
                 fix = "ingest" if record.origin == "ingest" else "reassess"
                 message = f"What a record is anchored to {what}. Run `strata {fix}`."

@@ -4,7 +4,8 @@ The index is not asked. It also holds private bases and sibling worktrees' write
 published to a team must come from the files that the team shares.
 """
 
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -77,10 +78,17 @@ class Snapshots:
 
 
 def records(
-    events: Mapping[str, Event], merged: Collection[str] | None = None, base: str = "project"
+    events: Mapping[str, Event],
+    merged: Collection[str] | None = None,
+    base: str = "project",
+    only: Iterable[str] | None = None,
 ) -> dict[str, Record]:
-    """What a checkout with just these events sees. By default all of them are merged."""
+    """What a checkout with just these events sees. By default all of them are merged.
+
+    With `only`, just those records are folded, with their families.
+    """
     erased = fold.redacted(events.values())
+    wanted = None if only is None else _families(events.values(), only)
     return fold.fold(
         Held(
             replace(event, body=None) if key in erased else event,
@@ -88,7 +96,34 @@ def records(
             merged=merged is None or key in merged,
         )
         for key, event in events.items()
+        if wanted is None or event.record in wanted
     )
+
+
+def refolded(
+    before: Mapping[str, Record], old: Mapping[str, Event], new: Mapping[str, Event]
+) -> dict[str, Record]:
+    """`records(new)`, given `records(old)`. Only the families that differ are folded again."""
+    both = {**old, **new}
+    changed = [both[key] for key in old.keys() ^ new.keys()]
+    changed += [both[key] for key in fold.redacted(changed) if key in both]
+    stale = _families(both.values(), (event.record for event in changed))
+    kept = {key: record for key, record in before.items() if key not in stale}
+    return dict(sorted((kept | records(new, only=stale)).items()))
+
+
+def _families(events: Iterable[Event], ids: Iterable[str]) -> set[str]:
+    """These records or receipts, and all that supersessions and citations join them to."""
+    joined: dict[str, list[str]] = defaultdict(list)
+    for event in events:
+        for other in (*event.refs.get("by", ()), *event.refs.get("evidence", ())):
+            joined[event.record].append(other)
+            joined[other].append(event.record)
+    found, waiting = set(), list(ids)
+    while waiting:
+        found.add(key := waiting.pop())
+        waiting += joined.pop(key, ())
+    return found
 
 
 def binds(record: Record, fleet: Fleet | None) -> bool:

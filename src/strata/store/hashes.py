@@ -1,6 +1,7 @@
 """Hashes of the files that records cite as evidence or as their environment."""
 
 import hashlib
+import os
 from pathlib import Path
 
 from strata.model.errors import StrataError
@@ -16,7 +17,7 @@ def content_hash(data: bytes) -> str:
 
 def file_hash(root: Path, file: str) -> str:
     path = root / file
-    if "\0" in file or not path.resolve().is_relative_to(root):
+    if "\0" in file or not Path(os.path.realpath(path)).is_relative_to(root):
         raise StrataError("outside_project", f"{file!r} leads outside the project. Name another.")
     return content_hash(text.read_bytes(path, _MOST_BYTES, file))
 

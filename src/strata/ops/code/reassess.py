@@ -19,7 +19,7 @@ from strata.ops.batch import Batch, writing
 from strata.ops.code.drift_groups import Group, Item, grouped
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
-from strata.review.comparison import Comparison
+from strata.review import snapshots
 from strata.store import secrets
 
 # Claims about what the code is fall with it. Choices and worries often outlive an edit.
@@ -80,7 +80,10 @@ def _drifted(
 ) -> list[tuple[Item, diffs.Change]]:
     git, reading = context.checkout.repository, context.reading()
     before = drift.CommittedTree(git, base) if git and base else None
-    earlier = Comparison(git, against).before if git and against else {}
+    target: dict[str, Record] = {}
+    if git and against:
+        events = snapshots.Snapshots().at(git, git.commit(against) or "").events
+        target = snapshots.records(events, only={record.id for record in records})
     found = []
     for record in records:
         places = context.viewer.places(record, thorough=True)
@@ -89,8 +92,7 @@ def _drifted(
         for n, (anchor, place) in enumerate(zip(record.content.anchors, places, strict=True)):
             if place.state not in BROKEN_STATES:
                 continue
-            new = record.id not in earlier or anchor not in earlier[record.id].content.anchors
-            if before and not drift.caused(anchor, place, before, new=new):
+            if before and not drift.caused(anchor, place, before, target.get(record.id)):
                 continue
             if record.origin == "ingest":
                 context.notices.append("Some documents have changed. Run `strata ingest`.")
