@@ -11,8 +11,15 @@ from pathlib import Path
 import pytest
 import yaml
 from forging import agent, forge, forge_record
+from fuzzing import seeded
+from hypothesis import given
+from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from test_properties import history
 from world import STRATA, TEAMS
+
+from strata.model.events import parse
+from strata.review import snapshots
 
 ROOT = Path(__file__).resolve().parents[1]
 TOKEN = "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY1zA3"
@@ -175,6 +182,46 @@ def test_a_command_runs_only_when_touched_and_allowed(repo):
     repo.write("lint.py", "import os; assert 'GIT_INDEX_FILE' not in os.environ")
     hooked = repo.using(GIT_INDEX_FILE="elsewhere", GIT_DIR="elsewhere")
     assert hooked("check", "--strict", "--allow", command)["commands_passed"] == [command]
+
+
+def test_an_operator_s_allow_lets_a_command_run_in_a_shell_and_a_run_does_not(repo):
+    command = python("") + " ';'"
+    guard = rule(repo, "It passes", "--check", command)
+    branch(repo)
+    repo.write("a", "a")
+    repo("run", "--", *shlex.split(command))
+    assert codes(repo("check")["warnings"]) == ["not_run"]
+    repo.operator("allow", "--record", guard)
+    assert repo("check", "--strict")["commands_passed"] == [command]
+    assert "nobody allowed it" in served(repo)
+
+
+def test_a_second_command_is_not_passed_as_the_first_one_s_arguments(repo):
+    command = python("") + " ; false"
+    rule(repo, "Both pass", "--check", command)
+    branch(repo)
+    repo.write("a", "a")
+    assert "needs a shell" in repo("check", "--allow", command, status=1)["errors"][0]["message"]
+
+
+@seeded(100)
+@given(st.randoms(use_true_random=True))
+def test_folding_only_what_changed_gives_the_same_records(rng):
+    events = [parse(line) for line in history(rng)]
+    old = {event.id: event for event in events if rng.random() < 0.9}
+    new = {event.id: event for event in events if rng.random() < 0.9}
+    assert snapshots.refolded(snapshots.records(old), old, new) == snapshots.records(new)
+
+
+def test_a_change_folds_again_the_records_that_it_reaches_and_no_others(project):
+    here = project.claude
+    other, outcome = here.note("Untouched"), project.outcome()
+    new = snapshots.Snapshots().on_disk(here.path).events
+    old = {key: event for key, event in new.items() if event.type != "receipt"}
+    before = snapshots.records(old)
+    after = snapshots.refolded(before, old, new)
+    assert after[other] is before[other]
+    assert after[outcome].proofs and not before[outcome].proofs
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It uses fork and flock")

@@ -23,7 +23,7 @@ class Comparison:
         self.ref = ref or full.removeprefix("refs/heads/").removeprefix("refs/remotes/")
         self.merging = (git.own / "MERGE_HEAD").exists()
         self.base = _base(git, full, self.merging)
-        self.tip = git.text("rev-parse", "--verify", f"{full}^{{commit}}") or self.base
+        self.tip = git.commit(full) or self.base
         self.settings, self.base_settings = settings.at(git, self.tip), settings.at(git, self.base)
         fault = self.settings.faults.get(settings.CONFIG)
         if fault and fault.code == "unknown_version":
@@ -46,7 +46,7 @@ class Comparison:
         self.added = {k: e for k, e in own.items() if k not in start and k not in target}
         self.merged = {k: e for k, e in target.items() if k not in self.removed} | self.added
         self.before = snapshots.records(target)
-        self.after = snapshots.records(self.merged) if self.added or self.removed else self.before
+        self.after = snapshots.refolded(self.before, target, self.merged)
 
         own_fleet = self.own_settings.fleet
         # A branch with no usable fleet has nothing to hold the change to but the change's own.

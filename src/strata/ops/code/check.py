@@ -1,8 +1,8 @@
 """The pull-request check. The rules come from the target branch, and never from the change."""
 
-import shlex
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from contextlib import suppress
+from functools import partial
+from typing import Annotated
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -10,27 +10,14 @@ from msgspec.structs import replace
 from strata.model.anchors import BROKEN_STATES
 from strata.model.errors import StrataError, UsageError, plural, suggest
 from strata.model.input import about
-from strata.model.records import Record
 from strata.ops.code.check_report import Checked
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
-from strata.review.findings import Cited, Finding
-from strata.store import secrets
-
-if TYPE_CHECKING:
-    from strata.review.comparison import Comparison
-    from strata.review.guards import Breach, Edit
+from strata.review.findings import Finding
 
 _FORMATS = ("text", "json", "markdown", "github")
 # Warnings that `--strict` makes errors.
 _LENIENT = (*BROKEN_STATES, "stale", "not_run", "new_guard", "ignored")
-# Where a breach is looked for, in order, with its code and message.
-_SIDES = {
-    "tree": ("guard", "This line breaks a guard."),
-    "index": ("staged", "As git has it staged, this line breaks a guard. Stage the fix."),
-    "HEAD": ("committed", "As last committed, this line breaks a guard. Commit the fix."),
-}
-_NEW_GUARD = ("new_guard", "This line breaks a guard that the change adds.")
 
 
 class Check(Request, kw_only=True):
@@ -110,7 +97,12 @@ def check(context: Context, request: Check) -> Checked:
     coming = [change.after[rule.id] for rule in will_bind if rule.forbid]
     passed: list[str] = []
     if rules or coming:  # commands run last, since they may change the files
-        findings[:0] = _guarded(context, request, change, rules, coming, passed)
+        from strata.review import guarding
+
+        allowed = partial(_is_allowed, context, request, served)
+        findings[:0], passed = guarding.review(
+            change, rules, coming, allowed, context.caller.environment, request.timeout
+        )
     # Removing an anchor is as much a writer's right as accepting its drift, so it never fails.
     mild = {
         "unanchored",
@@ -158,71 +150,14 @@ def _encodable(found: Finding) -> Finding:
     return replace(found, file=found.file and found.file.encode(errors="backslashreplace").decode())
 
 
-def _guarded(
-    context: Context,
-    request: Check,
-    change: "Comparison",
-    rules: list[Record],
-    coming: list[Record],
-    passed: list[str],
-) -> Iterator[Finding]:
-    from strata.review import commands, edits, guards
+def _is_allowed(context: Context, request: Check, served: bool, command: str) -> bool:
+    """Not by an earlier `strata run`, as the change under review may be a stranger's."""
+    from strata.evidence import commands
+    from strata.evidence.consent import Consent
 
-    changes = edits.since(change.git, change.base)
-    yield from _patterns(change, changes.edits, rules, coming)
-    allowed, outcomes = {command.strip() for command in request.allow}, {}
-    for rule in rules:
-        command, cited = rule.content.check, Cited.of(rule)
-        if not command or not any(guards.covers(rule, file) for file in changes.touched):
-            continue
-        if command not in allowed:
-            message = "A guard's command was not run, since nobody allowed it."
-            yield Finding(
-                "not_run", message, record=cited, detail=f"--allow {shlex.quote(command)}"
-            )
-            continue
-        if command not in outcomes:
-            environment = context.caller.environment
-            outcomes[command] = commands.run(command, change.git, environment, request.timeout)
-            passed += [command] * (outcomes[command].status == 0)
-        if (outcome := outcomes[command]).status != 0:
-            what = outcome.trouble or f"failed with status {outcome.status}"
-            message = f"A guard's command {what}."
-            yield Finding("command", message, record=cited, detail=command, output=outcome.output)
-
-
-def _patterns(
-    change: "Comparison", tree: list["Edit"], rules: list[Record], coming: list[Record]
-) -> list[Finding]:
-    """A fix counts for a commit only once it is staged, and for a push once it is committed."""
-    from strata.review import edits, guards
-
-    found: list[Finding] = []
-    seen: list[list[Edit]] = []
-    for side, told in _SIDES.items():
-        if side == "HEAD" and change.merging:  # it lacks the target's work
-            continue
-        held = tree if side == "tree" else edits.since(change.git, change.base, side).edits
-        if held not in seen:
-            seen.append(held)
-            known = {(f.record.id, f.file) for f in found if f.record}
-            breaches = guards.breaches(rules, held)
-            found += [_breach(b, *told) for b in breaches if (b.rule.id, b.file) not in known]
-    places = {(f.file, f.line) for f in found}
-    early = guards.breaches(coming, tree)
-    return found + [_breach(b, *_NEW_GUARD) for b in early if (b.file, b.line) not in places]
-
-
-def _breach(breach: "Breach", code: str, message: str) -> Finding:
-    rule = Cited.of(breach.rule)
-    if breach.text is None:
-        message = (
-            "A guard could not be evaluated: its pattern is too slow or invalid, or the file is "
-            "too large or unreadable. Replace the rule in a change of its own."
-        )
-        return Finding(
-            "unevaluated" if code == "guard" else code, message, breach.file, record=rule
-        )
-    # A guard against credentials must not print the one that it found.
-    text = secrets.mask(breach.text.strip()[:10_000])[:400]
-    return Finding(code, message, breach.file, breach.line, rule, text)
+    if command in map(str.strip, request.allow):
+        return True
+    with suppress(UsageError):
+        words = commands.portable(commands.split(command), context.checkout.root)
+        return not served and Consent(context.checkout).given(words, ".", sandboxed=False)
+    return False

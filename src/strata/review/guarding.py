@@ -1,0 +1,109 @@
+"""Holding a change to the guards: their patterns, and those of their commands that may run."""
+
+import shlex
+import signal
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from strata.evidence import commands, running
+from strata.model.errors import UsageError
+from strata.model.records import Record
+from strata.review import edits, guards
+from strata.review.comparison import Comparison
+from strata.review.findings import Cited, Finding
+from strata.review.guards import Breach, Edit
+from strata.store import secrets
+
+_TAIL_LINES, _LINE_CHARS = 20, 300
+# Where a breach is looked for, in order, with its code and message.
+_SIDES = {
+    "tree": ("guard", "This line breaks a guard."),
+    "index": ("staged", "As git has it staged, this line breaks a guard. Stage the fix."),
+    "HEAD": ("committed", "As last committed, this line breaks a guard. Commit the fix."),
+}
+_NEW_GUARD = ("new_guard", "This line breaks a guard that the change adds.")
+
+
+def review(
+    change: Comparison,
+    rules: list[Record],
+    coming: list[Record],
+    allowed: Callable[[str], bool],
+    environment: Mapping[str, str],
+    seconds: int,
+) -> tuple[list[Finding], list[str]]:
+    """What is amiss, and the commands that passed. `coming` are the rules that the change adds."""
+    changes = edits.since(change.git, change.base)
+    found = _patterns(change, changes.edits, rules, coming)
+    failures: dict[str, Finding | None] = {}
+    for rule in rules:
+        command, cited = rule.content.check, Cited.of(rule)
+        if not command or not any(guards.covers(rule, file) for file in changes.touched):
+            continue
+        if not allowed(command):
+            message = "A guard's command was not run, since nobody allowed it."
+            flag = f"--allow {shlex.quote(command)}"
+            found.append(Finding("not_run", message, record=cited, detail=flag))
+            continue
+        if command not in failures:
+            failures[command] = _failure(command, change.git.root, environment, seconds)
+        if failure := failures[command]:
+            found.append(replace(failure, record=cited))
+    return found, [command for command, failure in failures.items() if not failure]
+
+
+def _failure(
+    command: str, root: Path, environment: Mapping[str, str], seconds: int
+) -> Finding | None:
+    try:
+        words = commands.split(command)
+    except UsageError:
+        message = "A guard's command has an open quote, or needs a shell. Put it in a script."
+        return Finding("command", message, detail=command)
+    ran = running.run(words, root, environment, seconds=seconds)
+    if ran.stopped == "interrupted":  # there is no receipt to file, so the whole check ends
+        raise KeyboardInterrupt if ran.exit == 128 + signal.SIGINT else SystemExit(ran.exit)
+    if not ran.exit:
+        return None
+    lines = [line for tail in (ran.stdout, ran.stderr) for line in tail.rstrip().splitlines()]
+    output = [line[:_LINE_CHARS] for line in lines[-_TAIL_LINES:]]
+    what = ran.trouble or f"failed with status {ran.exit}"
+    advice = "; `--timeout` gives it longer" if ran.stopped == "timeout" else ""
+    return Finding("command", f"A guard's command {what}{advice}.", detail=command, output=output)
+
+
+def _patterns(
+    change: Comparison, tree: list[Edit], rules: list[Record], coming: list[Record]
+) -> list[Finding]:
+    """A fix counts for a commit only once it is staged, and for a push once it is committed."""
+    found: list[Finding] = []
+    seen: list[list[Edit]] = []
+    for side, told in _SIDES.items():
+        if side == "HEAD" and change.merging:  # it lacks the target's work
+            continue
+        held = tree if side == "tree" else edits.since(change.git, change.base, side).edits
+        if held not in seen:
+            seen.append(held)
+            known = {(f.record.id, f.file) for f in found if f.record}
+            breaches = guards.breaches(rules, held)
+            found += [_breach(b, *told) for b in breaches if (b.rule.id, b.file) not in known]
+    places = {(f.file, f.line) for f in found}
+    early = guards.breaches(coming, tree)
+    return found + [_breach(b, *_NEW_GUARD) for b in early if (b.file, b.line) not in places]
+
+
+def _breach(breach: Breach, code: str, message: str) -> Finding:
+    rule = Cited.of(breach.rule)
+    if breach.text is None:
+        message = (
+            "A guard could not be evaluated: its pattern is too slow or invalid, or the file is "
+            "too large or unreadable. Replace the rule in a change of its own."
+        )
+        return Finding(
+            "unevaluated" if code == "guard" else code, message, breach.file, record=rule
+        )
+    # A guard against credentials must not print the one that it found.
+    text = secrets.mask(breach.text.strip()[:10_000])[:400]
+    return Finding(code, message, breach.file, breach.line, rule, text)
