@@ -2,9 +2,12 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+_ABANDONED_SECONDS = 60
 
 
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
@@ -26,6 +29,14 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
     if durable:
         for entry in (path, *created):
             _sync_folder(entry.parent)
+
+
+def sweep(folder: Path) -> None:
+    """Remove the temporary files of killed writers, since no redaction would find their text."""
+    for temporary in folder.glob(f".{'[0-9a-f]' * 16}.tmp"):
+        with suppress(OSError):
+            if time.time() - temporary.lstat().st_mtime > _ABANDONED_SECONDS:
+                temporary.unlink()
 
 
 def _sync_folder(folder: Path) -> None:

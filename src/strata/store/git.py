@@ -1,19 +1,24 @@
 """Every use of git. Refs are read from their files where possible, as a process costs 10 ms."""
 
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
 from strata.model.errors import StrataError
+from strata.store import executables
 
-# A git hook exports these, and they would point our commands at another repository.
+# A git hook or alias exports these. They would point our commands at another repository, or
+# change what our paths mean.
 _REDIRECTS = frozenset(
     f"GIT_{name}"
     for name in (
         *("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "PREFIX", "NAMESPACE"),
-        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH"),
+        *("IMPLICIT_WORK_TREE", "SHALLOW_FILE", "GRAFT_FILE"),
+        *("LITERAL_PATHSPECS", "GLOB_PATHSPECS", "NOGLOB_PATHSPECS", "ICASE_PATHSPECS"),
     )
 )
 # A detached worktree stands in for a branch. No branch can have a colon in its name.
@@ -31,9 +36,14 @@ def run(
     import subprocess
 
     environment = {key: value for key, value in os.environ.items() if key not in _REDIRECTS}
+    # Windows would look in the current folder first, which is the repository.
+    program = executables.find("git", os.environ) if os.name == "nt" else "git"
+    missing = StrataError("no_git", "git is not on PATH. Install git and try again.")
+    if not program:
+        raise missing
     try:
         done = subprocess.run(
-            ["git", *arguments],
+            [program, *arguments],
             cwd=folder,
             env=environment | {"GIT_OPTIONAL_LOCKS": "0"} | (variables or {}),
             input=stdin,
@@ -44,19 +54,33 @@ def run(
     except subprocess.TimeoutExpired:
         return None
     except FileNotFoundError:
-        raise StrataError("no_git", "git is not on PATH. Install git and try again.") from None
+        if folder.is_dir():
+            raise missing from None
+        return None
     return done.stdout if done.returncode == 0 else None
 
 
-def _line(path: Path) -> str | None:
+def _bytes(path: Path) -> bytes:
     try:
-        return path.read_bytes().decode(errors="replace").strip()
+        return path.read_bytes().strip()
     except (OSError, ValueError):
+        return b""
+
+
+def _text(path: Path) -> str:
+    return _bytes(path).decode(errors="replace")
+
+
+def _pointed(file: Path, prefix: bytes = b"") -> Path | None:
+    """The path that a file of git's holds, which may be relative to it."""
+    held = _bytes(file)
+    if not (held and held.startswith(prefix)) or b"\0" in held:
         return None
+    return (file.parent / os.fsdecode(held.removeprefix(prefix).strip())).resolve()
 
 
-def _former_names(reflog: Path) -> set[str]:
-    entries = (_line(reflog) or "").split("\tBranch: renamed refs/heads/")[1:]
+def _former_names(reflog: str) -> set[str]:
+    entries = reflog.split("\tBranch: renamed refs/heads/")[1:]
     return {entry.partition(" ")[0] for entry in entries}
 
 
@@ -66,22 +90,24 @@ class Repository:
     def __init__(self, root: Path, own: Path) -> None:
         self.root = root
         self.own = own
-        common = _line(own / "commondir")
-        self.common = (own / common).resolve() if common else own
+        self.common = _pointed(own / "commondir") or own
 
     @classmethod
     def at(cls, root: Path) -> "Repository | None":
         """The repository whose top folder is `root`."""
-        own = root / ".git"
-        if (pointer := _line(own)) and pointer.startswith("gitdir:"):
-            own = (root / pointer.removeprefix("gitdir:").strip()).resolve()
+        own = _pointed(root / ".git", b"gitdir:") or root / ".git"
         return cls(root, own) if (own / "HEAD").is_file() else None
+
+    def _core(self, name: str) -> str:
+        """A setting that git itself writes, and so in one spelling."""
+        settings = _bytes(self.common / "config") + b"\n" + _bytes(self.common / "config.worktree")
+        found = re.findall(rf"(?m)^[ \t]*{name} *= *(.*?)\r?$", os.fsdecode(settings))
+        return str(found[-1]) if found else ""
 
     @property
     def bare(self) -> bool:
         """Whether `root` only points at the clone, as the top of a layout of worktrees does."""
-        settings = (_line(self.own / "config") or "").replace(" ", "").replace("\t", "")
-        return self.own == self.common and "bare=true" in settings.splitlines()
+        return self.own == self.common and self._core("bare") == "true"
 
     def text(self, *arguments: str) -> str | None:
         output = run(self.root, *arguments)
@@ -99,19 +125,48 @@ class Repository:
         """The output of a command that was given `-z`."""
         return [os.fsdecode(p) for p in (run(self.root, *arguments) or b"").split(b"\0") if p]
 
+    def stage(self, paths: Iterable[Path]) -> None:
+        """Make git's index agree with these files, or with their absence, if it can be written."""
+        if names := [os.fsencode(path.relative_to(self.root).as_posix()) for path in sorted(paths)]:
+            update = ("update-index", "--add", "--remove", "-z", "--stdin")
+            run(self.root, *update, stdin=b"\0".join((*names, b"")))
+
     @cached_property
     def _packed(self) -> dict[str, str]:
-        lines = (_line(self.common / "packed-refs") or "").splitlines()
+        lines = _text(self.common / "packed-refs").split("\n")
         pairs = (line.partition(" ") for line in lines if not line.startswith(("#", "^")))
         return {name: commit for commit, _, name in pairs}
 
+    @cached_property
+    def _table(self) -> dict[str, str] | None:
+        """Every branch, if refs are kept in the reftable format, which only git can read."""
+        if not (self.common / "reftable").is_dir():
+            return None
+        shape = "--format=%(refname) %(if)%(symref)%(then)ref: %(symref)%(else)%(objectname)%(end)"
+        listed = self.text("for-each-ref", shape, "refs/heads", "refs/remotes") or ""
+        return {row[0]: row[2] for line in listed.split("\n") for row in [line.partition(" ")]}
+
     def _ref(self, name: str) -> str | None:
         """A commit id, or `ref: NAME` for a symbolic ref."""
-        if (self.common / "reftable").is_dir():
-            if target := self.text("symbolic-ref", "-q", name):
-                return f"ref: {target}"
-            return self.text("rev-parse", "-q", "--verify", name)
-        return _line((self.own if name == "HEAD" else self.common) / name) or self._packed.get(name)
+        if self._table is None:
+            folder = self.own if name == "HEAD" else self.common
+            return _text(folder / name) or self._packed.get(name)
+        if name.startswith(("refs/heads/", "refs/remotes/")):
+            return self._table.get(name)
+        if target := self.text("symbolic-ref", "-q", name):
+            return f"ref: {target}"
+        return self.text("rev-parse", "-q", "--verify", name)
+
+    def _reflog(self, branch: str | None) -> str:
+        """A branch's, or all branches'. A line is `... SECONDS ZONE<tab>MESSAGE`, oldest first."""
+        if self._table is None:
+            logs = self.common / "logs/refs/heads"
+            return "\n".join(map(_text, [logs / branch] if branch else logs.rglob("*")))
+        which = f"refs/heads/{branch}" if branch else "--branches"
+        shape = ("--no-show-signature", "--date=raw", "--format=%gd%x09%gs")
+        listed = self.text("log", "--walk-reflogs", *shape, which, "--") or ""
+        entries = (re.sub(r"^.*?@\{(.*?)\}", r"\1", line) for line in listed.split("\n"))
+        return "\n".join(reversed([*entries]))
 
     def tip(self, name: str) -> str | None:
         """The commit that a full ref name, or `HEAD`, points at."""
@@ -125,9 +180,9 @@ class Repository:
         head = self._ref("HEAD") or ""
         if head.startswith("ref: refs/heads/"):
             return head.removeprefix("ref: refs/heads/")
-        rebased = (_line(self.own / d / "head-name") for d in ("rebase-merge", "rebase-apply"))
+        rebased = (_text(self.own / d / "head-name") for d in ("rebase-merge", "rebase-apply"))
         for name in rebased:
-            if name and name.startswith("refs/heads/"):
+            if name.startswith("refs/heads/"):
                 return name.removeprefix("refs/heads/")
         return self._detached
 
@@ -138,12 +193,12 @@ class Repository:
     @cached_property
     def names(self) -> set[str]:
         """The branch, and what its work went by before a rename or before it had a branch."""
-        found = {self.branch, *_former_names(self.common / "logs/refs/heads" / self.branch)}
+        found = {self.branch, *_former_names(self._reflog(self.branch))}
         return found if self.own == self.common else found | {self._detached}
 
     def created(self, branch: str) -> str | None:
         """When the branch was made, as events spell the time, if its reflog goes back so far."""
-        first = (_line(self.common / "logs/refs/heads" / branch) or "").partition("\n")[0]
+        first = self._reflog(branch).partition("\n")[0]
         who, _, message = first.partition("\t")
         seconds = who.split()[-2] if message.startswith("branch: Created") else ""
         return (
@@ -158,8 +213,7 @@ class Repository:
 
     @cached_property
     def _other_names(self) -> set[str]:
-        logs = (self.common / "logs/refs/heads").rglob("*")
-        return set().union(*map(_former_names, logs), *(tree.names for tree in self.worktrees))
+        return _former_names(self._reflog(None)).union(*(tree.names for tree in self.worktrees))
 
     def default_refs(self, configured: str | None) -> dict[str, str]:
         """The default branch, local and fetched, each with its commit."""
@@ -173,12 +227,11 @@ class Repository:
     @cached_property
     def worktrees(self) -> list["Repository"]:
         """Every worktree of the clone that still exists, this one first."""
-        pointers = (
-            (link.parent / target).resolve().parent
-            for link in sorted(self.common.glob("worktrees/*/gitdir"))
-            if (target := _line(link))
-        )
-        found = (Repository.at(root) for root in (self.common.parent, *pointers))
+        links = sorted(self.common.glob("worktrees/*/gitdir"))
+        linked = (target.parent for link in links if (target := _pointed(link)))
+        # A submodule's git folder is elsewhere, and says where its first worktree is.
+        first = (self.common / (self._core("worktree") or "..")).resolve()
+        found = (Repository.at(root) for root in (first, *linked))
         others = (r for r in found if r and r.common == self.common and r.own != self.own)
         return [self, *(other for other in others if not other.bare)]
 
@@ -201,13 +254,16 @@ class Repository:
 
     def blobs(self, names: Iterable[str]) -> Iterator[tuple[str, bytes]]:
         """The contents of each blob id or `COMMIT:PATH` that exists."""
-        wanted = list(names)
+        wanted = [name for name in names if "\n" not in name]  # a line is a request
         if not wanted:
             return
         request = os.fsencode("".join(f"{name}\n" for name in wanted))
-        output, start = run(self.root, "cat-file", "--batch", stdin=request), 0
-        for name in wanted if output else ():
-            assert output is not None
+        # A partial clone fetches what it lacks, and must not stop to ask for a password.
+        silent = {"GIT_TERMINAL_PROMPT": "0"}
+        if not (output := run(self.root, "cat-file", "--batch", stdin=request, variables=silent)):
+            return
+        start = 0
+        for name in wanted:
             end = output.index(b"\n", start)
             size = output[start:end].rpartition(b" ")[2]
             start = end + 1

@@ -1,58 +1,72 @@
 """Packing a day's ledger files into one ordinary ledger file, which is never packed again."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
-from strata.model import events
 from strata.model.events import Damaged, Event
-from strata.store import files, ledger
+from strata.store import files, ledger, replacing
+from strata.store.git import Repository
+from strata.store.index import Index
 
 _LABEL = "pack"
-# Git hosts refuse large files, and a large one gains nothing from packing.
-_MOST_BYTES = 40 * 1024 * 1024
+# Git hosts refuse large files.
+_PACK_BYTES = 40 * 1024 * 1024
+# A large file gains nothing from packing, and git takes any two such files for the same one.
+_SOURCE_BYTES = 1024 * 1024
 
 
-class Pack(Struct):
-    folder: Path
+class _Day(Struct):
     sources: list[Path]
-    lines: list[bytes]
-
-    def write(self) -> None:
-        """The pack is durable before any source goes, so a crash only leaves events held twice."""
-        data = ledger.joined(self.lines)
-        name = ledger.name_for(_LABEL, self.folder.name, data)
-        files.write_atomically(self.folder.parent / name, data)
-        for source in self.sources:
-            source.unlink(missing_ok=True)
+    held: list[tuple[bytes, Event]]
 
 
-def packs(root: Path, before: str, redacted: Collection[str]) -> Iterator[Pack]:
-    """One for each day that has several loose files. Two clones make the same bytes of the same."""
+def pack(
+    root: Path, before: str, index: Index, git: Repository | None, *, dry_run: bool
+) -> list[int]:
+    """Pack each earlier day that has several loose files. Returns how many each pack took.
+
+    Packs are durable before any source goes, so a crash only leaves events held twice.
+    """
+    erased, counts = index.erased(), []
+    replaced: dict[Path, list[Path]] = {}
+    for folder in _days(root, before):
+        if len((day := _loose(folder)).sources) > 1:
+            counts.append(len(day.sources))
+            if not dry_run:
+                lines = replacing.erased(index, day.held, erased)
+                replaced[replacing.write(folder, _LABEL, lines)] = day.sources
+    if not dry_run:
+        replacing.remove(replaced, git)
+        for name in ledger.folders(root):
+            files.sweep(root / name)
+    return counts
+
+
+def _days(root: Path, before: str) -> Iterator[Path]:
     for day in sorted(ledger.folders(root)):
         if re.fullmatch(r"\d{4}-\d\d-\d\d", day) and day < before:
-            pack = _pack(root / day, redacted)
-            if len(pack.sources) > 1:
-                yield pack
+            yield root / day
 
 
-def _pack(folder: Path, redacted: Collection[str]) -> Pack:
+def _loose(folder: Path) -> _Day:
     sources, size = [], 0
-    held: dict[str, tuple[Event, bytes]] = {}
+    held: dict[str, tuple[bytes, Event]] = {}
     for name in sorted(ledger.names(folder)):
+        if name.startswith(f"{_LABEL}-"):
+            continue
         try:
-            data = b"" if name.startswith(f"{_LABEL}-") else ledger.read(folder / name)
+            data = ledger.read(folder / name)
         except Damaged:
             continue
+        if len(data) > min(_SOURCE_BYTES, _PACK_BYTES - size):
+            continue
         found = list(ledger.lines(data))
-        sound = [(event, line) for _, line, event in found if isinstance(event, Event)]
-        # A damaged file is left where `validate` can name it.
-        if len(sound) == len(found) and size + len(data) <= _MOST_BYTES:
+        sound = [(line, event) for _, line, event in found if isinstance(event, Event)]
+        if len(sound) == len(found):  # a damaged file is left where `validate` can name it
             sources.append(folder / name)
             size += len(data)
-            held |= {e.id: (e, line) for e, line in sound if e.body is not None or e.id not in held}
-    ordered = sorted(held.values(), key=lambda pair: (pair[0].at, pair[0].id))
-    lines = [events.without_body(line) if e.id in redacted else line for e, line in ordered]
-    return Pack(folder, sources, lines)
+            held |= {e.id: (line, e) for line, e in sound if e.body is not None or e.id not in held}
+    return _Day(sources, sorted(held.values(), key=lambda pair: (pair[1].at, pair[1].id)))

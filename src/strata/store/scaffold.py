@@ -59,6 +59,9 @@ def create(checkout: Checkout, fleet: bytes) -> list[str]:
 
 
 def bring(checkout: Checkout, settings: Mapping[str, bytes]) -> list[str]:
+    if checkout.database:
+        checkout.database.add_settings(settings)
+        return [checkout.shown(checkout.folder / name) for name in settings]
     written = add_git_rules(checkout)
     # config.toml goes last, since it is what marks the folder as a base.
     for name in sorted(settings, key=lambda name: name == "config.toml"):

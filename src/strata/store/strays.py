@@ -1,12 +1,14 @@
 """Finding writes that git no longer holds, and what a rewound default branch lost."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from itertools import pairwise
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
+from strata.model import fold
+from strata.model.errors import StrataError
 from strata.model.events import Damaged, Event
 from strata.store import files, ledger
 from strata.store.checkout import LEDGER, Checkout
@@ -18,14 +20,26 @@ _REFLOG_DEPTH = 200
 class Stray(Struct):
     """What no branch or worktree holds of one write."""
 
-    lines: list[bytes]
-    events: list[Event]
-    copy: Path | None  # the clone's copy, if it was written here
+    folder: str  # the day under which it was filed
+    held: list[tuple[bytes, Event]]
 
 
 class Survey(Struct):
     strays: list[Stray]
     rolled_back: dict[str, list[str]]  # a ref, and the events that it had and lost
+
+    @property
+    def events(self) -> list[Event]:
+        return [event for stray in self.strays for _, event in stray.held]
+
+
+def _unreadable() -> StrataError:
+    # Going on would take all that is committed for lost.
+    return StrataError(
+        "git_failed",
+        "git cannot read this clone's branches, so nothing was changed. See `git fsck`, "
+        "and in a partial clone check that the remote answers.",
+    )
 
 
 def _read(path: Path) -> bytes:
@@ -48,11 +62,16 @@ class _Blobs:
         return self._ids[blob]
 
     def in_commits(self, commits: Iterable[str]) -> set[str]:
-        listed = (self._git.files(commit, LEDGER) or {} for commit in set(commits))
-        blobs = {b for found in listed for path, b in found.items() if path.endswith(ledger.SUFFIX)}
+        blobs: set[str] = set()
+        for commit in set(commits):
+            if (listed := self._git.files(commit, LEDGER)) is None:
+                raise _unreadable()
+            blobs.update(blob for path, blob in listed.items() if ledger.is_read(path))
         for blob, data in self._git.blobs(blobs - self._ids.keys()):
             self._parse(blob, data)
-        return {key for blob in blobs for key in self._ids.get(blob, ())}
+        if not blobs <= self._ids.keys():
+            raise _unreadable()
+        return {key for blob in blobs for key in self._ids[blob]}
 
 
 def survey(checkout: Checkout, git: Repository, default: dict[str, str]) -> Survey:
@@ -60,45 +79,45 @@ def survey(checkout: Checkout, git: Repository, default: dict[str, str]) -> Surv
     for worktree in (checkout, *checkout.siblings):
         for path in ledger.paths(worktree.root / LEDGER):
             held |= blobs.on_disk(path)
-    tips = git.text("for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes") or ""
+    tips = git.text("for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes")
+    if tips is None:
+        raise _unreadable()
     held |= blobs.in_commits(tips.split())
+    found = Survey([], {})
+
+    def take(folder: str, data: bytes, unwanted: Collection[str] = ()) -> None:
+        sound = (pair for pair in ledger.sound(data) if pair[1].id not in unwanted)
+        if lost := [pair for pair in sound if pair[1].id not in held]:
+            found.strays.append(Stray(folder, lost))
+            held.update(event.id for _, event in lost)
+
+    for path in ledger.paths(checkout.ledgers["clone"]):
+        if not blobs.on_disk(path) <= held:
+            take(path.parent.name, _read(path))
     discarded = _discarded(checkout)
-    sources: list[tuple[bytes, Path | None]] = [
-        (_read(path), path)
-        for path in ledger.paths(checkout.ledgers["clone"])
-        if not blobs.on_disk(path) <= held
-    ]
-    rolled_back = {}
     for ref, tip in default.items():
         if ref.startswith("refs/remotes/") and (dropped := _dropped(git, ref)):
-            had = {event.id for data in dropped for _, event in ledger.sound(data)}
-            if lost := had - blobs.in_commits([tip]) - discarded:
-                rolled_back[ref.removeprefix("refs/remotes/")] = sorted(lost)
-                sources += [(data, None) for data in dropped]
-    strays = []
-    for data, copy in sources:
-        gone = discarded if copy is None else ()
-        found = [
-            pair for pair in ledger.sound(data) if not (pair[1].id in held or pair[1].id in gone)
-        ]
-        if found:
-            strays.append(Stray([line for line, _ in found], [event for _, event in found], copy))
-            held.update(event.id for _, event in found)
-    return Survey(strays, rolled_back)
+            had = {event.id for _, data in dropped for _, event in ledger.sound(data)}
+            if gone := had - blobs.in_commits([tip]) - discarded:
+                found.rolled_back[ref.removeprefix("refs/remotes/")] = sorted(gone)
+                for name, data in dropped:
+                    take(PurePosixPath(name).parent.name, data, discarded)
+    return found
 
 
-def _dropped(git: Repository, ref: str) -> list[bytes]:
+def _dropped(git: Repository, ref: str) -> list[tuple[str, bytes]]:
     """The ledger files that force-pushes took from a fetched branch, as its reflog tells."""
-    tips = (git.text("rev-list", "-g", f"-{_REFLOG_DEPTH}", ref) or "").split()
+    tips = (git.text("rev-list", "-g", f"-{_REFLOG_DEPTH}", ref, "--") or "").split()
     if tips and (oldest := git.text("rev-parse", "-q", "--verify", f"{ref}@{{{len(tips)}}}")):
         tips.append(oldest)
-    ancestors = set((git.text("rev-list", ref) or "").split())
+    ancestors = set((git.text("rev-list", ref, "--") or "").split())
     wanted = []
     for newer, older in pairwise(tips):
         if older not in ancestors:
             changes = git.changes(older, newer, LEDGER) or {}
-            wanted += [f"{older}:{path}" for path, blob in changes.items() if blob is None]
-    return [data for _, data in git.blobs(name for name in wanted if name.isprintable())]
+            removed = (path for path, blob in changes.items() if blob is None)
+            wanted += [f"{older}:{path}" for path in removed if ledger.is_read(path)]
+    return list(git.blobs(wanted))
 
 
 def _discarded(checkout: Checkout) -> set[str]:
@@ -106,10 +125,25 @@ def _discarded(checkout: Checkout) -> set[str]:
     return set(path.read_text().split()) if path.exists() else set()
 
 
-def discard(checkout: Checkout, found: Survey) -> None:
-    """Drop the strays from the clone's copy, and speak no more of the rollback."""
-    ids = _discarded(checkout).union(*found.rolled_back.values())
-    files.write_atomically(checkout.own("discarded")[0], "\n".join(sorted(ids)).encode())
-    for stray in found.strays:
-        if stray.copy:
-            stray.copy.unlink(missing_ok=True)
+def discardable(checkout: Checkout, found: Survey) -> list[Event]:
+    """All but the redactions that explain an erased event which the clone's copy keeps."""
+    lost = {event.id: event for event in found.events}
+    copies = (_read(path) for path in ledger.paths(checkout.ledgers["clone"]))
+    erased = {e.id for data in copies for _, e in ledger.sound(data) if e.body is None}
+    staying = erased - lost.keys()
+    needed = {key for key, event in lost.items() if staying.intersection(fold.redacts(event))}
+    return [e for e in lost.values() if needed.isdisjoint((e.id, *e.refs.get("signs", ())))]
+
+
+def discard(checkout: Checkout, found: Survey, ids: set[str]) -> None:
+    """Drop these events from the clone's copy, and speak no more of the rollback."""
+    forgotten = _discarded(checkout).union(*found.rolled_back.values())
+    files.write_atomically(checkout.own("discarded")[0], "\n".join(sorted(forgotten)).encode())
+    # An event may be in several files, and a pack holds other writes too.
+    for path in ledger.paths(checkout.ledgers["clone"]):
+        lines = list(ledger.lines(_read(path)))
+        kept = [line for _, line, e in lines if not (isinstance(e, Event) and e.id in ids)]
+        if not kept:
+            path.unlink(missing_ok=True)
+        elif len(kept) < len(lines):
+            files.write_atomically(path, ledger.joined(kept))

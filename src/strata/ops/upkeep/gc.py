@@ -51,33 +51,34 @@ class Collected(Struct):
 def gc(context: Context, request: Gc) -> Collected:
     """Pack each old day's ledger files into one. No event is lost or changed.
 
-    It runs on the default branch only, so that branches do not pack the same files in different
-    ways.
+    It runs on the default branch only, so that branches do not each pack the same files.
     """
-    store, checkout, result = context.store, context.checkout, Collected(request.dry_run)
-    git, tips = checkout.repository, store.index.tips
-    if git and not any(ref.endswith(f"heads/{git.branch}") for ref in tips):
-        raise StrataError(
-            "not_default_branch", "`gc` runs on the default branch. Switch to it, and try again."
-        )
+    checkout, result = context.checkout, Collected(request.dry_run)
     if request.deliveries is not None:
         context.require_operator("delete deliveries")
     before = _day(context, request.days)
-    with store.writing():
-        erased = store.index.erased()
-        for place in filter(checkout.ledgers.__contains__, ("here", "clone", "private")):
-            for pack in packing.packs(checkout.ledgers[place], before, erased):
-                result.packs += place == "here"
-                result.files += len(pack.sources) * (place == "here")
-                result.own_files += len(pack.sources) * (place != "here")
-                if not request.dry_run:
-                    pack.write()
-        store.index.refresh()
+    if not checkout.database:
+        _pack(context, before, result)
     result.trees = _drop_trees(context, before, request.dry_run)
     if request.deliveries is not None:
         older = _day(context, request.deliveries)
         result.deliveries = deliveries.drop(checkout, older, dry_run=request.dry_run)
     return result
+
+
+def _pack(context: Context, before: str, result: Collected) -> None:
+    store, git, ledgers = context.store, context.checkout.repository, context.checkout.ledgers
+    if git and f"refs/heads/{git.branch}" not in store.index.tips:
+        raise StrataError(
+            "not_default_branch", "`gc` runs on the default branch. Switch to it, and try again."
+        )
+    with store.writing():
+        counts = packing.pack(ledgers["here"], before, store.index, git, dry_run=result.dry_run)
+        result.packs, result.files = len(counts), sum(counts)
+        for place in ("clone", "private") if git else ():
+            own = packing.pack(ledgers[place], before, store.index, None, dry_run=result.dry_run)
+            result.own_files += sum(own)
+        store.index.refresh()
 
 
 def _day(context: Context, ago: int) -> str:

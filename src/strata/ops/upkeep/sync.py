@@ -4,13 +4,13 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from strata.model import events, fold
+from strata.model import fold
 from strata.model.errors import plural
 from strata.model.input import about
 from strata.ops.context import Context
 from strata.ops.detail import Entry
 from strata.ops.registry import Request, operation
-from strata.store import strays
+from strata.store import replacing, strays
 
 _SHOWN = 20
 
@@ -56,7 +56,7 @@ def sync(context: Context, request: Sync) -> Synced:
         return result
     with store.writing():
         found = strays.survey(checkout, checkout.repository, store.index.tips)
-        lost = [event for stray in found.strays for event in stray.events]
+        lost = strays.discardable(checkout, found) if request.discard else found.events
         if request.discard and any(event.author.is_operator for event in lost):
             context.require_operator("discard an operator's writes")
         ids = {event.id for event in lost}
@@ -74,10 +74,10 @@ def sync(context: Context, request: Sync) -> Synced:
         if request.dry_run:
             return result
         if request.discard:
-            strays.discard(checkout, found)
+            strays.discard(checkout, found, ids)
             return result
         for stray in found.strays:
-            pairs = zip(stray.lines, stray.events, strict=True)
-            kept = [events.without_body(a) if b.id in redacted else a for a, b in pairs]
-            store.file("project", "restored", context.today, kept, fresh=True)
+            folders = (checkout.ledgers[place] / stray.folder for place in ("here", "clone"))
+            lines = replacing.apart(replacing.erased(store.index, stray.held, redacted), *folders)
+            store.file("project", "restored", stray.folder, lines, fresh=True)
     return result
