@@ -23,6 +23,8 @@ class Stream:
 
     units: list[str] = field(default_factory=list)
     lines: list[Lines | None] = field(default_factory=list)
+    # What `spans` made of some runs, since a file may hold thousands of equal anchored spans.
+    copies: dict[object, list[tuple[int, int, Lines]]] = field(default_factory=dict)
     _runs: dict[tuple[str, str, int], dict[str, list[int]]] = field(default_factory=dict)
 
     def add(self, unit: str, lines: Lines | None = None) -> None:
@@ -50,7 +52,10 @@ class Stream:
             return known
         ends = self.tags
         found: dict[str, list[int]] = defaultdict(list)
-        starts = [s for s in self._tagged[opening] if ends[s + size - 1 : s + size] == [closing]]
+        starts = self._tagged[opening]
+        if len(lasts := self._tagged[closing]) < len(starts):  # every passage may open with `#`
+            starts = [s for last in lasts if (s := last - size + 1) >= 0 and ends[s] == opening]
+        starts = [s for s in starts if ends[s + size - 1 : s + size] == [closing]]
         if len(starts) * size > _EFFORT:
             starts.sort(key=lambda start: abs((self.lines[start] or (0, 0))[0] - near))
             del starts[_EFFORT // size + 1 :]

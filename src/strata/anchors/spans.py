@@ -1,6 +1,7 @@
 """Finding a span of code, or a passage of a document, by its content."""
 
 from bisect import bisect_left
+from collections.abc import Iterable
 
 from strata.anchors.fingerprints import Fingerprint, Lines, digest, tag
 from strata.anchors.readings import Stream
@@ -28,13 +29,11 @@ def neighbours(source: Source, lines: Lines) -> tuple[str, str]:
     return nearest(range(lines[0] - 2, -1, -1)), nearest(range(lines[1], len(source.lines)))
 
 
-def _copies(stamped: Fingerprint, stream: Stream, near: int) -> list[Lines]:
-    """Where the stamped units stand unchanged, nearest to line `near` first."""
-    if not stamped.edges:
-        return []
-    _, before, opening, closing, after, _ = stamped.edges
+def _copies(stamped: Fingerprint, stream: Stream, starts: Iterable[int]) -> list[Lines]:
+    """The lines of those runs of the stamped units that stand unchanged."""
+    before, after = stamped.edges[1], stamped.edges[-2]
     leaves, found = stream.leaves, []
-    for start in stream.runs(opening, closing, stamped.size, near).get(stamped.content, ()):
+    for start in starts:
         first = bisect_left(leaves, (start,))
         last = bisect_left(leaves, (start + stamped.size,)) - 1
         top, bottom = leaves[first][1][0], leaves[last][1][1]
@@ -45,19 +44,25 @@ def _copies(stamped: Fingerprint, stream: Stream, near: int) -> list[Lines]:
             closes or _leaf_tag(stream, last + 1) == after
         ):
             found.append((top, bottom))
-    return sorted(found, key=lambda lines: abs(lines[0] - near))
+    return found
 
 
 def ranked(
     stamped: Fingerprint, was: Lines, source: Source, stream: Stream
 ) -> list[tuple[int, Lines]]:
     """Each copy after how many of the span's two neighbouring lines it has, best first."""
-    found = []
-    for core in _copies(stamped, stream, was[0]):
-        lines = _padded(stamped, was, source, core)
-        above, below = neighbours(source, lines)
-        found.append(((above == stamped.edges[0]) + (below == stamped.edges[-1]), lines))
-    return sorted(found, key=lambda copy: -copy[0])
+    if not stamped.edges:
+        return []
+    top, _, opening, closing, _, bottom = stamped.edges
+    starts = stream.runs(opening, closing, stamped.size, was[0]).get(stamped.content, ())
+    key = (stamped.edges, stamped.size, stamped.text, was[1] - was[0], *starts)
+    if key not in stream.copies:
+        stream.copies[key] = []
+        for core in _copies(stamped, stream, starts):
+            above, below = neighbours(source, lines := _padded(stamped, was, source, core))
+            stream.copies[key].append(((above == top) + (below == bottom), core[0], lines))
+    found = sorted(stream.copies[key], key=lambda copy: (-copy[0], abs(copy[1] - was[0])))
+    return [(shared, lines) for shared, _, lines in found]
 
 
 def exact(stamped: Fingerprint, was: Lines, source: Source, stream: Stream) -> Lines | None:
