@@ -12,6 +12,8 @@ from hooking import Harness, reading, rule, writing
 from world import STRATA
 
 from strata.store import files
+from strata.store.checkout import Checkout
+from strata.store.watchlist import Watchlist
 
 CODE = "def charge(card):\n    return card.debit(1) + card.fee(2)\n"
 OTHER = "\n\ndef refund(card):\n    return card.credit(3)\n"
@@ -110,6 +112,33 @@ def test_the_short_cut_sees_every_way_in_which_memory_arrives(agent):
         settle(agent)
         arrive()
         assert title in agent.reads("web/page.py")
+
+
+def test_a_short_cut_that_followed_each_write_equals_one_made_afresh(agent, monkeypatch):
+    place, checkout = agent.place, Checkout.around(agent.place.path)
+    monkeypatch.setenv("STRATA_HOME", place.env["STRATA_HOME"])
+
+    def listed():
+        settle(agent)
+        found = Watchlist.last(checkout)
+        rows = (row.decode().split() for row in found.symbols.splitlines())
+        symbols = {name: {found.anchored[int(n)] for n in files} for name, *files in rows}
+        return set(filter(None, found.anchored)), symbols
+
+    assert listed() == ({"pay/cards.py"}, {"charge": {"pay/cards.py"}})
+    page = place.note("Pages are cached", "--anchor", "web/page.py#page")
+    assert listed()[1]["page"] == {"web/page.py"}
+    for n in range(3):  # it stops being rare
+        place.note(f"Charge rule {n}", "--anchor", "pay/cards.py#charge")
+    place.note("Refunds are whole", "--anchor", "pay/cards.py#refund")
+    place("retire", page, "Not any more")
+    followed = listed()
+    assert followed == ({"pay/cards.py"}, {"refund": {"pay/cards.py"}})
+    assert "" in Watchlist.last(checkout).anchored  # the place that web/page.py left
+    shutil.rmtree(checkout.cache)
+    place.note("Something else")
+    assert listed() == followed
+    assert Watchlist.last(checkout).anchored == ["pay/cards.py"]
 
 
 def test_the_short_cut_follows_code_that_has_moved(agent):

@@ -118,7 +118,7 @@ def test_a_redacted_records_vector_and_task_are_erased(hybrid):
     kept, secret = hybrid.note("Builds are cached"), hybrid.note("Wombat Industries is leaving")
     hybrid("index")
     assert hybrid("brief", "--task", "Wombat Industries")["included"] == [secret]
-    (vectors,) = (hybrid.path / ".git" / "strata" / "vectors").glob("*.f32")
+    (vectors,) = (hybrid.path / ".git" / "strata" / "vectors").glob("*.i8")
     assert bytes.fromhex(secret) in vectors.read_bytes()
     hybrid.operator("redact", secret)
     assert bytes.fromhex(secret) not in vectors.read_bytes()

@@ -97,20 +97,27 @@ def _is_warning(record: Record) -> bool:
 class _Chooser:
     def __init__(self, reading: Reading, ask: Ask) -> None:
         self.reading, self.ask, self.choice = reading, ask, Choice()
+        self.first: dict[object, Record] = {}
         self.taken: set[object] = set()
         retracted = equal("standing", "retracted") & equal("kind", "outcome") & ~REDACTED
         warnings = (equal("standing", "rejected") | retracted) & equal("authority", "context")
         self.on_offer = reading.in_play | (warnings & reading.at_hand)
 
     def fresh(self, records: Iterable[Record]) -> list[Record]:
-        """Each record once, and one of any twins that two clones filed."""
+        """Each record once, and one of any that say the same, as two clones' claims may."""
         found = []
         for record in records:
             if record.content.failed and record.trust == "refuted":
                 continue  # a failure that was no failure warns of nothing
-            if (key := (record.scope, record.authority, sameness_of(record))) not in self.taken:
+            place = (record.scope, record.authority)
+            first = self.first.get(title := (place, *record.content.title.split()))
+            if first:  # only then is it worth hashing all that the two say
+                self.taken.add((place, sameness_of(first)))
+                if (key := (place, sameness_of(record))) in self.taken:
+                    continue
                 self.taken.add(key)
-                found.append(record)
+            self.first.setdefault(title, record)
+            found.append(record)
         return found
 
     def newest(

@@ -77,11 +77,12 @@ def compile_brief(
     command: str,
 ) -> Compiled:
     """`command` is how the reader can ask for the same brief with more room."""
-    page = _Page(choice, view, home, system)
+    written: dict[str, str] = {}
+    page = _Page(choice, view, home, system, written)
     frame = page.render([""])
     page.room = budget * _BYTES_PER_TOKEN - size(frame)
     if not page.fill_all(_gaps(choice.gaps)):
-        page = _Page(choice, view, home, system)
+        page = _Page(choice, view, home, system, written)
         page.room = (
             budget * _BYTES_PER_TOKEN
             - size(frame)
@@ -142,8 +143,15 @@ def _shrunk(records: list[Record], room: int) -> str:
 
 class _Page:
     def __init__(
-        self, choice: Choice, view: Callable[[Record], View], home: str | None, system: bool
+        self,
+        choice: Choice,
+        view: Callable[[Record], View],
+        home: str | None,
+        system: bool,
+        written: dict[str, str],
     ) -> None:
+        """`written` keeps each record's line, for another try at the same page."""
+        self.written = written
         self.choice, self.view, self.home, self.system = choice, view, home, system
         self.room = 0
         self.sections: dict[str, list[tuple[str | None, str]]] = {name: [] for name in _HEADINGS}
@@ -163,9 +171,11 @@ class _Page:
             return _correction(record)
         if record.withdrawn:
             self.withdrawn.add(record.id)
-        view = self.view(record)
-        view.yields_to = self.choice.yielding.get(record.id)
-        return lines.line(view, self.home)
+        if record.id not in self.written:
+            view = self.view(record)
+            view.yields_to = self.choice.yielding.get(record.id)
+            self.written[record.id] = lines.line(view, self.home)
+        return self.written[record.id]
 
     def add(self, name: str, record_id: str | None, text: str, keep: int = 0) -> bool:
         cost = size(text) + (0 if self.sections[name] else size(self.heading(name)))

@@ -55,7 +55,7 @@ def _moved_here(
         return []
     suffixes = tuple({os.path.splitext(file)[1] for file in files})
     alike = [file for file in reading.labels("file") if file.endswith(suffixes)]
-    missing = [f for f in alike[:_MOST_FILES_PROBED] if not os.path.exists(f"{root}/{f}")]
+    missing = [f for f in alike[:_MOST_FILES_PROBED] if not os.access(f"{root}/{f}", os.F_OK)]
     rare = reading.rare_labels("symbol", names, _MOST_NAMESAKES)
     suspects = [
         record

@@ -6,12 +6,12 @@ from collections import Counter
 
 from strata.hooks.dialects import Call
 from strata.hooks.places import Place
+from strata.model import globs
 from strata.store import activity
 from strata.store.watchlist import (
     Settled,
     Watchlist,
     before,
-    covers,
     is_ledger,
     keep_before,
     present,
@@ -68,7 +68,7 @@ def _keeps_guards(watchlist: Watchlist, place: Place) -> bool:
         patterns = [
             pattern
             for paths, pattern in watchlist.guards
-            if not paths or any(covers(glob, file) for glob in paths)
+            if not paths or globs.matches(paths, file)
         ]
         if patterns:
             old, new = change.texts(place.checkout.root / was)

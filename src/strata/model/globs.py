@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_BRACES = r"\{([^{}]*,[^{}]*)\}"
 _MOST_CHOICES = 64
 
 
@@ -18,7 +18,7 @@ def _choices(pattern: str) -> list[str]:
     done, todo = list[str](), [pattern]
     while todo and len(done) < _MOST_CHOICES:
         pattern = todo.pop()
-        if found := _BRACES.search(pattern):
+        if "{" in pattern and (found := re.search(_BRACES, pattern)):
             head, tail = pattern[: found.start()], pattern[found.end() :]
             todo += [head + choice + tail for choice in found[1].split(",")]
         else:
@@ -35,7 +35,15 @@ def _covers(pattern: str, parts: list[str]) -> bool:
         if segment == "**":
             reached = set(range(min(reached), len(parts) + 1))
         elif segment not in ("", "."):
-            reached = {n + 1 for n in reached if n < len(parts) and fnmatchcase(parts[n], segment)}
+            reached = {n + 1 for n in reached if n < len(parts) and _fits(parts[n], segment)}
         if not reached:
             return False
     return True
+
+
+def _fits(name: str, segment: str) -> bool:
+    """`fnmatch` compiles each pattern that it meets, which costs a hook with many guards dearly."""
+    if "?" in segment or "[" in segment or segment.count("*") > 1:
+        return fnmatchcase(name, segment)
+    head, star, tail = segment.partition("*")
+    return name.startswith(head) and name[len(head) :].endswith(tail) if star else name == segment

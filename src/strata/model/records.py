@@ -162,9 +162,10 @@ class Record(Struct, omit_defaults=True):
     @property
     def assurance(self) -> str | None:
         """That of its strongest evidence."""
+        if not (self.proofs or self.content.commits or self.content.file_hashes):
+            return None
         found = [proof.assurance for proof in self.proofs if proof.assurance in ASSURANCES]
-        static = self.proofs or self.content.commits or self.content.file_hashes
-        return max(found, key=ASSURANCES.index, default="static" if static else None)
+        return max(found, key=ASSURANCES.index, default="static")
 
     @property
     def withdrawn(self) -> bool:

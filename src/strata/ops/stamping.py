@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import replace
 
-from strata.anchors.tree import parse_address
+from strata.anchors.address import parse_address
 from strata.model.anchors import Address, Anchor, Placement
 from strata.model.errors import StrataError
 from strata.model.records import FileHash, Moorings, Record

@@ -9,7 +9,7 @@ from strata.model.events import Damaged, Event
 from strata.store import ledger
 from strata.store.schema import EACH, base_of, column, each
 
-_BATCH = 2000
+_BATCH = 500
 # The events of one blob that are no longer held as the index says, each with how it now is.
 _REHOUSED = """
 SELECT e.n, e.id, record, replacement, held, e.whole,

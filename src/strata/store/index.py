@@ -12,7 +12,7 @@ import msgspec
 
 from strata.model import events
 from strata.model.events import Event
-from strata.store import files
+from strata.store import files, relabellings
 from strata.store.checkout import Checkout
 from strata.store.holdings import Holdings, RedactionGone
 from strata.store.refold import refold
@@ -23,16 +23,17 @@ from strata.version import __version__
 # What reading a scrambled index raises.
 CORRUPTION = (sqlite3.DatabaseError, msgspec.DecodeError)
 _NAME = "index.sqlite"
-# Kilobytes of pages. Touching new memory costs more than reading a page again, so reads keep few.
-_READING, _WRITING = 1000, 64_000
+# Touching new memory costs more than reading a page again, so a read keeps only 1 MB of pages.
+_FOR_READING = "PRAGMA cache_size = -1000; PRAGMA temp_store = MEMORY"
+_WRITING = 64_000  # kilobytes
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
     db = sqlite3.connect(path, isolation_level=None, timeout=120)
     try:
         db.executescript(
-            "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
-            f"PRAGMA cache_size = -{_READING}"
+            "PRAGMA page_size = 8192; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
+            + _FOR_READING
         )
     except sqlite3.Error:
         db.close()
@@ -54,6 +55,24 @@ def _open_sound(path: Path) -> sqlite3.Connection | None:
             stack.pop_all()
             return db
     return None
+
+
+@contextmanager
+def _indexed_after(db: sqlite3.Connection, table: str, but: str = "") -> Iterator[None]:
+    """While an empty table is filled, do without its indexes: one sort beats scattered inserts.
+
+    If this fails, the transaction's rollback brings them back.
+    """
+    query = (
+        "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND tbl_name = ? AND name != ?"
+        f" AND sql NOTNULL AND NOT EXISTS (SELECT 1 FROM {table})"
+    )
+    indexes = db.execute(query, (table, but)).fetchall()
+    for name, _ in indexes:
+        db.execute(f"DROP INDEX {name}")
+    yield
+    for _, sql in indexes:
+        db.execute(sql)
 
 
 class Index:
@@ -89,7 +108,6 @@ class Index:
             db = _connect(path)
             if anew or not self._seed(db, self._checkout.siblings):
                 db.executescript(f"BEGIN; {SCHEMA} COMMIT;")
-            db.execute("PRAGMA journal_mode = WAL")
             db.execute("INSERT OR REPLACE INTO meta VALUES ('stamp', ?)", (_stamp(path),))
             return db
 
@@ -126,10 +144,14 @@ class Index:
     def refresh(self, written: Collection[Path] = ()) -> None:
         """Take in what changed in the ledger's files."""
         opening = not self._locked
-        if opening and not self._scan(edits=True):
+        if not (scan := self._scan(edits=opening)):
             return
+
+        def change(holdings: Holdings) -> None:
+            (self._scan(edits=opening) if scan.overtaken else scan).apply(holdings, written)
+
         try:
-            self.take_in(lambda holdings: self._scan(edits=opening).apply(holdings, written))
+            self.take_in(change)
         except RedactionGone:
             self.take_in(lambda holdings: self._scan(edits=False).apply(holdings, ()), anew=True)
 
@@ -140,21 +162,36 @@ class Index:
     def take_in(self, change: Callable[[Holdings], None], *, anew: bool = False) -> None:
         """Change what is held and fold what that touches, all at once. `anew` starts from none."""
         db = self.db
-        with self.lock(), ExitStack() as stack:
-            db.execute(f"PRAGMA cache_size = -{_WRITING}")
-            stack.callback(db.execute, f"PRAGMA cache_size = -{_READING}")
+        with self.lock(), self._roomy():
             db.execute("BEGIN IMMEDIATE")
             with db:
                 # FTS5 starts with two rows of its own, and keeps deleted words in the others.
                 had_words = bool(column(db, "SELECT id FROM words_data LIMIT 1 OFFSET 2"))
                 for table in TABLES if anew else ():
                     db.execute(f"DELETE FROM {table}")
-                change(holdings := Holdings(db))
-                refold(db, holdings.settle())
+                with _indexed_after(db, "events"):
+                    change(holdings := Holdings(db))
+                    touched = holdings.settle()
+                with _indexed_after(db, "records", but="records_by_key"):
+                    refold(db, touched)
+                if holdings.erased:
+                    relabellings.clear(db)
                 if holdings.erased and had_words:
                     db.execute("INSERT INTO words (words) VALUES ('rebuild')")
+            # Not before the first build, all of which would be written to the log and then again.
+            db.execute("PRAGMA journal_mode = WAL")
             if holdings.erased:
                 db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    @contextmanager
+    def _roomy(self) -> Iterator[None]:
+        """A large cache, and temporary files for a sort that outgrows it."""
+        spill = "FILE" if self._path else "MEMORY"
+        self.db.executescript(f"PRAGMA cache_size = -{_WRITING}; PRAGMA temp_store = {spill}")
+        try:
+            yield
+        finally:
+            self.db.executescript(_FOR_READING)
 
     def get(self, key: str) -> Any:
         found = column(self.db, "SELECT value FROM meta WHERE key = ?", key)

@@ -13,9 +13,10 @@ from strata.model.fold import fold
 from strata.model.links import BASIS
 from strata.model.records import Held, Record, sameness_of
 from strata.model.words import words
+from strata.store import relabellings
 from strata.store.schema import CLONE, EACH, HERE, MERGED, base_of, column, each
 
-_BATCH = 2000
+_BATCH = 500
 _SAVE = f"""
 INSERT OR REPLACE INTO records (
     n, id, name, kind, base, scope, branch, at, session, authority, standing, sameness, origin, key,
@@ -77,19 +78,23 @@ def _families(db: sqlite3.Connection, ids: set[str]) -> tuple[set[str], list[Hel
 
 
 def _labels(record: Record) -> set[tuple[str, str]]:
-    content = record.content
-    return {
-        *(("tag", tag) for tag in content.tags),
-        *(("remote" if anchor.repo else "file", anchor.file) for anchor in content.anchors),
-        *(("env", bound.file) for bound in content.env),
-        *(("symbol", a.symbol.rpartition(".")[2]) for a in content.anchors if a.symbol),
-        *(("source", source) for source in content.sources),
-        *(("paths", pattern) for pattern in content.paths),
-        *([("stale_after", content.stale_after)] if content.stale_after else ()),
-        *(("evidence", receipt) for receipt in record.evidence),
-        *((link.rel, link.target) for link in record.links),
-        *([("subject", content.subject.lower())] if content.subject else ()),
-    }
+    content, found = record.content, {(link.rel, link.target) for link in record.links}
+    for anchor in content.anchors:
+        found.add(("remote" if anchor.repo else "file", anchor.file))
+        if anchor.symbol:
+            found.add(("symbol", anchor.symbol.rpartition(".")[2]))
+    for facet, values in (
+        ("tag", content.tags),
+        ("env", content.env and [bound.file for bound in content.env]),
+        ("source", content.sources),
+        ("paths", content.paths),
+        ("evidence", record.evidence),
+        ("stale_after", content.stale_after and [content.stale_after]),
+        ("subject", content.subject and [content.subject.lower()]),
+    ):
+        for value in values or ():
+            found.add((facet, value))
+    return found
 
 
 def _words(record: Record) -> tuple[str, str]:
@@ -112,6 +117,7 @@ class _Rows:
         # FTS5 writes a segment whenever another table's statement comes between two of its rows.
         self._unindexed: dict[int, Record] = {}
         self._added = 0
+        self._labels: set[tuple[str, str]] = set()
 
     def load(self, ids: Iterable[str]) -> dict[str, tuple[int, Record]]:
         query = f"SELECT id, n, state FROM records JOIN states USING (n) WHERE id IN {EACH}"
@@ -124,6 +130,7 @@ class _Rows:
         self._db.execute("DELETE FROM records WHERE n = ?", (number,))
         self._db.execute("DELETE FROM states WHERE n = ?", (number,))
         self._added -= 1
+        self._labels |= _labels(old)
         self._moved.append(old.id)
         self._keys.add(old.key)
 
@@ -157,10 +164,12 @@ class _Rows:
         )
         number = db.execute(_SAVE, row).lastrowid
         db.execute("INSERT OR REPLACE INTO states VALUES (?, ?)", (number, msgspec.json.encode(r)))
+        self._labels |= (labels := _labels(r))
         if reworded:
             self._added += 1
-            if labels := [(*label, number) for label in _labels(r)]:
-                db.executemany("INSERT INTO labels VALUES (?, ?, ?)", labels)
+            if labels:
+                query = "INSERT INTO labels VALUES (?, ?, ?)"
+                db.executemany(query, [(*label, number) for label in labels])
             if number and not r.redacted:
                 self._unindexed[number] = r
         if taint.passes_on(old) != taint.passes_on(r):
@@ -177,7 +186,10 @@ class _Rows:
             "INSERT INTO totals VALUES ('records', ?1) ON CONFLICT DO UPDATE SET total = total + ?1"
         )
         self._db.execute(query, (self._added,))
+        if anchored := [label for label in self._labels if label[0] in relabellings.FACETS]:
+            relabellings.add(self._db, anchored)
         self._added = 0
+        self._labels.clear()
         self._keys.clear()
         self._unindexed.clear()
 

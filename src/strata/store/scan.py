@@ -15,10 +15,12 @@ from strata.store import ledger
 from strata.store.checkout import LEDGER, Checkout
 from strata.store.git import Repository
 from strata.store.holdings import Holdings
-from strata.store.schema import MERGED, PLACES
+from strata.store.schema import MERGED, PLACES, column
 
 _SECOND = 10**9
 _RECENT_FILES = 1000
+# Listing this many names again, or folders of that cost, is cheaper than noting that they settled.
+_WORTH_SETTLING, _FOLDER_COST = 1000, 50
 
 
 def _settled(mtime: int) -> bool:
@@ -45,6 +47,7 @@ class Scan:
     def __init__(self, db: sqlite3.Connection, checkout: Checkout, tips: dict[str, str]) -> None:
         self._db, self._checkout, self._tips = db, checkout, tips
         self._ledgers = checkout.ledgers
+        self._version = column(db, "PRAGMA data_version")
         self._known = {(row[0], row[1]): row[2:] for row in db.execute("SELECT * FROM folders")}
         self._known_tips: dict[str, str] = dict(db.execute("SELECT place, tip FROM tips"))
         self._mtimes = mtimes = {
@@ -55,16 +58,19 @@ class Scan:
         self._gone = self._known.keys() - mtimes.keys()
         self._changed: dict[tuple[str, str], int] = {}
         self._settling: list[tuple[str, str]] = []
+        self._listed = 0
         for key, mtime in mtimes.items():
             known_mtime, checksum, settled = self._known.get(key, (None, 0, False))
             if known_mtime != mtime:
                 self._changed[key] = mtime
             elif not settled:
                 settles = _settled(mtime)
-                if _checksum(ledger.names(self._ledgers[key[0]] / key[1])) != checksum:
+                names = ledger.names(self._ledgers[key[0]] / key[1])
+                if _checksum(names) != checksum:
                     self._changed[key] = mtime
                 elif settles:
                     self._settling.append(key)
+                    self._listed += _FOLDER_COST + len(names)
 
     def find_edits(self) -> "Scan":
         """An edit in place leaves its folder's mtime alone, so look at the newest files too."""
@@ -77,7 +83,12 @@ class Scan:
 
     def __bool__(self) -> bool:
         moved = self._tips != self._known_tips
-        return bool(self._gone or self._changed or self._settling or moved)
+        return bool(self._gone or self._changed or moved or self._listed > _WORTH_SETTLING)
+
+    @property
+    def overtaken(self) -> bool:
+        """Whether another process has written to the index since this was made."""
+        return column(self._db, "PRAGMA data_version") != self._version
 
     def apply(self, holdings: Holdings, written: Collection[Path]) -> None:
         """Bring the holdings up to date. `written` names files that this process just added."""

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 # Raise this when the same events would give different rows under the same tables.
-REVISION = 2
+REVISION = 3
 
 # Where an event is held, as bits.
 HERE, CLONE, MERGED, PRIVATE, USER, PINNED = 1, 2, 4, 8, 16, 32
@@ -68,12 +68,14 @@ CREATE TABLE states (n INTEGER PRIMARY KEY, state BLOB);
 -- What records are looked up by: tags, subjects, sources, files, symbols, paths and links' targets.
 CREATE TABLE labels (
     facet TEXT, value TEXT, record INTEGER, PRIMARY KEY (facet, value, record)) WITHOUT ROWID;
+CREATE INDEX files_of_records ON labels (record) WHERE facet = 'file';
+CREATE TABLE relabellings (n INTEGER PRIMARY KEY, token INTEGER, labels TEXT);
 CREATE VIRTUAL TABLE words USING fts5 (
     head, rest, tokenize = 'porter unicode61 remove_diacritics 2');
 """
 TABLES = (
     *("folders", "tips", "files", "blobs", "damage", "holds", "events", "redactions"),
-    *("records", "states", "labels", "words", "totals"),
+    *("records", "states", "labels", "words", "totals", "relabellings"),
 )
 
 # `x IN {EACH}` takes one parameter, made by `each`, however many values there are.

@@ -27,15 +27,6 @@ _DEFINED = (
 )
 
 
-def covers(pattern: str, file: str) -> bool:
-    """As `globs.matches`, which compiles each pattern that it tries. Most are plainly no match."""
-    pieces = pattern.replace("?", "*").replace("/", "*").split("*")
-    plain = not any(mark in pattern for mark in "{[\\")
-    if plain and not all(piece in file or piece == "." for piece in pieces):
-        return False
-    return globs.matches([pattern], file)
-
-
 def is_ledger(file: str) -> bool:
     """Of this base, of one inside it, or the clone's. Some file systems ignore case."""
     folders = (LEDGER, ".git/strata/ledger", ".git/strata/private")
@@ -52,7 +43,7 @@ def stamp(path: str) -> int:
 
 
 def _name(checkout: Checkout) -> str:
-    return f"{activity.key(f'{__version__} {checkout.root} {user_folder()}')}.watch"
+    return f"{activity.key(f'{__version__} {checkout.root} {user_folder()}')}.watchlist"
 
 
 class Watchlist:
@@ -65,29 +56,44 @@ class Watchlist:
         missing: list[str],
         patterns: list[str],
         guards: list[tuple[list[str], str]],
+        mark: list[int],  # how far it has followed the index's relabellings
+        arrivals: list[str],  # the files that code has moved to from missing ones
         symbols: bytes,  # sorted lines: a symbol, then its files' places in `anchored`
     ) -> None:
+        """In `anchored`, a file that no record needs any more leaves an empty place."""
         self._checkout, self.version, self._stamps = checkout, version, stamps
-        self._anchored, self.missing = anchored, missing
-        self._patterns, self.guards, self._symbols = patterns, guards, symbols
+        self.anchored, self.missing, self._arrivals = anchored, missing, arrivals
+        self._patterns, self.guards, self.symbols, self.mark = patterns, guards, symbols, mark
         self._rows: list[bytes] = []
         self._definitions: dict[str, set[str]] = {}
 
     @classmethod
     def load(cls, checkout: Checkout) -> "Watchlist | None":
         """None unless it is up to date."""
+        found = cls.last(checkout)
+        current = found and all(stamp(path) == known for path, known in found._stamps.items())
+        return found if current else None
+
+    @classmethod
+    def last(cls, checkout: Checkout) -> "Watchlist | None":
         check, _, data = (activity.kept(checkout, _name(checkout)) or b"").partition(b"\n")
         if not data or check != activity.checksum(data).encode():
             return None
         head, _, symbols = data.partition(b"\n")
-        version, stamps, anchored, missing, patterns, guards = json.loads(head)
-        if any(stamp(path) != known for path, known in stamps.items()):
-            return None
-        return cls(checkout, version, stamps, anchored, missing, patterns, guards, symbols)
+        return cls(checkout, **json.loads(head), symbols=symbols)
 
     def save(self) -> None:
-        lists = (self._anchored, self.missing, self._patterns, self.guards)
-        data = json.dumps([self.version, self._stamps, *lists]).encode() + b"\n" + self._symbols
+        head = {
+            "version": self.version,
+            "stamps": self._stamps,
+            "anchored": self.anchored,
+            "missing": self.missing,
+            "patterns": self._patterns,
+            "guards": self.guards,
+            "mark": self.mark,
+            "arrivals": self._arrivals,
+        }
+        data = json.dumps(head).encode() + b"\n" + self.symbols
         activity.keep(
             self._checkout, _name(self._checkout), f"{activity.checksum(data)}\n".encode() + data
         )
@@ -95,19 +101,20 @@ class Watchlist:
     def lost_a_file(self, near: Iterable[str]) -> bool:
         """Whether an anchored file has gone since, and so may have become one of these."""
         suffixes, root = tuple({os.path.splitext(file)[1] for file in near}), self._checkout.root
-        alike = [file for file in self._anchored if file.endswith(suffixes)][:_MOST_PROBED]
+        files = (*self._arrivals, *filter(None, self.anchored))
+        alike = [file for file in files if file.endswith(suffixes)][:_MOST_PROBED]
         gone = {file for file in alike if not os.access(f"{root}/{file}", os.F_OK)}
         return not gone.issubset(self.missing)
 
     def anchors(self, file: str) -> bool:
         """Whether a record may be anchored here, or to code that has moved here."""
-        return file in self._anchored or self.adopts(file)
+        return file in self.anchored or file in self._arrivals or self.adopts(file)
 
     def adopts(self, file: str) -> bool:
         """Whether it defines a symbol that has left the file in which it is anchored."""
         # Code stays in its language, whatever else has a name like it.
         suffix = os.path.splitext(file)[1]
-        if not (self._symbols and any(other.endswith(suffix) for other in self._anchored)):
+        if not (self.symbols and any(other.endswith(suffix) for other in self.anchored)):
             return False
         return any(
             name not in self._defined(origin)
@@ -117,10 +124,10 @@ class Watchlist:
 
     def _origins(self, symbol: str) -> list[str]:
         """The files in which a rare symbol is anchored. Parsing the whole table would cost more."""
-        self._rows = self._rows or self._symbols.split(b"\n")
+        self._rows = self._rows or self.symbols.split(b"\n")
         start = f"{symbol} ".encode()
         row = self._rows[min(bisect_left(self._rows, start), len(self._rows) - 1)]
-        return [self._anchored[int(n)] for n in row.split()[1:]] if row.startswith(start) else []
+        return [self.anchored[int(n)] for n in row.split()[1:]] if row.startswith(start) else []
 
     def _defined(self, file: str) -> set[str]:
         if file not in self._definitions:
@@ -131,7 +138,7 @@ class Watchlist:
 
     def causes(self, file: str) -> list[str]:
         """Why reading it may bring in records. Files with the same causes bring in the same."""
-        governing = [pattern for pattern in self._patterns if covers(pattern, file)]
+        governing = [pattern for pattern in self._patterns if globs.matches([pattern], file)]
         return ["", file, *governing] if self.anchors(file) else governing
 
 

@@ -12,7 +12,6 @@ from strata.model.errors import StrataError, plural
 from strata.model.records import Record
 from strata.ops.hooks.listener import Listener, narrowed, records_in
 from strata.search import closeness, fusion
-from strata.search.keyword import Match
 
 SHORT_BUDGET = 1000
 _MOST_AT_A_PROMPT, _PROMPT_CHARS, _MOST_NAMED = 4, 2000, 5
@@ -89,8 +88,8 @@ def prompt(listener: Listener) -> str:
     briefing = listener.briefing(said if topics else None, _named(listener, said))
     reading, choice, wanted = briefing.reading, Choice(), list[str]()
     if briefing.task:
-        hits = closeness.relevant(fusion.rank(reading, briefing.task, reading.at_hand, None).hits)
-        wanted = [hit.id for hit in hits if hit.match and _is_clear(hit.match, topics)]
+        hits = fusion.rank(reading, briefing.task, reading.at_hand, None).hits
+        wanted = [hit.id for hit in closeness.clear(hits, topics)]
     if wanted or briefing.files:
         choice = _only(briefing.choose(), set(wanted), listener, briefing.files)
         order = [*wanted, *(record.id for record in records_in(choice))]
@@ -99,14 +98,6 @@ def prompt(listener: Listener) -> str:
         best = list(dict.fromkeys(key for key in order if key in offered))[:_MOST_AT_A_PROMPT]
         choice = listener.unheard(narrowed(choice, set(best)))
     return listener.tell(briefing, choice, budget(listener), "`strata search` the task")
-
-
-def _is_clear(match: Match, topics: set[str]) -> bool:
-    """A shared word or two may be chance. A brief that was asked for can take that risk."""
-    telling = [term for term in match.terms & topics if not words.is_common(term)]
-    if len(telling) >= (2 if match.headline else 3):
-        return match.headline or not match.scattered
-    return bool(telling) and match.coverage >= (0.5 if match.headline else 0.9)
 
 
 def _named(listener: Listener, said: str) -> list[str]:

@@ -3,16 +3,20 @@
 import json
 import os
 import re
+import sqlite3
 import time
-from collections import defaultdict
+from bisect import bisect_left
+from itertools import groupby
+from operator import itemgetter
 
 from strata.anchors.languages import language_of
 from strata.anchors.sources import Source
 from strata.model.anchors import BROKEN_STATES
 from strata.model.errors import StrataError
 from strata.ops.context import Context
-from strata.store import activity, ledger, pins, spans
+from strata.store import activity, ledger, pins, relabellings, spans
 from strata.store.checkout import FOLDER, user_folder
+from strata.store.schema import EACH, column, each
 from strata.store.watchlist import Watchlist, present, stamp
 from strata.store.where import LIVE, RULES, equal, labelled
 
@@ -20,6 +24,11 @@ _SECOND = 10**9
 _RECENT_FILES = 300
 _MOST_NAMESAKES, _MOST_FOLLOWED = 3, 40
 _MOST_SPANS = 400
+# What was rejected or retracted may be offered as a warning.
+_OFFERED = "(r.live OR r.standing IN ('rejected', 'retracted'))"
+# A passage is not offered to the reader of its own document.
+_OURS = f"{_OFFERED} AND r.base != 'pinned' AND r.origin IS NOT 'ingest'"
+_LABELLED = "FROM labels l CROSS JOIN records r ON r.n = l.record"
 
 
 def make(context: Context, opened: int) -> Watchlist | None:
@@ -30,42 +39,76 @@ def make(context: Context, opened: int) -> Watchlist | None:
         return None
     reading, root = context.unfiltered(), context.checkout.root
     db = context.store.index.db
-    # What was rejected or retracted may be offered as a warning.
-    offered = "(r.live OR r.standing IN ('rejected', 'retracted'))"
-    # A passage is not offered to the reader of its own document.
-    ours = f"{offered} AND r.base != 'pinned' AND r.origin IS NOT 'ingest'"
-    join = "FROM labels l JOIN records r ON r.n = l.record"
-    files: dict[int, list[str]] = defaultdict(list)
-    for file, n in db.execute(f"SELECT value, n {join} WHERE facet = 'file' AND {ours}"):
-        files[n].append(file)
-    anchored = sorted({file for names in files.values() for file in names})
-    missing = [file for file in anchored if not os.path.exists(root / file)]
-    for record in reading.records(
-        labelled(["file"], missing) & reading.in_play, limit=_MOST_FOLLOWED
-    ):
-        places = (context.tree.locate(a) for a in record.content.anchors if a.file in missing)
-        anchored += {p.file for p in places if p.state != "gone"}.difference(anchored)
-    numbers, holders = {file: n for n, file in enumerate(anchored)}, defaultdict(list)
-    for symbol, n in db.execute("SELECT value, record FROM labels WHERE facet = 'symbol'"):
-        holders[symbol].append(n)
-    symbols = sorted(
-        " ".join((symbol, *map(str, origins))).encode()
-        for symbol, held in holders.items()
-        if len(held) <= _MOST_NAMESAKES and re.fullmatch(r"\w+", symbol)
-        if (origins := sorted({numbers[file] for n in held for file in files.get(n, ())}))
-    )
-    patterns = {
-        row[0] for row in db.execute(f"SELECT value {join} WHERE facet = 'paths' AND {offered}")
-    }
+    mark, anchored, symbols = _anchors(db, Watchlist.last(context.checkout))
+    missing = [file for file in anchored if file and not os.access(f"{root}/{file}", os.F_OK)]
+    left = reading.records(labelled(["file"], missing) & reading.in_play, limit=_MOST_FOLLOWED)
+    anchors = (a for record in left for a in record.content.anchors if a.file in missing)
+    arrivals = {p.file for p in map(context.tree.locate, anchors) if p.state != "gone"}
+    patterns = set(column(db, f"SELECT value {_LABELLED} WHERE facet = 'paths' AND {_OFFERED}"))
     patterns |= {pattern for scope in context.fleet.active for pattern in scope.paths}
     rules = reading.records(RULES & equal("authority", "directive") & equal("live", True))
     guards = [(list(r.content.paths), r.content.forbid) for r in rules if r.content.forbid]
     made = Watchlist(
         *(context.checkout, activity.key(json.dumps(stamps)), stamps, anchored, missing),
-        *(sorted(patterns), guards, b"\n".join(symbols)),
+        *(sorted(patterns), guards, list(mark), sorted(arrivals), symbols),
     )
     made.save()
     return made
+
+
+def _anchors(
+    db: sqlite3.Connection, last: Watchlist | None
+) -> tuple[relabellings.Mark, list[str], bytes]:
+    """The anchored files and their symbols: those of the last list, with what changed since."""
+    db.execute("BEGIN")  # so that all the queries see one state
+    try:
+        mark, changed = relabellings.since(db, (last.mark[0], last.mark[1]) if last else (0, 0))
+        if last is None or changed is None:
+            anchored = sorted(_files(db, None))
+            return mark, anchored, b"\n".join(sorted(_symbols(db, None, anchored)))
+        wanted = _files(db, changed["file"])
+        unwanted = changed["file"] - wanted
+        anchored = ["" if file in unwanted else file for file in last.anchored]
+        anchored += sorted(wanted.difference(anchored))
+        rows = last.symbols.split(b"\n") if last.symbols else []
+        for start in (f"{symbol} ".encode() for symbol in changed["symbol"] if _is_name(symbol)):
+            if (at := bisect_left(rows, start)) < len(rows) and rows[at].startswith(start):
+                del rows[at]
+        return mark, anchored, b"\n".join(sorted(rows + _symbols(db, changed["symbol"], anchored)))
+    finally:
+        db.execute("ROLLBACK")
+
+
+def _among(values: set[str] | None) -> tuple[str, tuple[str, ...]]:
+    return ("", ()) if values is None else (f"AND l.value IN {EACH}", (each(values),))
+
+
+def _files(db: sqlite3.Connection, files: set[str] | None) -> set[str]:
+    """Those of these files, or of all, to which a record that could be offered is anchored."""
+    among, parameters = _among(files)
+    query = f"SELECT DISTINCT value {_LABELLED} WHERE facet = 'file' {among} AND {_OURS}"
+    return set(column(db, query, *parameters))
+
+
+def _symbols(db: sqlite3.Connection, symbols: set[str] | None, anchored: list[str]) -> list[bytes]:
+    """The watchlist's line for each of these symbols, or of all, that is rare."""
+    among, parameters = _among(symbols)
+    query = (
+        f"SELECT l.value, r.n, CASE WHEN {_OURS} THEN f.value END {_LABELLED}"
+        " LEFT JOIN labels f INDEXED BY files_of_records ON f.facet = 'file' AND f.record = r.n"
+        f" WHERE l.facet = 'symbol' {among} ORDER BY l.value"
+    )
+    places, found = {file: n for n, file in enumerate(anchored)}, []
+    for symbol, group in groupby(db.execute(query, parameters), itemgetter(0)):
+        _, holders, files = zip(*group, strict=True)
+        origins = sorted({places[file] for file in files if file})
+        if origins and len(set(holders)) <= _MOST_NAMESAKES and _is_name(symbol):
+            found.append(" ".join((symbol, *map(str, origins))).encode())
+    return found
+
+
+def _is_name(symbol: str) -> bool:
+    return bool(re.fullmatch(r"\w+", symbol))
 
 
 def note_spans(context: Context, watchlist: Watchlist, file: str) -> None:
@@ -115,18 +158,20 @@ def _older(path: str, moment: int) -> bool:
 def _sources(context: Context) -> list[str]:
     """Every path whose change can change what the index holds."""
     checkout, store = context.checkout, context.store
-    found = [*pins.layers(checkout).values(), user_folder() / "config.toml"]
+    found: list[object] = [*pins.layers(checkout).values(), user_folder() / "config.toml"]
     settings = checkout.settings("config.toml")
     for folder in {checkout.folder, settings.parent if settings else checkout.folder}:
         found += [folder / "config.toml", folder / "fleet.yaml"]
     pinned = (pin for manifest in store.pins.manifests.values() for pin in manifest.pins)
     found += [pins.pinned_root(checkout, pin.path) / FOLDER / "config.toml" for pin in pinned]
     for place in checkout.ledgers.values():
-        found += [place, *(place / day for day in ledger.folders(place))]
+        found += [place, *(f"{place}{os.sep}{day}" for day in ledger.folders(place) if day)]
     # An edit in place leaves its folder's mtime alone.
     query = "SELECT folder, name FROM files WHERE place = 'here' ORDER BY 1 DESC LIMIT ?"
     here = checkout.ledgers["here"]
-    found += [here / day / name for day, name in store.index.db.execute(query, (_RECENT_FILES,))]
+    found += [
+        f"{here}/{day}/{name}" for day, name in store.index.db.execute(query, (_RECENT_FILES,))
+    ]
     found += [path for path, _, _ in store.index.damage()]
     if git := checkout.repository:
         names = {store.config.default_branch or "main", "master", "trunk"}

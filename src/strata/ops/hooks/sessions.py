@@ -11,6 +11,7 @@ from datetime import datetime
 from functools import cached_property
 
 from strata.model.events import Author
+from strata.model.sessions import is_nameless
 from strata.ops.context import Context
 from strata.store import activity, deliveries, journal
 from strata.store.activity import Entry
@@ -52,8 +53,8 @@ class Session:
             return False
         if self.context.caller.bearer:  # only what the same token did
             token = (self.id or "").partition(":")[0]
-            return session == token or (session or "").startswith(f"{token}:mcp-")
-        if session is None or session.startswith("mcp-"):
+            return is_nameless(session, token)
+        if is_nameless(session):
             return True
         return self._resumed and not activity.is_hooked(self.checkout, activity.key(session))
 
