@@ -339,12 +339,16 @@ def test_redaction_erases_every_models_vectors_and_a_digests(base, site, facts, 
 
 @shared_only
 def test_a_clone_that_has_not_heard_of_a_redaction_cannot_undo_it(base, site, facts):
-    call(base, "compact", older_than=0)
+    (digest,) = call(base, "compact", older_than=0)[0].digests
     base.commit()
     late = base.clone("late")
     call(base.operator, "redact", facts[1])
     index(late)
     assert site.ids() == {facts[0], facts[2]}
+    base.commit()
+    late.git("pull")
+    assert found(late) == []
+    assert site.ids() == {facts[0], facts[2], digest.id}
 
 
 def test_a_redaction_in_the_midst_of_embedding_holds(base, site, facts):
@@ -432,6 +436,30 @@ def test_a_read_asks_the_store_only_about_what_is_new(base, site, facts):
         missing.reset_mock()
         found(base)
         assert not missing.called
+
+
+@shared_only
+def test_a_backlog_shrinks_with_each_read_and_with_others_work(base, site, monkeypatch):
+    for name, value in (("fusion.EMBEDDED_PER_READ", 2), ("waiting._ASKED_AT_ONCE", 2)):
+        monkeypatch.setattr(f"strata.search.{name}", value)
+    monkeypatch.setattr("strata.search.waiting._ENOUGH", 2)
+    load(base, [f"Depot {n} opens at dawn" for n in range(9)])
+    base.commit()
+    for left in (7, 5):
+        assert f"{left} records not yet embedded" in call(base, "search", QUERY)[1]
+    assert index(base.clone("clone")) == 5
+    assert len(found(base, "depot")) == 9
+
+
+@pytest.mark.parametrize("site", ["qdrant-http"], indirect=True)
+def test_a_store_that_keeps_timing_out_is_left_alone_until_index(base, site, facts, monkeypatch):
+    monkeypatch.setattr("strata.search.stores.choosing._SLOW_SECONDS", -1)
+    with site.down():
+        for _ in range(2):
+            assert "answered 503" in call(base, "search", QUERY)[1]
+    assert "keeps timing out" in call(base, "search", QUERY)[1]
+    assert index(base) == 3
+    assert found(base)[0] == COOKIE
 
 
 @pytest.fixture
