@@ -61,6 +61,7 @@ def run(work: Path) -> None:
     works = {
         "claim": lambda ask, _: ask("claim", kind="decision", title=prose(10), why=prose(25)),
         "brief": lambda ask, _: ask("brief", task=" ".join(random.choice(titles).split()[:6])),
+        "hook": lambda ask, _: ask("hook", event="read", files=["README.md"]),
     }
     rows = []
 

@@ -38,7 +38,7 @@ def free_port():
 
 class Postgres:
     def __init__(self, *settings):
-        self._bin, self._names, self.port = _programs(), count(), free_port()
+        self.programs, self._names, self.port = _programs(), count(), free_port()
         self._folder = Path(tempfile.mkdtemp(prefix="strata-postgres-"))
         self._data, self._settings, self._as = self._folder / "data", settings, []
         (self._folder / "password").write_text(PASSWORD)
@@ -52,7 +52,7 @@ class Postgres:
         self.start()
 
     def _run(self, program, *arguments):
-        command = [*self._as, self._bin / program, *map(str, arguments)]
+        command = [*self._as, self.programs / program, *map(str, arguments)]
         done = subprocess.run(command, cwd=self._folder, capture_output=True, text=True)
         log = self._folder / "log"
         assert not done.returncode, done.stderr + (log.read_text() if log.exists() else "")
@@ -81,7 +81,7 @@ class Postgres:
         return self.url(name)
 
     def tool(self, program, *arguments):
-        subprocess.run([self._bin / program, *map(str, arguments)], check=True)
+        subprocess.run([self.programs / program, *map(str, arguments)], check=True)
 
 
 def sql(url, query, *parameters):

@@ -2,15 +2,12 @@
 
 import json
 import threading
-from pathlib import Path
 
 import psycopg
 import pytest
 from postgres import PASSWORD, free_port, sql
 from serving import eventually, following, serving, until
 from world import TEAMS
-
-GOLDEN = Path(__file__).with_name("golden")
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import rfc8785
+from postgres import sql
 
 from strata.model.events import FORMAT_VERSION
 
@@ -33,6 +34,21 @@ def test_a_golden_ledger_gives_its_state(folder, golden):
     assert [{key: record[key] for key in expected[0]} for record in found[::-1]] == expected
     assert operator("ingest")["unchanged"] == 3
     assert folder.git("status", "--porcelain", ".strata/ledger") == ""
+
+
+def test_a_golden_database_gives_its_state(folder, database_url):
+    """It holds the first golden ledger, an unmerged directive, a server's write and a token."""
+    sql(database_url, (GOLDEN / "postgresql-v1.sql").read_text())
+    operator = folder.operator.using(STRATA_DATABASE_URL=database_url)
+    expected = json.loads((GOLDEN / "v1" / "state.json").read_bytes())
+    found = operator("catalog", "--authority", "directive,context,pending,declined")
+    *old, waiting, served = found["records"][::-1]
+    keys = ("id", "name", "title", "scope", "authority", "standing", "trust")
+    assert [[r[key] for key in keys] for r in old] == [[r[key] for key in keys] for r in expected]
+    assert (waiting["authority"], served["author"]["user"]) == ("pending", "cloud")
+    assert found["notices"] == []
+    assert [token["author"]["scope"] for token in operator("token-list")["tokens"]] == ["api"]
+    assert operator("retire", served["id"])["standing"] == "retired"
 
 
 def proof_state(folder):

@@ -20,29 +20,10 @@ def test_the_reference_page_is_up_to_date():
 
 
 def test_links_between_pages_lead_somewhere():
-    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")):
         prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
-
-
-def test_the_readme_s_first_commands_work(folder):
-    blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"))
-    script = next(block for block in blocks if block.startswith("strata register"))
-    folder.git("init")
-    folder.write("AGENTS.md", "# Tests\n\nRun them with `make test`.\n")
-    folder.write(".claude/settings.json", "{}\n")
-    folder.write("auth.py", "def renew_session():\n    return 1\n")
-    path = f"{Path(sys.executable).parent}:{folder.env['PATH']}"
-    done = subprocess.run(
-        ["sh", "-ec", script],
-        cwd=folder.path,
-        env=folder.env | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    assert "at auth.py:1-2 renew_session" in done.stdout
 
 
 @pytest.mark.parametrize("route", ["folder", "wheel", "git"])

@@ -118,6 +118,8 @@ def parser_for(operation: Operation) -> Parser:
 def parse(operation: Operation, words: list[str]) -> tuple[dict[str, Any], Options]:
     """The request's fields, and the options that are no part of it."""
     parser = parser_for(operation)
+    if not {"-h", "--help"}.intersection(words):
+        parser.usage = "%(prog)s"  # or argparse formats it on every call, which takes 3 ms
     # Intermixed parsing lets options stand between positionals, but it mishandles `--`.
     in_order = "--" in words or any(field.command for field in operation.fields)
     read = parser.parse_known_args if in_order else parser.parse_known_intermixed_args

@@ -58,6 +58,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return status
 
 
+def run() -> int:
+    """The `strata` command. Tearing the interpreter down takes 5 ms, and is seldom needed."""
+    status = main()
+    threading = sys.modules.get("threading")
+    if "atexit" in sys.modules or (threading and threading.active_count() > 1):
+        return status
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except (OSError, AttributeError):
+            return status
+    os._exit(status)
+
+
 def mcp() -> int:
     """The `strata-mcp` command."""
     return main(["mcp", *sys.argv[1:]])

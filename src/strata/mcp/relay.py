@@ -26,7 +26,6 @@ class Relay(Server):
         self._url = url
         if url is not None:  # a faulty environment is left to the first call, which the agent sees
             Remote(os.environ, url)
-        self._root = os.path.join(Checkout.around(home).root, "")
 
     def _ask(
         self, method: str, params: object, session: str, seconds: int, **headers: str
@@ -35,7 +34,10 @@ class Relay(Server):
         path = "/mcp?tools=all" if self._everything else "/mcp"
         headers["MCP-Protocol-Version"] = HANDSHAKE_REVISIONS[-1]
         remote = Remote(os.environ, self._url)
-        return dict(remote.post(path, message, session, seconds, **headers)["result"])
+        result = remote.post(path, message, session, seconds, **headers).get("result")
+        if not isinstance(result, dict):
+            raise StrataError("not_ours", f"{remote.url} gave no answer of ours. Check the URL.")
+        return result
 
     def listed(self) -> list[dict[str, Any]]:
         try:
@@ -46,7 +48,11 @@ class Relay(Server):
     def perform(
         self, name: str, arguments: dict[str, Any], client: str, session: str
     ) -> dict[str, Any]:
-        given = {k: self._relative(v) if k in _PATHS else v for k, v in arguments.items()}
+        folder = self._home / str(arguments.get("cwd") or "")
+        root = os.path.join(
+            Checkout.around(folder if os.path.isdir(folder) else self._home).root, ""
+        )
+        given = {k: _relative(v, root) if k in _PATHS else v for k, v in arguments.items()}
         try:
             # Hooks name the session as the harness does, and the two should agree.
             session = identify(os.environ, terminal=False, client=client).session or session
@@ -66,8 +72,9 @@ class Relay(Server):
             time.sleep(pause)
         return self._ask("tools/call", params, session, _CALLING_SECONDS, **key)
 
-    def _relative(self, value: object) -> object:
-        """The server knows nothing of this machine's folders."""
-        if isinstance(value, list):
-            return list(map(self._relative, value))
-        return value.removeprefix(self._root) if isinstance(value, str) else value
+
+def _relative(value: object, root: str) -> object:
+    """The server knows nothing of this machine's folders."""
+    if isinstance(value, list):
+        return [_relative(item, root) for item in value]
+    return value.removeprefix(root) if isinstance(value, str) else value

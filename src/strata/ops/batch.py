@@ -15,7 +15,7 @@ from strata.model.events import Author, Event, Terms, short
 from strata.model.records import BASES, TASK, Record
 from strata.ops import signer
 from strata.ops.context import Context
-from strata.store import families, secrets
+from strata.store import families, intents, secrets
 from strata.store.where import twins_of
 
 if TYPE_CHECKING:
@@ -175,10 +175,11 @@ class Batch:
         if key:
             for base, made in self._lines.items():
                 self.sign(key, base, [events.load(x) for x in made if x not in self._carried])
+        day = self.context.today
+        parts = [(b, self._labels[b], x) for b in reversed(BASES) if (x := self._lines.pop(b, []))]
         try:
-            for base in reversed(BASES):
-                if lines := self._lines.pop(base, None):
-                    label, day = self._labels[base], self.context.today
+            with intents.whole(store, day, parts):
+                for base, label, lines in parts:
                     written += store.file(base, label, day, lines, unmerged=self._unmerged)
         except StrataError:
             for path in written:  # a write to several bases is all or nothing too

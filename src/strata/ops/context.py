@@ -23,6 +23,7 @@ from strata.model.records import GLOBAL, TASK
 from strata.model.visibility import Reader, role_named
 from strata.ops import erasure
 from strata.search.stores import erasing
+from strata.store import intents
 from strata.store.checkout import Checkout
 from strata.store.email import user_email
 from strata.store.reading import Reading
@@ -115,6 +116,8 @@ class Context:
         if self.mentions_damage:
             store.mention_damage()
         with suppress(OSError):  # a read-only clone is erased by the next caller who can
+            if not self.checkout.database:
+                intents.settle(store)
             erasure.finish(store)
         if self.caller.resident or self.caller.bearer:  # a hook must not wait for a vector store
             erasing.settle(store, self.caller.environment)

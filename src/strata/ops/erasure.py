@@ -6,7 +6,7 @@ from strata.model import condensations, digests
 from strata.model.records import Record
 from strata.model.visibility import Reader
 from strata.search.stores import erasing
-from strata.store import deliveries, drafts, ledger
+from strata.store import deliveries, drafts, replacing
 from strata.store.checkout import Checkout
 from strata.store.reading import Reading
 from strata.store.store import Store
@@ -24,7 +24,7 @@ def erase_files(store: Store, event_ids: list[str], *, working_tree: bool) -> li
     if not paths:
         return []
     with store.writing():
-        rewritten = [path for path in sorted(paths) if ledger.erase(path, set(event_ids))]
+        rewritten = replacing.erase(store.index, paths, set(event_ids), store.checkout.repository)
         store.index.refresh()
     return [store.checkout.shown(path) for path in rewritten]
 

@@ -258,6 +258,9 @@ def call(chosen: Operation, arguments: Mapping[str, object], caller: "Caller") -
             if chosen.operators_only:
                 context.require_operator(chosen.name)
             return Reply(chosen.function(context, request), list(dict.fromkeys(context.notices)))
+        except MemoryError:
+            advice = "The write was filed." if context.wrote else "Split the input, or free some."
+            raise StrataError("too_large", f"There is not enough memory. {advice}") from None
         except (OSError, *CORRUPTION) as error:
             if isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError) and anew:
                 raise

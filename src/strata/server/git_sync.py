@@ -39,21 +39,19 @@ def upstream(root: Path) -> tuple[Repository, str, str]:
 
 def to_commit(context: Context) -> list[str]:
     repository = upstream(context.checkout.root)[0]
-
-    def listed(which: str) -> list[str]:
-        files = repository.paths("ls-files", "-z", which, "--exclude-standard", "--", LEDGER)
-        return [f for f in files if ledger.is_read(f) and (repository.root / f).is_file()]
-
+    status = ("status", "--porcelain", "-z", "-uall", "--no-renames", "--", LEDGER)
     with context.store.writing():
-        edited = listed("--modified")
-        held = {f: _events((repository.root / f).read_bytes()) for f in listed("--others") + edited}
-        # A redaction rewrites a file and keeps its events. Any other edit is damage.
-        for name, data in repository.blobs(f"HEAD:{file}" for file in edited):
-            file, before = name.removeprefix("HEAD:"), _events(data)
-            if before.keys() != held[file].keys():
-                del held[file]
+        changed = {row[3:] for row in repository.paths(*status) if ledger.is_read(row[3:])}
+        committed = repository.blobs(f"HEAD:{file}" for file in changed)
+        before = {name.removeprefix("HEAD:"): _events(data) for name, data in committed}
+        present = {file for file in changed if (repository.root / file).is_file()}
+        # A committed file is never edited, so an edit is damage.
+        held = {f: _events((repository.root / f).read_bytes()) for f in present - before.keys()}
         unreviewed = _unreviewed(context, [e for events in held.values() for e in events.values()])
-    return [file for file, events in held.items() if unreviewed.isdisjoint(events)]
+    added = [file for file, events in held.items() if unreviewed.isdisjoint(events)]
+    # A redaction or a pack replaces a file and keeps its events.
+    kept = {key for file in added for key in held[file]}
+    return sorted(added + [f for f in before.keys() - present if before[f].keys() <= kept])
 
 
 def _events(data: bytes) -> dict[str, Event]:
@@ -97,7 +95,7 @@ def exchange(root: Path, files: list[str]) -> None:
         raise _failure("A merge or a rebase is under way in the served checkout. Finish it.")
     named = ("--pathspec-from-file=-", "--pathspec-file-nul")
     paths, message = b"\0".join(map(os.fsencode, files)), "Add what was filed through the server"
-    if files and not ran("add", *named, stdin=paths):
+    if files and not ran("update-index", "--add", "--remove", "-z", "--stdin", stdin=paths):
         raise _failure("git could not add the ledger's new files. See `git status`.")
     if files and not ran("commit", "--only", "-m", message, *named, stdin=paths):
         ran("reset", "--quiet", *named, stdin=paths)  # so that the next run finds them again

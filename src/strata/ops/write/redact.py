@@ -8,7 +8,7 @@ from msgspec import Struct
 from strata.model import condensations
 from strata.model.errors import StrataError, plural
 from strata.model.events import Terms, load, short
-from strata.model.fold import redacted, redacts
+from strata.model.fold import redacted
 from strata.model.input import Id, about
 from strata.model.receipts import Receipt, receipt_of
 from strata.model.records import Held, Record, sameness_of
@@ -48,7 +48,7 @@ def redact(context: Context, request: Redact) -> Redacted:
     Every reader honours the redaction once it has the event. Run it again if a merge brings the
     text back.
     """
-    index, everything = context.store.index, context.unfiltered()
+    everything = context.unfiltered()
     with writing(context) as batch:
         if receipts := everything.receipts(request.id):
             if len(receipts) > 1:
@@ -61,16 +61,10 @@ def redact(context: Context, request: Redact) -> Redacted:
     files = erasure.erase_files(context.store, erases, working_tree=True)
     erasure.finish(context.store)
     settle(context.store, context.caller.environment)
-    held = {line: load(line) for key in erasing.shared for line in index.lines_of(key)}
-    made = {event.id for event in held.values() if redacts(event)}
-    lines = [line for line, e in held.items() if made & {e.id, *e.refs.get("signs", ())}]
     for sibling in context.checkout.siblings:
         try:
             with closing(Store(sibling, [])) as store:
                 rewritten = erasure.erase_files(store, erases, working_tree=True)
-                if rewritten and lines:
-                    # Its branch must carry the reason why those bodies are missing.
-                    store.file("project", "redact", context.today, lines, fresh=True)
                 files += [str(sibling.root / file) for file in rewritten]
         except (StrataError, OSError) as error:
             context.notices.append(f"{sibling.root} may still hold the text: {error}")
