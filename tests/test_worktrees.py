@@ -213,3 +213,19 @@ def test_a_default_branch_with_another_name_is_remembered(folder):
     assert rule["authority"] == "pending"
     folder.commit()
     assert folder.worktree("side")("show", rule["id"])["authority"] == "directive"
+
+
+def test_a_retraction_that_a_partial_clone_could_not_fetch_applies_once_it_can(repo):
+    record = repo.note("The cache never expires")
+    repo.commit()
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "--filter=blob:none", repo.path.as_uri(), repo.path.parent / "partial")
+    partial = repo.at("../partial")
+    assert state(partial, record) == ("current", [])
+    repo("retract", record, "It expires daily")
+    repo.commit()
+    partial.git("fetch")
+    partial.git("remote", "set-url", "origin", repo.path.parent / "unreachable")
+    assert state(partial, record) == ("current", [])
+    partial.git("remote", "set-url", "origin", repo.path.as_uri())
+    assert state(partial, record)[0] == "retracted"

@@ -101,11 +101,15 @@ class Holdings:
         query = "SELECT name, stamp FROM files WHERE place = ? AND folder = ?"
         return dict(self._db.execute(query, (place, folder)))
 
-    def put(self, place: str, folder: str, name: str, stamp: str, bit: int, blob: int) -> None:
+    def put(
+        self, place: str, folder: str, name: str, stamp: str, bit: int, blob: int | None
+    ) -> None:
+        """With no `blob`, the file is known to be there and has yet to be read."""
         self.drop(place, folder, name)
         row = (place, folder, name, stamp, bit, blob)
         self._db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", row)
-        self._blobs.add(blob)
+        if blob:
+            self._blobs.add(blob)
 
     def drop(self, place: str, folder: str, name: str) -> None:
         self._drop("place = ? AND folder = ? AND name = ?", place, folder, name)
@@ -115,7 +119,7 @@ class Holdings:
 
     def _drop(self, where: str, *parameters: str | None) -> None:
         if blobs := column(self._db, f"SELECT blob FROM files WHERE {where}", *parameters):
-            self._blobs.update(blobs)
+            self._blobs.update(filter(None, blobs))
             self._db.execute(f"DELETE FROM files WHERE {where}", parameters)
 
     def settle(self) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from strata.model import events, fold, limits
 from strata.model.events import Damaged, Event
 from strata.model.receipts import files_receipt, receipt_of
 from strata.model.records import content_of, moorings_of
-from strata.store import files, text
+from strata.store import text
 from strata.store.checkout import LEDGER
 
 SUFFIX = ".jsonl"
@@ -103,15 +103,3 @@ def lines(data: bytes) -> Iterator[tuple[int, bytes, Event | Damaged]]:
 
 def sound(data: bytes) -> Iterator[tuple[bytes, Event]]:
     return ((line, found) for _, line, found in lines(data) if isinstance(found, Event))
-
-
-def erase(path: Path, ids: Collection[str]) -> bool:
-    """Erase these events' bodies from a file: the one case in which a file is rewritten."""
-    kept, changed = [], False
-    for _, line, found in lines(read(path)):
-        if isinstance(found, Event) and found.id in ids and found.body is not None:
-            line, changed = events.without_body(line), True
-        kept.append(line)
-    if changed:
-        files.write_atomically(path, joined(kept))
-    return changed

@@ -50,6 +50,9 @@ class Scan:
         self._version = column(db, "PRAGMA data_version")
         self._known = {(row[0], row[1]): row[2:] for row in db.execute("SELECT * FROM folders")}
         self._known_tips: dict[str, str] = dict(db.execute("SELECT place, tip FROM tips"))
+        # A partial clone that was offline could not give these files of the default branch.
+        query = "SELECT place, folder, name, stamp FROM files WHERE blob IS NULL"
+        self._unread: list[tuple[str, str, str, str]] = db.execute(query).fetchall()
         self._mtimes = mtimes = {
             (place, folder): mtime
             for place, path in self._ledgers.items()
@@ -82,7 +85,7 @@ class Scan:
         return self
 
     def __bool__(self) -> bool:
-        moved = self._tips != self._known_tips
+        moved = self._tips != self._known_tips or self._unread
         return bool(self._gone or self._changed or moved or self._listed > _WORTH_SETTLING)
 
     @property
@@ -103,7 +106,7 @@ class Scan:
             db.execute("DELETE FROM tips WHERE place = ?", (place,))
             holdings.drop_all(place)
         for place, tip in self._tips.items():
-            if self._checkout.repository and tip != self._known_tips.get(place):
+            if self._checkout.repository and (tip != self._known_tips.get(place) or self._unread):
                 self._read_branch(holdings, self._checkout.repository, place, tip)
 
     def _read_folder(
@@ -136,13 +139,16 @@ class Scan:
     def _read_branch(self, holdings: Holdings, git: Repository, place: str, tip: str) -> None:
         before = self._known_tips.get(place)
         changes = git.changes(before, tip, LEDGER) if before else None
-        if changes is None:
+        found: dict[tuple[str, str], str | None] = {}
+        if changes is not None:
+            found = {(row[1], row[2]): row[3] for row in self._unread if row[0] == place}
+        else:
             holdings.drop_all(place)
             if (listed := git.files(tip, LEDGER)) is None:
                 self._db.execute("DELETE FROM tips WHERE place = ?", (place,))
                 return
             changes = dict(listed)
-        found = {
+        found |= {
             (folder, name): blob
             for path, blob in changes.items()
             for folder, _, name in [path.removeprefix(f"{LEDGER}/").rpartition("/")]
@@ -152,8 +158,8 @@ class Scan:
         for blob_id, data in git.blobs(unknown):
             holdings.read(data, blob_id)
         for (folder, name), blob in found.items():
-            if blob and (number := holdings.known(blob)):
-                holdings.put(place, folder, name, blob, MERGED, number)
+            if blob:
+                holdings.put(place, folder, name, blob, MERGED, holdings.known(blob))
             else:
                 holdings.drop(place, folder, name)
         self._db.execute("INSERT OR REPLACE INTO tips VALUES (?, ?)", (place, tip))
