@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from strata.model.errors import StrataError
-from strata.store import secrets
+from strata.store import executables, secrets
 
 T = TypeVar("T")
 _SECONDS = 120
@@ -151,11 +151,10 @@ class Tracker:
             ) from None
 
     def _run(self, *arguments: str) -> bytes:
-        import shutil
         import subprocess
 
         name = self._address.program
-        if not (program := shutil.which(name, path=self._environment.get("PATH"))):
+        if not (program := executables.find(name, self._environment)):
             raise StrataError("no_tracker", f"{name} is not on PATH. Install it: {_HOMES[name]}")
         # These would have gh colour its JSON.
         forcing = ("GH_FORCE_TTY", "CLICOLOR_FORCE")

@@ -5,6 +5,7 @@ since git and commit hooks change them unasked.
 """
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,7 +17,7 @@ from strata.store import text
 
 _SEAL = re.compile(r"^<!-- strata:export ([a-z-]+) (\w+) ([0-9a-f]{16}) -->[ \t]*$", re.MULTILINE)
 _NO_RECORD = "page"
-_MOST_BYTES = limits.IMPORT_BYTES
+_TAIL_BYTES = 64 * 1024
 
 
 class Seal(Struct, frozen=True):
@@ -44,10 +45,14 @@ def of(source: str) -> Seal | None:
 
 def read(path: Path) -> str:
     """Empty for what cannot be one of our files."""
-    try:
-        return text.decode(text.read_bytes(path, _MOST_BYTES, path.name), path.name, legacy=True)
-    except StrataError:
-        return ""
+    with suppress(StrataError, OSError):
+        if (size := path.stat().st_size) > limits.DOCUMENT_BYTES:  # then its end has to say so
+            with path.open("rb") as file:
+                file.seek(size - _TAIL_BYTES)
+                if b"strata:export" not in file.read(_TAIL_BYTES):
+                    return ""
+        return text.decode(text.read_bytes(path, limits.IMPORT_BYTES, ""), "", legacy=True)
+    return ""
 
 
 def on(path: Path) -> Seal | None:

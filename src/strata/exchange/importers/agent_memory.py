@@ -5,6 +5,7 @@ Its receipts name no tree, so they cannot be run again as ours can, and are kept
 
 import shlex
 from collections import Counter, defaultdict
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -171,8 +172,10 @@ class _Ledger:
             item.links.append(Link("invalidates" if parent == claim.refutes else rel, parent))
         item.links += [Link("satisfies", claim.contract)] if claim.contract else []
         if claim.ttl_days and record.at:
-            lasts = timedelta(days=max(0, min(claim.ttl_days, 36_500)))
-            item.stale_after = (record.at + lasts).date().isoformat()
+            with suppress(OverflowError):  # then it lasts for ever
+                item.stale_after = (
+                    (record.at + timedelta(max(0, claim.ttl_days))).date().isoformat()
+                )
         proofs = [line for cited in claim.evidence if (line := self._evidence(item, record, cited))]
         item.trust = "evidenced" if proofs or item.env else None
         item.sections = filled({"Example": claim.example, "Metadata": listed(rest)})

@@ -167,7 +167,7 @@ class _Run:
 
     def follow(self, file: str) -> None:
         """All of a file's changes are filed, or none."""
-        exists = (self.context.checkout.root / file).is_file()
+        exists = (path := self.context.checkout.root / file).exists() and not path.is_dir()
         self.result.files += exists
         mark, before = self.batch.mark(), replace(self.result)
         try:
