@@ -1,5 +1,6 @@
 """Packing changes the files and nothing that a reader can see."""
 
+import os
 from datetime import UTC, datetime, timedelta
 
 from forging import events_in, files_holding
@@ -89,3 +90,67 @@ def test_trees_and_deliveries_go_only_when_nothing_needs_them(repo, monkeypatch)
     assert repo.operator("gc", "--deliveries", "30")["deliveries"] == 1
     assert repo.refused("show", old)["code"] == "not_found"
     assert repo("show", delivery)["id"] == delivery
+
+
+def test_packs_of_different_files_and_a_redaction_merge_cleanly(repo, monkeypatch):
+    """Git would take the long file for its pack renamed, or for its redacted form."""
+    key, _ = notes(repo, 40, monkeypatch, "Zanzibar", str([*range(900)]))
+    repo.commit()
+    packer, redactor = repo.clone("packer"), repo.clone("redactor")
+    notes(packer, 40, monkeypatch, "Late")
+    redactor.operator("redact", key)
+    for place in (repo, packer):
+        place("gc")
+    for place in (repo, packer, redactor):
+        place.commit()
+        repo.git("pull", "--no-edit", place.path, "main")
+    assert repo.titles()[-1] == "[redacted]"
+    assert {error["code"] for error in repo("validate", status=1)["errors"]} == {"unerased"}
+    repo.operator("redact", key)
+    assert files_holding("Zanzibar", repo.path / ".strata") == []
+    assert repo("validate")["records"] == 3
+
+
+def test_a_clean_after_packing_keeps_a_teammates_records(repo, monkeypatch):
+    notes(repo, 40, monkeypatch, "A", "B")
+    repo.commit()
+    packer = repo.clone("packer")
+    packer("gc")
+    packer.git("clean", "-fdx")
+    packer.git("commit", "-am", "Pack")
+    assert packer.clone("reader").titles() == ["A", "B"]
+
+
+def test_a_pack_that_erases_text_holds_the_redaction(repo, monkeypatch):
+    key, _ = notes(repo, 40, monkeypatch, "Zanzibar", "B")
+    repo.commit()
+    repo.git("switch", "-c", "side")
+    repo.operator("redact", key)
+    repo.commit()
+    repo.git("switch", "main")
+    repo("gc")
+    repo.commit()
+    assert repo.clone("reader")("validate")["errors"] == []
+
+
+def test_discarding_takes_a_write_from_every_copy_and_nothing_else(repo, monkeypatch):
+    notes(repo, 40, monkeypatch, "Kept")
+    repo.commit()
+    notes(repo, 40, monkeypatch, "Dropped")
+    repo.git("clean", "-fd")
+    repo("gc")
+    repo("sync")
+    repo.git("clean", "-fd")
+    assert len(repo("sync", "--discard")["discarded"]) == 2
+    repo.git("rm", "-r", ".strata/ledger")
+    assert repo.titles() == ["Kept"]
+
+
+def test_what_a_killed_writer_left_is_swept_once_it_is_old(repo):
+    repo.note("A")
+    old, new = (repo.ledger()[0].with_name(f".{digit * 16}.tmp") for digit in "01")
+    for temporary in (old, new):
+        temporary.write_text("Half")
+    os.utime(old, (0, 0))
+    repo("gc")
+    assert (old.exists(), new.exists()) == (False, True)

@@ -3,11 +3,13 @@
 import os
 import sys
 import time
+from _thread import get_ident  # `threading` is slow to import
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _ABANDONED_SECONDS = 60
+_held: set[tuple[int, Path]] = set()  # each lock, with its thread
 
 
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
@@ -53,8 +55,22 @@ def _sync_folder(folder: Path) -> None:
 def locked(path: Path) -> Iterator[None]:
     """Hold an exclusive lock, which the system drops if the process dies.
 
-    The filelock package would do, but importing it takes longer than a whole `claim`'s work.
+    A thread may take it again, as when an index is opened anew in the middle of a write.
     """
+    if (key := (get_ident(), path)) in _held:
+        yield
+        return
+    with _exclusive(path):
+        _held.add(key)
+        try:
+            yield
+        finally:
+            _held.remove(key)
+
+
+@contextmanager
+def _exclusive(path: Path) -> Iterator[None]:
+    """The filelock package would do, but importing it takes longer than a whole `claim`'s work."""
     path.parent.mkdir(parents=True, exist_ok=True)  # `git clean` may just have removed it
     with path.open("ab") as file:
         if sys.platform == "win32":

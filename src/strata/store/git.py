@@ -125,6 +125,12 @@ class Repository:
         """The output of a command that was given `-z`."""
         return [os.fsdecode(p) for p in (run(self.root, *arguments) or b"").split(b"\0") if p]
 
+    def leaves_out(self, file: str) -> bool:
+        """Whether a sparse checkout keeps this committed file off the disk."""
+        if not (self.own / "info/sparse-checkout").exists() or (self.root / file).exists():
+            return False
+        return (self.text("ls-files", "-t", "--", file) or "").startswith("S ")
+
     def stage(self, paths: Iterable[Path]) -> None:
         """Make git's index agree with these files, or with their absence, if it can be written."""
         if names := [os.fsencode(path.relative_to(self.root).as_posix()) for path in sorted(paths)]:

@@ -1,0 +1,1 @@
+"""A team on real git, driven by a seed. `test_simulation.py` says how to run and replay it."""
