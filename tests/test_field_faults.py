@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from forging import forge
+from fuzzing import SOAK
 from hooking import Harness, mcp, reading, rule
 from scripted_model import ScriptedModel
 from world import STRATA
@@ -116,7 +117,7 @@ def test_sessions_that_end_leave_no_process(repo):
             assert b"Receipt" in server.communicate(line.encode(), timeout=240)[0]
         return server.pid
 
-    count = 100 if os.environ.get("STRATA_SOAK") else 3
+    count = 100 if SOAK else 3
     with ThreadPoolExecutor(3) as pool:
         groups = list(pool.map(session, range(count)))
     strays = list(map(int, (repo.path / "../pids").read_text().split()))

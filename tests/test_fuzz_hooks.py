@@ -9,7 +9,9 @@ from hooking import Harness, rule
 from hypothesis import given
 from hypothesis import strategies as st
 
-from strata.hooks.dialects import EVENTS
+from strata.hooks.dialects import EVENTS, Call, as_object
+from strata.hooks.places import TOOL_EVENTS, places
+from strata.store.checkout import Checkout
 
 PATCH = """\
 *** Begin Patch
@@ -124,6 +126,19 @@ def place(repo):
     rule(repo, "Log, never print", "--forbid", r"print\(")
     repo.note("Charges are in cents", "--anchor", "pay.py#charge")
     return Harness(repo).bare.using(STRATA_FRESHNESS_STRICT="1")
+
+
+@seeded(150)
+@given(payloads())
+def test_a_tools_files_are_told_from_any_payload(place, monkeypatch, payload):
+    """In this process, so that far more can be tried."""
+    monkeypatch.chdir(place.path)
+    for event in TOOL_EVENTS:
+        call = Call("claude", event, as_object(payload.decode(errors="replace")), {})
+        for found in places(call, Checkout.around(place.path)):
+            assert all(found.checkout.holds(place.path / file) for file in found.files)
+            for _, was, change in found.changes:
+                change.texts(place.path / was)
 
 
 @seeded(10)

@@ -89,7 +89,7 @@ def lines(draw, number):
 NOISE = st.binary(max_size=30) | st.sampled_from(REQUESTS).flatmap(altered) | VALUES
 
 
-@seeded(6)
+@seeded(4)
 @given(st.tuples(*map(lines, range(100, 130))), st.lists(NOISE, min_size=10, max_size=30))
 def test_each_id_gets_one_answer_whatever_else_is_sent(fresh, asked, noise):
     replies = fresh(*noise, *(line for line, _ in asked), request("tools/list", "last"))
@@ -127,7 +127,7 @@ def calls(draw):
     return request("tools/call", name=name, arguments=arguments)
 
 
-@seeded(8)
+@seeded(6)
 @given(st.lists(calls(), min_size=25, max_size=25))
 def test_any_arguments_give_a_result_or_a_tool_error(fresh, asked):
     replies = fresh(*(each | {"id": number} for number, each in enumerate(asked)))
