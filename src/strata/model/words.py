@@ -59,7 +59,8 @@ def words(text: str, *, letters: bool = False) -> list[str]:
 
     Unspaced scripts come as overlapping pairs, and with `letters` as single letters too.
     """
-    text = _APOSTROPHE.sub(lambda found: found[1] or "", text)
+    if "'" in text or "\u2019" in text:
+        text = _APOSTROPHE.sub(lambda found: found[1] or "", text)
     if text.isascii():
         return _spaced(text)
     found: list[str] = []
@@ -79,7 +80,18 @@ def words(text: str, *, letters: bool = False) -> list[str]:
 
 def _spaced(text: str) -> list[str]:
     found = []
-    for word in _WORD.findall(text):
+    for chunk in text.split():
+        # Most are plain words, and a rebuild reads millions.
+        if chunk.islower() and chunk.isalpha() and chunk.isascii():
+            found.append(chunk)
+        else:
+            found += _chunk_words(chunk)
+    return found
+
+
+def _chunk_words(chunk: str) -> list[str]:
+    found = []
+    for word in _WORD.findall(chunk):
         if word[-1] in "+#":
             # `C++` and `F#` are names of their own; `count++` is still `count`.
             stem = word.rstrip("+#")

@@ -18,14 +18,14 @@ def _coverage(hit: Hit) -> float:
 
 
 def is_close(hit: Hit) -> bool:
-    return _coverage(hit) >= _MOST_OF_IT or (hit.cosine or 0) >= _NEAR
+    return (hit.cosine or 0) >= _NEAR or _coverage(hit) >= _MOST_OF_IT
 
 
 def worth_listing(hit: Hit) -> bool:
     """For `search`, where someone asked and will judge for themselves."""
-    if hit.cosine is None or is_close(hit):
-        return True
-    return hit.cosine >= (_UNRELATED if hit.match else _FAINT)
+    return (
+        hit.cosine is None or hit.cosine >= (_UNRELATED if hit.match else _FAINT) or is_close(hit)
+    )
 
 
 def relevant(hits: list[Hit]) -> list[Hit]:

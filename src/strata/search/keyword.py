@@ -1,7 +1,9 @@
 """Keyword search. The user's text never reaches FTS5, only the words taken from it."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import accumulate, combinations
 
 from msgspec import Struct
@@ -19,16 +21,51 @@ _HEAD = "(SELECT head FROM words WHERE rowid = r.n)"
 
 
 class Match(Struct, frozen=True):
+    """All but its id and score is looked up when first asked for, so while the index is open."""
+
     id: str
     score: float  # BM25
-    terms: frozenset[str]  # the query's topics that it holds
-    coverage: float  # their share of the query, with rare words counting for more
-    known: float  # the same, of only those topics that memory has at all
-    headline: bool  # whether its title, subject or tags hold one that is rare
-    named: float  # the share of those fields' own topics that the query has
-    lengthy: bool
-    scattered: bool  # whether it is lengthy, and holds no two of them close together
-    among: int  # how many records there are to match by chance
+    _n: int
+    _overlap: "_Overlap"
+
+    @property
+    def terms(self) -> frozenset[str]:
+        """The query's topics that it holds."""
+        return self._overlap.held[self._n][0]
+
+    @property
+    def coverage(self) -> float:
+        """Their share of the query, with rare words counting for more."""
+        return self._overlap.held[self._n][1] / self._overlap.whole
+
+    @property
+    def known(self) -> float:
+        """The same, of only those topics that memory has at all."""
+        return self._overlap.held[self._n][1] / (self._overlap.known or 1)
+
+    @property
+    def headline(self) -> bool:
+        """Whether its title, subject or tags hold one that is rare."""
+        return self._n in self._overlap.headlines
+
+    @property
+    def named(self) -> float:
+        """The share of those fields' own topics that the query has."""
+        return self._overlap.named.get(self._n, 0)
+
+    @property
+    def lengthy(self) -> bool:
+        return self._n in self._overlap.lengthy
+
+    @property
+    def scattered(self) -> bool:
+        """Whether it is lengthy, and holds no two of them close together."""
+        return self._n in self._overlap.scattered
+
+    @property
+    def among(self) -> int:
+        """How many records there are to match by chance."""
+        return self._overlap.size
 
 
 def any_of(terms: Iterable[str]) -> str:
@@ -43,55 +80,76 @@ def matches(reading: Reading, query: str, where: Where, limit: int = CANDIDATES)
         terms = sorted(filter(totals.get, terms), key=totals.__getitem__)[:_MOST_TERMS]
     if not terms:
         return []
-    size = reading.size
-    ranked, anchor = _ranked(reading, terms, words.compounds(query), where, limit, size)
+    ranked, anchor = _ranked(reading, terms, words.compounds(query), where, limit, reading.size)
     if not ranked:
         return []
-    numbers = [number for _, number, _ in ranked]
-    holders: dict[str, set[int]] = {}
-    heading: dict[str, set[int]] = {}
-    weights: dict[str, float] = {}
-    rare, known, unknown = set[str](), 0.0, list[float]()
     topics = [topic for topic in words.topics(query) if topic in terms] or terms
-    all_common = all(map(words.is_common, topics))
-    for topic in topics:
-        word = any_of([topic])
-        total = reading.holders(word)
-        # With rarer words beside it, FTS5 can skip most of a common word's records.
-        sought = f"{word} AND ({anchor})" if anchor and total > _MOST_SCORED else word
-        holders[topic] = held = reading.matching(sought, numbers) if total else set()
-        heading[topic] = reading.matching(f"head : {sought}", held) if held else set()
-        common = words.is_common(topic) and not all_common
+    overlap = _Overlap(reading, topics, [n for _, n, _ in ranked], anchor)
+    return [Match(key, score, n, overlap) for key, n, score in ranked]
+
+
+class _Overlap:
+    """What a query shares with each of its matches. Most callers need only a part of it."""
+
+    def __init__(
+        self, reading: Reading, topics: list[str], numbers: list[int], anchor: str | None
+    ) -> None:
+        self._reading, self._numbers, self._anchor = reading, numbers, anchor
+        self.size = reading.size
+        self._totals = totals = {topic: reading.holders(any_of([topic])) for topic in topics}
+        common = set() if all(map(words.is_common, topics)) else {*filter(words.is_common, topics)}
         # A word that memory lacks says no more about a match than the rarest word it has.
-        weights[topic] = math.log(1 + size / max(total, 1)) * (_COMMON_WEIGHT if common else 1)
-        known += weights[topic] if total else 0
-        unknown += [] if total else [weights[topic]]
-        if 0 < total <= max(5, size // 10) and not common:
-            rare.add(topic)
-    # A wordy task is not less about its subject than a terse one.
-    whole = known + sum(sorted(unknown)[-_MOST_UNKNOWN:])
-    heads = dict(reading.values(f"n, {_HEAD}", among("n", set[int]().union(*heading.values()))))
-    lengthy = reading.lengthy(numbers, _LONG_CHARS)
-    scattered = lengthy - _together(reading, holders, weights, lengthy)
-    found = []
-    for record_id, n, score in ranked:
-        has = [topic for topic in topics if n in holders[topic]]
-        in_head = [topic for topic in has if n in heading[topic]]
-        weight = sum(weights[topic] for topic in has)
-        match = Match(
-            record_id,
-            score,
-            terms=frozenset(has),
-            coverage=weight / whole,
-            known=weight / known if known else 0,
-            headline=not rare.isdisjoint(in_head),
-            named=min(1, len(in_head) / _topics_in(heads[n])) if in_head else 0,
-            lengthy=n in lengthy,
-            scattered=n in scattered,
-            among=size,
-        )
-        found.append(match)
-    return found
+        self._weights = weights = {
+            t: math.log(1 + self.size / max(totals[t], 1)) * (_COMMON_WEIGHT if t in common else 1)
+            for t in topics
+        }
+        self._rare = {t for t in topics if totals[t] <= max(5, self.size // 10)} - common
+        self.known = sum(weights[t] for t in topics if totals[t])
+        # A wordy task is not less about its subject than a terse one.
+        unknown = sorted(weights[t] for t in topics if not totals[t])
+        self.whole = self.known + sum(unknown[-_MOST_UNKNOWN:])
+
+    def _matching(self, field: str, topic: str, numbers: Iterable[int]) -> set[int]:
+        match = field + any_of([topic])
+        # With rarer words beside it, FTS5 can skip most of a common word's records.
+        if self._anchor and self._totals[topic] > _MOST_SCORED:
+            match += f" AND ({self._anchor})"
+        return self._reading.matching(match, numbers)
+
+    @cached_property
+    def _holders(self) -> dict[str, set[int]]:
+        totals = self._totals
+        return {t: self._matching("", t, self._numbers) if totals[t] else set() for t in totals}
+
+    @cached_property
+    def _heading(self) -> dict[str, set[int]]:
+        return {t: self._matching("head : ", t, held) for t, held in self._holders.items() if held}
+
+    @cached_property
+    def held(self) -> dict[int, tuple[frozenset[str], float]]:
+        """Each record's topics, and their weight."""
+        topics = {n: [t for t, held in self._holders.items() if n in held] for n in self._numbers}
+        return {
+            n: (frozenset(own), sum(self._weights[t] for t in own)) for n, own in topics.items()
+        }
+
+    @cached_property
+    def headlines(self) -> set[int]:
+        return {n for topic in self._rare for n in self._heading.get(topic, ())}
+
+    @cached_property
+    def named(self) -> dict[int, float]:
+        counts = Counter(n for held in self._heading.values() for n in held)
+        heads = self._reading.values(f"n, {_HEAD}", among("n", counts))
+        return {n: min(1, counts[n] / _topics_in(head)) for n, head in heads}
+
+    @cached_property
+    def lengthy(self) -> set[int]:
+        return self._reading.lengthy(self._numbers, _LONG_CHARS)
+
+    @cached_property
+    def scattered(self) -> set[int]:
+        return self.lengthy - _together(self._reading, self._holders, self._weights, self.lengthy)
 
 
 def _topics_in(head: str) -> int:
