@@ -152,8 +152,8 @@ def load(name: str, *, download: bool, insist: bool = False) -> Local:
     """
     if name.lower() == "none":
         raise Unavailable("the embedding model is set to `none`")
-    folder = Path(name).expanduser()
-    if folder.is_absolute():
+    folder = Path(os.path.expanduser(name))
+    if folder.is_absolute() or name.startswith("~"):
         weights = next((folder / file for file in _WEIGHTS if (folder / file).is_file()), None)
         if not weights or not (folder / _TOKENIZER).is_file():
             raise Unavailable(f"{folder} must hold model.onnx and {_TOKENIZER}")
