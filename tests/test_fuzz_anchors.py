@@ -1,5 +1,6 @@
 """Addresses, code, stored anchors, graphs and guards' patterns, as others may have left them."""
 
+import difflib
 import json
 import re
 import tempfile
@@ -131,6 +132,14 @@ def test_a_graph_gives_hops_to_other_files_or_is_refused(text):
             assert hop.file not in ("", "a.py")
             assert hop.reaches(Anchor(hop.file, "file"))
             msgspec.json.encode(hop)
+
+
+@seeded(50)
+@given(*[st.lists(st.sampled_from("abc"), max_size=12)] * 2)
+def test_a_diff_is_the_standard_library_s(old, new):
+    assert (
+        list(diffs._hunks(old, new)) == list(difflib.unified_diff(old, new, n=2, lineterm=""))[2:]
+    )
 
 
 PIECES = ("a", "b", r"\s", r"\n", "^", "$", ".", "*", "?", "|", r"\(", r"\b", "(?s:.)", r"\Z")

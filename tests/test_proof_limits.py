@@ -114,6 +114,7 @@ def test_repetitive_output_is_read(folder):
     lines = (
         f"  1 passing ({'1' * 60_000}",
         f" ✓ a.js > b{' (retry x1)' * 5000}!",
+        f"test a{' ... ok <>' * 6000}!",
         f"Ran 1 test in 0.1s\nOK ({'a' * 60_000} )",
     )
     folder.write("log", ("\n".join(lines) + "\n") * 20)

@@ -1,6 +1,8 @@
 """Receipts as evidence, and verdicts from running them again."""
 
+import hashlib
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -10,7 +12,12 @@ from pathlib import Path
 import pytest
 import yaml
 from forging import agent, events_in, files_holding, forge
+from msgspec.structs import replace
 from proving import BROKEN, CODE, PYTEST, TESTS, UNITTEST, claude, codex
+
+from strata.evidence import assertions
+from strata.model.receipts import Receipt
+from strata.store.git import Repository
 
 ALLOW = ("--allow", shlex.join(UNITTEST))
 EMPTY = """\
@@ -256,6 +263,26 @@ def test_a_test_that_no_longer_reaches_its_assertions_does_not_verify(project, d
     other.write("test_calc.py", TESTS.replace("self.assertEqual", f"{dodge}self.assertEqual"))
     found = other("verify", key, *ALLOW, status=1)
     assert found["verdict"] == "inconclusive" and "no longer assert" in found["reason"]
+
+
+@pytest.mark.parametrize(
+    ("file", "opening", "line"),
+    [
+        ("a.test.js", "describe('a', () => {\n  it('adds', () => {", "    expect(a).toBe(1);"),
+        ("a_test.go", "func TestAdds(t *testing.T) {", '\tif a != 1 { t.Fatal("a") }'),
+        ("a.rs", "#[test]\n#[cfg(unix)]\nfn adds() {", "    assert_eq!(a, 1);"),
+        ("ATest.java", "class A {\n  @Test\n  public void adds() {", "    assertEquals(1, a);"),
+    ],
+)
+def test_a_sketch_follows_each_language_s_tests_and_an_older_one_is_read(repo, file, opening, line):
+    git, margin = Repository.at(repo.path), line.removesuffix(line.lstrip())
+    repo.write(file, f"{opening}\n{line}\n")
+    older = hashlib.sha256(re.sub(r'[\s";,]', "", line).encode()).hexdigest()[:6]
+    receipt = Receipt(("test",), ".", 0, "dynamic", assertions=assertions.sketch(git, ".", []))
+    for added, intact in (("// if only\n", True), ("log(a);\n", True), ("return;\n", False)):
+        repo.write(file, f"{opening}\n{margin}{added}{line}\n")
+        assert assertions.intact(receipt, git, wholly=True) == intact
+        assert assertions.intact(replace(receipt, assertions=older), git, wholly=True)
 
 
 def test_a_missing_dependency_is_inconclusive(project, tmp_path):

@@ -1,7 +1,7 @@
 """What changed at an anchor. The ledger holds no source text, so the old code comes from git."""
 
 import difflib
-from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -24,13 +24,13 @@ class Change(Struct, frozen=True):
     edits: tuple[tuple[tuple[Unit, ...], tuple[Unit, ...]], ...] = ()
 
 
-class _Matcher(difflib.SequenceMatcher[Unit]):
+class _Matcher(difflib.SequenceMatcher[object]):
     """Many edits to repetitive code take cubic time, so it gives up at some point."""
 
-    def __init__(self, before: list[Unit], after: list[Unit]) -> None:
-        super().__init__(None, before, after, autojunk=False)
-        counts = Counter(after)
-        self._costs, self.effort = [counts[unit] for unit in before], _EFFORT
+    def __init__(self, before: Sequence[object], after: Sequence[object], autojunk: bool) -> None:
+        super().__init__(None, before, after, autojunk)
+        places = self.b2j  # type: ignore[attr-defined]
+        self._costs, self.effort = [len(places.get(each, ())) + 1 for each in before], _EFFORT
 
     def find_longest_match(
         self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
@@ -39,6 +39,19 @@ class _Matcher(difflib.SequenceMatcher[Unit]):
         if self.effort < 0:
             return difflib.Match(alo, blo, 0)
         return super().find_longest_match(alo, ahi, blo, bhi)
+
+
+def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
+    """A unified diff. `difflib.unified_diff` cannot be given a matcher."""
+
+    def span(start: int, end: int) -> str:
+        return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
+
+    for steps in _Matcher(old, new, autojunk=True).get_grouped_opcodes(2):
+        yield f"@@ -{span(steps[0][1], steps[-1][2])} +{span(steps[0][3], steps[-1][4])} @@"
+        for step, a, b, c, d in steps:
+            yield from ((" " if step == "equal" else "-") + line for line in old[a:b])
+            yield from ("+" + line for line in new[c:d] if step != "equal")
 
 
 def spelt(units: tuple[Unit, ...]) -> str:
@@ -75,14 +88,14 @@ def change_at(tree: WorkingTree, anchor: Anchor, place: Placement) -> Change:
     new = source.excerpt(place.lines).split("\n") if source and place.lines else []
     if stamped is None or len(old) + len(new) > _MOST_LINES:
         return Change()
-    diff = "\n".join(list(difflib.unified_diff(old, new, n=2, lineterm=""))[2:])
+    diff = "\n".join(_hunks(old, new))
     if not (source and place.lines):
         return Change(diff)
     before = _units(stamped[0], anchor.form, stamped[1])
     after = _units(source, anchor.form, place.lines)
     if len(before) + len(after) > _MOST_UNITS:
         return Change(diff)
-    steps = (matcher := _Matcher(before, after)).get_opcodes()
+    steps = (matcher := _Matcher(before, after, autojunk=False)).get_opcodes()
     edits = {
         (tuple(before[a:b]), tuple(after[c:d])) for step, a, b, c, d in steps if step != "equal"
     }

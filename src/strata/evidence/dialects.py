@@ -343,7 +343,7 @@ class Go(Dialect):
 class Cargo(Dialect):
     @line(
         r"test (.+?)(?: \(line \d+\))?(?: - (?:should panic|compile(?: fail)?))?"
-        r" \.\.\. (ok|FAILED|ignored)(?:, .*| <.*>)?"
+        r" \.\.\. (ok|FAILED|ignored)(?:, .*| <[\d.]+s>)?"
     )
     def test(self, name: str, word: str) -> None:
         self.name(name, _WORDS[word.lower()])
