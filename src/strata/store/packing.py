@@ -11,6 +11,7 @@ from strata.store import files, ledger, replacing
 from strata.store.git import Repository
 from strata.store.index import Index
 
+DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _LABEL = "pack"
 # Git hosts refuse large files.
 _PACK_BYTES = 40 * 1024 * 1024
@@ -47,7 +48,7 @@ def pack(
 
 def _days(root: Path, before: str) -> Iterator[Path]:
     for day in sorted(ledger.folders(root)):
-        if re.fullmatch(r"\d{4}-\d\d-\d\d", day) and day < before:
+        if DAY.fullmatch(day) and day < before:
             yield root / day
 
 

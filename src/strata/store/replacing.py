@@ -2,7 +2,8 @@
 
 Git cannot conflict over files that are only added and removed, and whose names follow from their
 bytes, unless it takes one for another renamed. It guesses that from lines cut into pieces of 64
-bytes. So copied lines are indented, as no others in their folder are, and then share no piece.
+bytes. So copied lines are indented, as no others in their folder are, and then share no piece,
+unless a text repeats itself or a file is so large that git's hashes of the pieces collide.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -12,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from strata.model import events, fold
-from strata.model.events import Event
+from strata.model.events import Damaged, Event
 from strata.store import files, ledger
 from strata.store.checkout import LEDGER
 from strata.store.git import Repository
@@ -46,7 +47,8 @@ def erased(index: Index, held: list[tuple[bytes, Event]], ids: Collection[str]) 
     kept = {event.id: _bare(line) if event.id in ids else line for line, event in held}
     gone = {e.id: e.record for _, e in held if e.body is None or e.id in ids}
     for record in sorted(set(gone.values())):
-        family = [(line, events.load(line)) for line in index.lines_of(record)]
+        # Their hashes are checked, so that damage to the index cannot reach the ledger.
+        family = list(ledger.sound(ledger.joined(index.lines_of(record))))
         why = {e.id for _, e in family if any(key in gone for key in fold.redacts(e))}
         # A redaction's own reason may have been redacted.
         why |= {e.id for _, e in family if why.intersection(fold.redacts(e))}
@@ -95,7 +97,10 @@ def erase(
     changed = []
     for path in sorted(paths):
         files.sweep(path.parent)
-        found = [(line, event) for _, line, event in ledger.lines(ledger.read(path))]
+        try:
+            found = [(line, event) for _, line, event in ledger.lines(ledger.read(path))]
+        except Damaged:  # another worktree has just packed it; `validate` names any other cause
+            continue
         sound = [(line, event) for line, event in found if isinstance(event, Event)]
         if not any(event.id in ids and event.body is not None for _, event in sound):
             continue

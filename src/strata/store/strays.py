@@ -37,7 +37,7 @@ def _unreadable() -> StrataError:
     # Going on would take all that is committed for lost.
     return StrataError(
         "git_failed",
-        "git cannot read this clone's branches, so nothing was changed. See `git fsck`, "
+        "git cannot read this clone's branches, so nothing was changed. See `git status`, "
         "and in a partial clone check that the remote answers.",
     )
 

@@ -10,7 +10,7 @@ from strata.model.input import about
 from strata.ops.context import Context
 from strata.ops.detail import Entry
 from strata.ops.registry import Request, operation
-from strata.store import replacing, strays
+from strata.store import packing, replacing, strays
 
 _SHOWN = 20
 
@@ -77,7 +77,8 @@ def sync(context: Context, request: Sync) -> Synced:
             strays.discard(checkout, found, ids)
             return result
         for stray in found.strays:
-            folders = (checkout.ledgers[place] / stray.folder for place in ("here", "clone"))
+            day = stray.folder if packing.DAY.fullmatch(stray.folder) else context.today
+            folders = (checkout.ledgers[place] / day for place in ("here", "clone"))
             lines = replacing.apart(replacing.erased(store.index, stray.held, redacted), *folders)
-            store.file("project", "restored", stray.folder, lines, fresh=True)
+            store.file("project", "restored", day, lines, fresh=True)
     return result

@@ -75,17 +75,7 @@ def validate(context: Context, request: Request) -> Validated:
             Finding("unknown_scope", f"Scope {name!r} has records but is not in fleet.yaml.")
             for name in sorted(scopes)
         ]
-    git, branch = context.checkout.repository, store.config.default_branch
-    if git and git.tip("HEAD") and not store.index.tips:
-        which = (
-            f"The default branch {branch!r} does not exist"
-            if branch
-            else "No branch is the default"
-        )
-        message = f"{which}, so nothing counts as merged. Set `default_branch` in config.toml."
-        findings.append(Finding("no_default_branch", message))
-    if rule := scaffold.ignored_by_git(context.checkout):
-        findings.append(Finding("ignored", f"{rule} keeps the ledger out of git. Remove it."))
+    findings += _git(context)
     held = list(families.everything(store.index))
     events = {one.event.id: one.event for one in held}
     findings += _signatures(context, held, events)
@@ -107,6 +97,23 @@ def validate(context: Context, request: Request) -> Validated:
     errors = [finding for finding in findings if finding.code not in _WARNINGS]
     warnings = [finding for finding in findings if finding.code in _WARNINGS]
     return Validated(not errors, len(events), len(records), errors, warnings)
+
+
+def _git(context: Context) -> Iterator[Finding]:
+    git, branch = context.checkout.repository, context.store.config.default_branch
+    if git and git.text("rev-parse", "--git-dir") is None:
+        message = "git refuses this repository, so nothing counts as merged. `git status` says why."
+        yield Finding("git_failed", message)
+    elif git and git.tip("HEAD") and not context.store.index.tips:
+        which = (
+            f"The default branch {branch!r} does not exist"
+            if branch
+            else "No branch is the default"
+        )
+        message = f"{which}, so nothing counts as merged. Set `default_branch` in config.toml."
+        yield Finding("no_default_branch", message)
+    if rule := scaffold.ignored_by_git(context.checkout):
+        yield Finding("ignored", f"{rule} keeps the ledger out of git. Remove it.")
 
 
 def _signatures(context: Context, held: list[Held], events: dict[str, Event]) -> Iterator[Finding]:
