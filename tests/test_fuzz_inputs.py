@@ -272,7 +272,7 @@ def test_blocks_stand_on_the_lines_that_they_name(data):
     document = markdown.parse(source)
     for block in (block for section in document.sections for block in section.blocks):
         stands = source.split("\n")[block.first - 1 : block.last]
-        assert "".join(stands).split() == block.text.replace("\n", "").split()
+        assert " ".join(stands).split() == block.text.split()
     if record := adr.read("0001-a.md", document):
         adr.reconcile({record.file: record})
     assert isinstance(front_matter.loosely(source), dict)

@@ -163,6 +163,19 @@ def test_a_secret_is_masked_and_blocks_nothing(boss):
     assert b"MIIEow" not in on_disk(boss)
 
 
+def test_a_file_may_be_both_a_claims_anchor_and_its_environment(boss):
+    boss.write("uv.lock", "a\n")
+    file = {"kind": "file", "path": "uv.lock", "sha256": "ab"}
+    old = AgentMemory(boss)
+    old.claim("Pinned", evidence=[file, file | {"role": "environment"}])
+    boss("import", old.path)
+    record = records(boss)["Pinned"]
+    assert ([a["file"] for a in record["anchors"]], "stale" in record["flags"]) == (
+        ["uv.lock"],
+        True,
+    )
+
+
 def test_strauss_history_circles_and_odd_pointers(boss):
     def link(rel, target):
         return f"strauss_links: [{{rel: {rel}, target: {target}}}]"

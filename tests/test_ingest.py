@@ -420,3 +420,10 @@ def test_the_madr_projects_own_adrs(repo):
     rejected = repo("show", records["0011"]["id"])["sections"]["Rejected"]
     assert "hyphen" in rejected
     assert "asterisk" not in rejected
+
+
+def test_a_file_that_is_skipped_half_way_counts_for_nothing(repo):
+    # Only without its emphasis, in the record's summary, does this look like a secret.
+    repo.write("a.md", "# One\n\nFine.\n\n# Two\n\n**token**=abc123xyz9\n")
+    report = repo("ingest", status=1)
+    assert (report["filed"], len(report["skipped"]), repo.ledger()) == (0, 1, [])

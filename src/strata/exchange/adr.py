@@ -84,8 +84,9 @@ def _status(document: Document) -> str:
     if sections := _under(document, "status"):
         return sections[0].text
     for section in document.sections[:3]:
-        found = _STATUS_LINE.search(section.heading)
-        if found := found or (section.level < 2 and _STATUS_LINE.search(section.text)):
+        if found := _STATUS_LINE.search(
+            section.heading + f"\n{section.text}" * (section.level < 2)
+        ):
             return found[1].strip(" |")
     return ""
 

@@ -29,14 +29,14 @@ _SPELLINGS = {
 }
 # What the decoder says, what stands at that place, and what to do.
 _SLIPS = (
-    ("escape", "", "Double each backslash, or write paths with /"),
+    ("escape|hex value", "", "Double each backslash, or write paths with /"),
     ("trailing comma", "", "Remove the comma"),
     ("trailing characters", ",", "Remove the comma"),
     ("", "['\u2018\u2019\u201c\u201d]", "Use straight double quotes"),
     ("", "#|/[/*]|```", "Remove the comment or the code fence"),
     ("", "True|False|None", "Write true, false and null in lower case"),
-    ("", "[\n\t]", "Close the text, or write a line break in it as \\n and a tab as \\t"),
-    ("keys must be strings", r"\w", "Put the name in double quotes"),
+    ("", "[\n\t]", r"Close the text, or write a line break in it as \n and a tab as \t"),
+    ("must be strings|Invalid value", r"\w", "Put the text in double quotes"),
 )
 _ITEM = r"(?:\{[^{}]*\}|\[[^\[\]]*\]|[^,])++"
 _TYPE_NAMES = {
@@ -95,14 +95,20 @@ def parse_json(text: str | bytes) -> Any:
         raise too_deep from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise StrataError("bad_json", f"This is not valid JSON: {_slip(text, error)}.") from None
+    if is_too_deep(value):
+        raise too_deep
+    return value
+
+
+def is_too_deep(value: object) -> bool:
     level = [value]
     for _ in range(limits.NESTING + 1):
         nested = (
             v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)
         )
         if not (level := [item for items in nested for item in items]):
-            return value
-    raise too_deep
+            return False
+    return True
 
 
 def _slip(text: str | bytes, error: Exception) -> str:
@@ -116,10 +122,17 @@ def _slip(text: str | bytes, error: Exception) -> str:
     place = f"line {line}, " * (b"\n" in data)
     place += f"column {len(data[start:offset].decode(errors='replace')) + 1}"
     near = data[offset : offset + 8].decode(errors="ignore")
-    advice = next((a for c, n, a in _SLIPS if c in cause and re.match(n, near)), "Fix it")
-    if advice == "Fix it" and near[:1] and not near[0].isprintable():
-        advice = f"Remove the character there, {odd_character(near[0])}"
-    return f"{cause.replace(at[0], place)}. {advice}"
+    return f"{cause.replace(at[0], place)}. {likely_slip(cause, near)}"
+
+
+def likely_slip(cause: str, near: str) -> str:
+    """What to do, given a JSON or TOML parser's words and the text at which it stopped."""
+    for said, stands, advice in _SLIPS:
+        if re.search(said, cause) and re.match(stands, near):
+            return advice
+    if not near[:1].isprintable():
+        return f"Remove the character there, {odd_character(near[0])}"
+    return "Fix it"
 
 
 def convert(given: object, into: type[T]) -> T:

@@ -115,7 +115,7 @@ def export(context: Context, request: Export) -> Backup | Printed | Written:
     context.rewind(request.as_of)
     reading, where = narrowed(context, request, chosen.standing)
 
-    one_page = name == vault.FORMAT and path and path.suffix == ".md" and not path.is_dir()
+    one_page = name == vault.FORMAT and path and path.suffix.lower() == ".md" and not path.is_dir()
     if path and not (chosen.file or one_page):
         if request.force:
             raise UsageError("--force replaces one file. In a folder, delete what is in the way.")
