@@ -17,7 +17,8 @@ from strata.model.errors import StrataError
 
 UNSHARE = ["unshare", "--map-root-user", "--mount"]
 PLACES = {"project": "a", "tree": "a/.strata", "git": "a/.git", "home": "a-home"}
-PAGES_FREE = range(48) if os.environ.get("STRATA_SOAK") else (0, 1, 9, 20)
+SOAK = os.environ.get("STRATA_SOAK")
+PAGES_FREE = range(48) if SOAK else (0, 1, 20)
 WRITES = ({}, {"private": True}, {"scope": "global"})
 
 
@@ -120,7 +121,7 @@ def read_only(folder, *places):
     is_sound(tree, wanted)
 
 
-@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("place", PLACES if SOAK else ("tree", "git", "home"))
 def test_a_full_disk_refuses_writes_clearly_and_still_answers(tmp_path, place):
     inside(full, tmp_path, place)
 

@@ -2,7 +2,7 @@
 
 A step is a call into the file system, SQLite or git. Steps that follow no change on disk leave
 what an earlier one did, so they are tried only with STRATA_SOAK=1. So are the index's steps, but
-for one write and one build.
+for one build.
 """
 
 import itertools
@@ -115,7 +115,7 @@ def test_a_claim_that_supersedes(tree):
         tree.strata("claim", kind="note", title="New", supersedes=["note.old"])
 
     after = BEFORE | {"New": "current", "Old": "superseded"}
-    for shown, was_killed in each_kill(tree, act, index=True):
+    for shown, was_killed in each_kill(tree, act):
         assert shown == after or (was_killed and shown == BEFORE)
         # If only the clone's copy was written, this completes the write.
         tree.strata("sync")

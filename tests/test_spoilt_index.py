@@ -15,7 +15,7 @@ from simulator.team import Team
 from strata.model.errors import StrataError
 
 PAGE = 4096
-SEEDS = range(150 if os.environ.get("STRATA_SOAK") else 4)
+SEEDS = range(150 if os.environ.get("STRATA_SOAK") else 3)
 
 
 @pytest.fixture

@@ -25,6 +25,9 @@ def simulate(folder, seed, length):
             for step in chance.choices(list(steps.STEPS), weights, k=length):
                 clone = chance.choice(team.clones)
                 step(chance.choice(clone.trees), chance)
+                if step is steps.pull_and_push:  # some acts count as soon as they are fetched
+                    steps.fetch(teammate := chance.choice(team.clones).main, chance)
+                    check(teammate, rebuild=False)
                 # An index that is left alone has several changes to take in at once.
                 if chance.random() < 0.5:
                     check(chance.choice(clone.trees), rebuild=chance.random() < 0.2)
