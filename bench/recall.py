@@ -1,8 +1,10 @@
 """Recall@10 and MRR@10 of the shipped `search` on public retrieval sets, beside plain BM25."""
 
+import json
 import re
 import sqlite3
 import statistics
+import sys
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -31,8 +33,10 @@ def _bm25(corpus: list[Row]) -> Search:
 
 
 def _strata(corpus: list[Row], path: Path) -> dict[str, Search]:
-    project, source_of = filled(path, corpus)
-    project.run(STRATA, "index")
+    # Embedding is the cost, so a project is kept. Importing the same rows again adds nothing.
+    project, source_of = filled(path, corpus, fresh=False)
+    if json.loads(project.run(STRATA, "index", "--json"))["records"] > len(corpus):
+        sys.exit(f"{path} holds another set's records. Delete it.")
     memory = strata.open(path, harness="codex")
 
     def search(query: str, keyword: bool) -> list[str]:

@@ -32,16 +32,18 @@ def groups(name: str, part: str) -> dict[str, list[Row]]:
     return found
 
 
-def begun(path: Path) -> Project:
-    project = Project(path)
+def begun(path: Path, *, fresh: bool = True) -> Project:
+    project = Project(path, fresh=fresh or not (path / ".strata").is_dir())
     project.run(STRATA, "init")
     os.environ["STRATA_HOME"] = project.environment["STRATA_HOME"]
     return project
 
 
-def filled(path: Path, corpus: list[Row]) -> tuple[Project, Callable[[str], str]]:
+def filled(
+    path: Path, corpus: list[Row], *, fresh: bool = True
+) -> tuple[Project, Callable[[str], str]]:
     """A project with a note for each row, and the way from a note's id back to its row's."""
-    project = begun(path)
+    project = begun(path, fresh=fresh)
     # Two bug reports hold real credentials, which `import` would refuse.
     texts = [secrets.mask(row["text"]).partition("\n") for row in corpus]
     # A date far ahead tells each record from its twins, and adds no word to search by.
