@@ -1,10 +1,10 @@
-"""`make bench`, or `make bench ONLY=speed` for one part."""
+"""`make bench`, or `make bench ONLY=scale` for one part."""
 
 import importlib
 import sys
 from pathlib import Path
 
-PARTS = ("recall", "speed", "hooks", "overhead", "anchors", "console")
+PARTS = ("recall", "prompts", "scale", "hooks", "overhead", "anchors", "console", "fleet")
 
 for name in sys.argv[1:] or PARTS:
     if name not in PARTS:

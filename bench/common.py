@@ -9,18 +9,24 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from itertools import accumulate
 from pathlib import Path
 
 STRATA = str(Path(sys.executable).with_name("strata"))
 RECORDS, ROUNDS = 10_000, 11
+SETTINGS = ("user.name=Bench", "user.email=bench@example.com", "gc.auto=0")
+_CLAIM_EACH = """
+import json, sys, strata
+memory = strata.open()
+for draft in json.load(sys.stdin):
+    memory.claim(**draft)
+"""
 
 
 class Project:
-    """A new git repository, in which commands run as a Codex agent."""
+    """A git repository, new unless `fresh` is false, in which commands run as a Codex agent."""
 
-    def __init__(self, path: Path) -> None:
-        shutil.rmtree(path, ignore_errors=True)
-        path.mkdir(parents=True)
+    def __init__(self, path: Path, *, fresh: bool = True) -> None:
         self.path = path
         kept = ("PATH", "HOME", "HF_", "SSL_", "REQUESTS_", "SYSTEMROOT")
         self.environment = {k: v for k, v in os.environ.items() if k.startswith(kept)} | {
@@ -28,10 +34,13 @@ class Project:
             "STRATA_HARNESS": "codex",
             "STRATA_AGENT_SESSION_ID": "bench",
         }
+        if not fresh:
+            return
+        shutil.rmtree(path, ignore_errors=True)
+        path.mkdir(parents=True)
         self.run("git", "init", "--initial-branch=main")
-        self.run("git", "config", "user.name", "Bench")
-        self.run("git", "config", "user.email", "bench@example.com")
-        self.run("git", "config", "gc.auto", "0")
+        for setting in SETTINGS:
+            self.run("git", "config", *setting.split("="))
 
     def run(self, *command: object, stdin: str = "") -> str:
         done = subprocess.run(
@@ -51,6 +60,10 @@ class Project:
         file.write_text("".join(json.dumps(draft) + "\n" for draft in drafts))
         self.run(STRATA, "import", file)
 
+    def claim_each(self, drafts: list[dict[str, object]]) -> None:
+        """As separate writes."""
+        self.run(sys.executable, "-c", _CLAIM_EACH, stdin=json.dumps(drafts))
+
     def write(self, files: dict[str, str]) -> None:
         for file, text in files.items():
             (self.path / file).parent.mkdir(parents=True, exist_ok=True)
@@ -69,14 +82,17 @@ def table(*rows: tuple[object, ...]) -> None:
 class Prose:
     """Made-up words with the skewed frequencies of real ones."""
 
-    def __init__(self) -> None:
+    def __init__(self, seed: int | None = None) -> None:
+        """Another `seed` gives other text in the same words."""
         self._random = random.Random(1)
         syllables = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
         self._words = ["".join(self._random.choices(syllables, k=3)) for _ in range(8000)]
-        self._weights = [1 / rank for rank in range(10, 8010)]
+        self._weights = list(accumulate(1 / rank for rank in range(10, 8010)))
+        if seed is not None:
+            self._random.seed(seed)
 
     def __call__(self, length: int) -> str:
-        return " ".join(self._random.choices(self._words, self._weights, k=length))
+        return " ".join(self._random.choices(self._words, cum_weights=self._weights, k=length))
 
 
 def timed(project: Project, *command: object, stdin: str = "") -> float:

@@ -8,11 +8,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.common import RECORDS, STRATA, Project, medians, table, timed
+from bench.common import STRATA, Project, table, timed
 from bench.overhead import code_and_records
-from bench.speed import our_project, peer_project
 
-ROUNDS, GUARDS = 41, 20
+ROUNDS, GUARDS, SEPARATE = 41, 20, 500
 _numbers = itertools.count()
 
 
@@ -54,27 +53,15 @@ def _rows(project: Project, calls: dict[str, Callable[[], float]]) -> list[tuple
 
 def run(work: Path) -> None:
     files, drafts, anchors = code_and_records()
-    ours = our_project(work, [a | b for a, b in zip(drafts, anchors, strict=True)], files)
-    peer, command = peer_project(work, drafts)
+    drafts = [a | b for a, b in zip(drafts, anchors, strict=True)]
+    ours = Project(work / "ours")
+    ours.write(files)
+    ours.run(STRATA, "init")
+    ours.claim_each(drafts[:SEPARATE])
+    ours.load(drafts[SEPARATE:])
+    ours.commit()
     _guard(ours)
-
-    def starting(project: Project) -> str:
-        session = f"session-{next(_numbers)}"
-        return _payload(project, session, hook_event_name="SessionStart", source="startup")
-
-    def theirs() -> float:
-        words = (command, "hook", "session-start", "--harness", "claude-code")
-        start = time.perf_counter()
-        assert "additionalContext" in peer.run(*words, stdin=starting(peer))
-        return time.perf_counter() - start
-
     ours.run(STRATA, "brief")
-    a, b = medians(lambda: _hook(ours, "start", starting(ours), speaks=True), theirs)
-    table(
-        (f"Median of 11, {RECORDS:,} records", "Strata", "Peer", "Ratio"),
-        ("The start hook", f"{a * 1000:.0f} ms", f"{b * 1000:.0f} ms", f"{b / a:.1f} times faster"),
-    )
-    print()
     _hook(ours, "start", _payload(ours, "main", source="startup"), speaks=True)
     text = "".join(f"def new_{n}(x):\n    return [y + {n} for y in x]\n\n\n" for n in range(100))
     unread = iter(files)

@@ -3,9 +3,10 @@
 import json
 import random
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
-from bench.common import STRATA, Project, Prose
+from bench.common import STRATA, Project
 
 FUNCTIONS_IN_A_FILE, RULES, DAYS = 20, 20, 100
 
@@ -34,7 +35,7 @@ def code(records: int) -> dict[str, str]:
     }
 
 
-def drafts(count: int, prose: Prose) -> list[dict[str, object]]:
+def drafts(count: int, prose: Callable[[int], str]) -> list[dict[str, object]]:
     """A fifth are anchored, a fifth link to an earlier one, and one in twenty replaces one."""
     chance, files, found = random.Random(2), list(code(count)), []
     replaceable: list[str] = []
@@ -58,6 +59,12 @@ def drafts(count: int, prose: Prose) -> list[dict[str, object]]:
         replaceable.append(f"{kind}.r{n}")
         found.append(draft)
     return found
+
+
+def replaced(count: int) -> list[str]:
+    """The slugs of the records that later ones supersede."""
+    names = (name for draft in drafts(count, lambda _: "") for name in draft.get("supersedes", ()))
+    return [name.partition(".")[2] for name in names]
 
 
 def build(path: Path, found: list[dict[str, object]]) -> Project:
