@@ -64,7 +64,8 @@ def _in_script(script: str, folder: str) -> Iterator[str]:
                 commands[-1].append(token)
     for words in commands:
         if words[:1] == ["cd"]:
-            folder = os.path.join(folder, os.path.expanduser(words[-1]))
+            with suppress(ValueError):  # no user has such a name
+                folder = os.path.join(folder, os.path.expanduser(words[-1]))
         yield from _in_command(words, folder)
 
 

@@ -12,7 +12,7 @@ from strata.search import keyword
 from strata.store.reading import Reading
 from strata.store.where import LIVE, PASSAGES, among, equal, labelled
 
-_MOST_SIMILAR = 5
+_MOST_SIMILAR, _MOST_SCORED = 5, 2000
 
 
 def duplicate(
@@ -45,7 +45,8 @@ def similar(reading: Reading, record: Record) -> list[Record]:
         )
         found = {other.id: other for other in same}
     topics = words.topics(title)[:16]
-    matches = keyword.matches(reading, " ".join(topics), others, 4 * _MOST_SIMILAR)
+    sought = _rarer(reading, topics)
+    matches = keyword.matches(reading, " ".join(sought), others, 4 * _MOST_SIMILAR)
     candidates = reading.by_id(match.id for match in matches)
     ours = _stems(topics)
     for match in matches:
@@ -53,10 +54,20 @@ def similar(reading: Reading, record: Record) -> list[Record]:
         theirs = _stems(words.topics(other.content.title))
         shared = len(ours & theirs)
         if shared and (
-            2 * shared >= min(len(ours), len(theirs)) or (match.headline and match.coverage >= 0.25)
+            2 * shared >= min(len(ours), len(theirs))
+            or (match.headline and match.coverage * len(sought) >= 0.25 * len(topics))
         ):
             found.setdefault(other.id, other)
     return list(found.values())[:_MOST_SIMILAR]
+
+
+def _rarer(reading: Reading, topics: list[str]) -> list[str]:
+    """In a large base the commonest are left out. A title that has half of all still has one."""
+    holders = {topic: reading.holders(keyword.any_of([topic])) for topic in topics}
+    kept = sorted(topics, key=holders.__getitem__)
+    while len(kept) > len(topics) // 2 + 1 and sum(map(holders.__getitem__, kept)) > _MOST_SCORED:
+        kept.pop()
+    return [topic for topic in topics if topic in kept]
 
 
 def _stems(topics: list[str]) -> set[str]:

@@ -35,7 +35,7 @@ def _connect(path: Path | str) -> sqlite3.Connection:
             "PRAGMA page_size = 8192; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
             + _FOR_READING
         )
-    except sqlite3.Error:
+    except (sqlite3.Error, UnicodeDecodeError):  # its message may quote a scrambled schema
         db.close()
         raise
     return db
@@ -49,12 +49,21 @@ def _stamp(path: Path) -> str:
 def _open_sound(path: Path) -> sqlite3.Connection | None:
     if path.is_symlink() or not path.is_file():
         return None
-    with suppress(sqlite3.DatabaseError, OSError), ExitStack() as stack:
+    with suppress(sqlite3.DatabaseError, OSError, UnicodeDecodeError), ExitStack() as stack:
         db = stack.enter_context(closing(_connect(path)))
         if column(db, "SELECT value FROM meta WHERE key = 'stamp'") == [_stamp(path)]:
             stack.pop_all()
             return db
     return None
+
+
+class _UnlessFull:
+    """Suppresses SQLite's failure to write for want of space."""
+
+    def __enter__(self) -> None: ...
+
+    def __exit__(self, _type: object, error: object, _traceback: object) -> bool:
+        return getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
 
 
 @contextmanager
@@ -142,7 +151,14 @@ class Index:
                 self._locked = False
 
     def refresh(self, written: Collection[Path] = ()) -> None:
-        """Take in what changed in the ledger's files."""
+        """Take in what changed in the ledger's files. On a full disk, do that in memory."""
+        with _UnlessFull():
+            self._refresh(written)
+            return
+        self.detach()
+        self._refresh(written)
+
+    def _refresh(self, written: Collection[Path]) -> None:
         opening = not self._locked
         if not (scan := self._scan(edits=opening)):
             return
@@ -198,7 +214,7 @@ class Index:
         return found[0] if found else None
 
     def put(self, key: str, value: object) -> None:
-        with self.lock():
+        with self.lock(), _UnlessFull():
             self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
 
     def damage(self) -> list[tuple[Path, int, str]]:
@@ -257,5 +273,5 @@ class Index:
         return column(self.db, "SELECT event FROM erasures")
 
     def mark_erased(self, event_ids: list[str]) -> None:
-        with self.lock():
+        with self.lock(), _UnlessFull():
             self.db.executemany("DELETE FROM erasures WHERE event = ?", zip(event_ids))

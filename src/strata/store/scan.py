@@ -8,6 +8,7 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 
 from strata.model.events import Damaged
@@ -18,7 +19,7 @@ from strata.store.holdings import Holdings
 from strata.store.schema import MERGED, PLACES, column
 
 _SECOND = 10**9
-_RECENT_FILES = 1000
+_RECENT_FILES = 300
 # Listing this many names again, or folders of that cost, is cheaper than noting that they settled.
 _WORTH_SETTLING, _FOLDER_COST = 1000, 50
 
@@ -39,6 +40,12 @@ def _stamp(path: str) -> str | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
+
+
+def recent_files(db: sqlite3.Connection) -> list[tuple[str, str, str]]:
+    """An edit in place leaves its folder's mtime alone, so the newest files are watched too."""
+    query = "SELECT folder, name, stamp FROM files WHERE place = 'here' ORDER BY 1 DESC LIMIT ?"
+    return db.execute(query, (_RECENT_FILES,)).fetchall()
 
 
 class Scan:
@@ -76,10 +83,8 @@ class Scan:
                     self._listed += _FOLDER_COST + len(names)
 
     def find_edits(self) -> "Scan":
-        """An edit in place leaves its folder's mtime alone, so look at the newest files too."""
-        here = self._ledgers["here"]
-        query = "SELECT folder, name, stamp FROM files WHERE place = 'here' ORDER BY 1 DESC LIMIT ?"
-        for folder, name, stamp in self._db.execute(query, (_RECENT_FILES,)):
+        here = str(self._ledgers["here"])
+        for folder, name, stamp in recent_files(self._db):
             if ("here", folder) in self._mtimes and _stamp(f"{here}/{folder}/{name}") != stamp:
                 self._changed["here", folder] = self._mtimes["here", folder]
         return self
@@ -105,9 +110,12 @@ class Scan:
         for place in self._known_tips.keys() - self._tips.keys():
             db.execute("DELETE FROM tips WHERE place = ?", (place,))
             holdings.drop_all(place)
-        for place, tip in self._tips.items():
-            if self._checkout.repository and (tip != self._known_tips.get(place) or self._unread):
-                self._read_branch(holdings, self._checkout.repository, place, tip)
+        if git := self._checkout.repository:
+            diff = cache(git.changes)  # a pull moves the branch and its remote alike
+            for place, tip in self._tips.items():
+                if (before := self._known_tips.get(place)) != tip or self._unread:
+                    changes = diff(before, tip, LEDGER) if before else None
+                    self._read_branch(holdings, git, place, tip, changes)
 
     def _read_folder(
         self, holdings: Holdings, place: str, folder: str, mtime: int, written: Collection[Path]
@@ -136,9 +144,15 @@ class Scan:
         row = (place, folder, mtime, checksum, settled)
         self._db.execute("INSERT OR REPLACE INTO folders VALUES (?, ?, ?, ?, ?)", row)
 
-    def _read_branch(self, holdings: Holdings, git: Repository, place: str, tip: str) -> None:
-        before = self._known_tips.get(place)
-        changes = git.changes(before, tip, LEDGER) if before else None
+    def _read_branch(
+        self,
+        holdings: Holdings,
+        git: Repository,
+        place: str,
+        tip: str,
+        changes: dict[str, str | None] | None,
+    ) -> None:
+        """Without `changes`, all of the branch is read."""
         found: dict[tuple[str, str], str | None] = {}
         if changes is not None:
             found = {(row[1], row[2]): row[3] for row in self._unread if row[0] == place}

@@ -16,12 +16,12 @@ from strata.model.errors import StrataError
 from strata.ops.context import Context
 from strata.store import activity, ledger, pins, relabellings, spans
 from strata.store.checkout import FOLDER, user_folder
+from strata.store.scan import recent_files
 from strata.store.schema import EACH, column, each
 from strata.store.watchlist import Watchlist, present, stamp
 from strata.store.where import LIVE, RULES, equal, labelled
 
 _SECOND = 10**9
-_RECENT_FILES = 300
 _MOST_NAMESAKES, _MOST_FOLLOWED = 3, 40
 _MOST_SPANS = 400
 # What was rejected or retracted may be offered as a warning.
@@ -166,12 +166,8 @@ def _sources(context: Context) -> list[str]:
     found += [pins.pinned_root(checkout, pin.path) / FOLDER / "config.toml" for pin in pinned]
     for place in checkout.ledgers.values():
         found += [place, *(f"{place}{os.sep}{day}" for day in ledger.folders(place) if day)]
-    # An edit in place leaves its folder's mtime alone.
-    query = "SELECT folder, name FROM files WHERE place = 'here' ORDER BY 1 DESC LIMIT ?"
     here = checkout.ledgers["here"]
-    found += [
-        f"{here}/{day}/{name}" for day, name in store.index.db.execute(query, (_RECENT_FILES,))
-    ]
+    found += [f"{here}/{day}/{name}" for day, name, _ in recent_files(store.index.db)]
     found += [path for path, _, _ in store.index.damage()]
     if git := checkout.repository:
         names = {store.config.default_branch or "main", "master", "trunk"}
