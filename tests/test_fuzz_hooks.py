@@ -6,7 +6,7 @@ import forking
 import pytest
 from fuzzing import VALUES, altered, edited, seeded
 from hooking import Harness, rule
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from strata.hooks.dialects import EVENTS, Call, as_object
@@ -130,6 +130,7 @@ def place(repo):
 
 @seeded(150)
 @given(payloads())
+@example(rb'{"command": "cd ~\u0000; cd ~\ud83d; cat pay.py"}')
 def test_a_tools_files_are_told_from_any_payload(place, monkeypatch, payload):
     """In this process, so that far more can be tried."""
     monkeypatch.chdir(place.path)
