@@ -110,8 +110,10 @@ MODULES = {name: module for names in TOPICS.values() for name, module in names.i
 # These are about a checkout's ledger files or wiring, so they have no meaning for a database.
 FOR_FILES = (
     *("register", "unregister", "doctor", "eject", "pin", "unpin", "promote"),
-    *("check", "validate", "sync"),
+    *("check", "validate", "sync", "sync-instructions"),
 )
+# With a database there may be no checkout, and these would then work on an empty folder.
+NEED_CODE = ("run", "allow", "contract-accept", "ingest", "keygen")
 
 # Commands that take a second word.
 GROUPS = ("anchor", "contract", "token")
@@ -257,6 +259,8 @@ def call(chosen: Operation, arguments: Mapping[str, object], caller: "Caller") -
         try:
             if chosen.operators_only:
                 context.require_operator(chosen.name)
+            if caller.database and chosen.name in NEED_CODE:
+                context.require_code(f"`{command(chosen.name)}`")
             return Reply(chosen.function(context, request), list(dict.fromkeys(context.notices)))
         except MemoryError:
             advice = "The write was filed." if context.wrote else "Split the input, or free some."
@@ -267,6 +271,8 @@ def call(chosen: Operation, arguments: Mapping[str, object], caller: "Caller") -
             if anew or context.wrote or isinstance(error, OSError):
                 done = "The write was filed, but then: " if context.wrote else ""
                 advice = "Check the disk's space and permissions, or delete .strata/cache."
+                if caller.database:
+                    advice = "Check the space and permissions of STRATA_HOME."
                 if isinstance(error, OSError) and error.errno == errno.ENAMETOOLONG:
                     advice = "Check the path."
                 raise StrataError("storage", f"{done}{error}. {advice}") from None
