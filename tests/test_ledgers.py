@@ -95,6 +95,15 @@ def test_a_retried_write_is_filed_once(pair):
     assert a.refused("retract", 409, **change)["code"] == "ended"
 
 
+def test_a_retry_of_a_failure_is_no_success(pair):
+    a, b = pair.agents()
+    claim = {"kind": "note", "title": "Said already"}
+    a("claim", **claim)
+    for client in (a, b):
+        answer = client.post("/api/v1/claim", json=claim, headers={"Idempotency-Key": "dup"})
+        assert (answer.status_code, answer.json()["ok"]) == (200, False)
+
+
 def test_a_retry_that_races_the_first_try_is_filed_once(pair):
     clients = pair.agents() * 4
     with ThreadPoolExecutor(len(clients)) as pool:

@@ -15,7 +15,7 @@ CREATE TABLE public.strata_events (
 );
 CREATE TABLE public.strata_requests (
     key text NOT NULL,
-    record text NOT NULL,
+    event text NOT NULL,
     at timestamp with time zone DEFAULT now() NOT NULL
 );
 CREATE TABLE public.strata_settings (

@@ -65,12 +65,11 @@ def _prepare(context: Context, url: str) -> None:
         context.notices.append(
             "The database had no base, so one was started. `strata import` brings a ledger in."
         )
-    elif names := database.outdated(context):
-        context.notices.append(
-            f"The database's own {', '.join(names)} is in use, and differs from this checkout's. "
-            "`strata configure` replaces it."
-        )
-    if not context.checkout.has_code:
+    elif notice := database.mismatch(context):
+        context.notices.append(notice)
+    if context.checkout.has_code:
+        context.notices.append(f"Anchors are checked against {context.checkout.root}.")
+    else:
         context.notices.append("There is no checkout here, so anchors are unchecked.")
 
 
@@ -88,7 +87,9 @@ def main(words: list[str], output: Output) -> int:
         if caller.database:
             _prepare(context, caller.database)
         checkout, author, notices = context.checkout, context.author, context.notices
-    root = checkout.root if checkout.has_code else caller.cwd
+    if not checkout.has_code and (options.run_commands or options.recheck):
+        parser.error("--run-commands and --recheck need a checkout to run commands in")
+    root = checkout.root if checkout.has_code else caller.cwd.resolve()
     # The link gives an operator's rights, so only an operator gets it.
     owner = replace(author, session=None) if author.is_operator else None
     if not owner:
@@ -105,6 +106,7 @@ def main(words: list[str], output: Output) -> int:
     gc.set_threshold(2000)  # this process lives long, unlike other commands
     settings = Settings(
         root=root,
+        name=root.name if checkout.has_code else str(checkout.database).rpartition("/")[2],
         owner=owner,
         origins=tuple(options.url or ()),
         rate=options.rate,

@@ -10,11 +10,11 @@ from strata.mcp import tools
 from strata.mcp.stdio import HANDSHAKE_REVISIONS, Server
 from strata.model.errors import StrataError
 from strata.store.checkout import Checkout
-from strata.store.remote import RETRY_HEADER, Remote
+from strata.store.remote import ERROR_CODE, RETRY_HEADER, Remote
 
 # A harness waits for the list before its first turn. A tool may run a command.
 _LISTING_SECONDS, _CALLING_SECONDS = 5, 660
-_PAUSES = (0.2, 0.8, 2)
+_PAUSES, _PASSING = (0.2, 0.8, 2), ("unreachable", "stopped")
 _PATHS = ("files", "file", "anchors", "anchor", "env", "file_hashes", "paths")
 
 
@@ -65,9 +65,12 @@ class Relay(Server):
         params, key = {"name": name, "arguments": given}, {RETRY_HEADER: os.urandom(16).hex()}
         for pause in () if name in (*tools.RUN_COMMANDS, "journal") else _PAUSES:
             try:
-                return self._ask("tools/call", params, session, _CALLING_SECONDS, **key)
+                result = self._ask("tools/call", params, session, _CALLING_SECONDS, **key)
+                meta = result.get("_meta")  # the server may have lost its database in mid-call
+                if not (isinstance(meta, dict) and meta.get(ERROR_CODE) in _PASSING):
+                    return result
             except StrataError as error:
-                if error.code not in ("unreachable", "stopped"):
+                if error.code not in _PASSING:
                     raise
             time.sleep(pause)
         return self._ask("tools/call", params, session, _CALLING_SECONDS, **key)

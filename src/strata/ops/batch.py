@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec.structs import replace
 
 from strata.model import events, limits, rights
 from strata.model.errors import StrataError
@@ -51,6 +52,8 @@ class Batch:
     ) -> Event:
         """`author` and `at` are an imported act's. It is another's, so it is never signed."""
         secrets.refuse(body)
+        if terms.approval == "merge" and self.context.checkout.database:
+            terms = replace(terms, approval="operator")  # whichever fleet an import brought
         other = {"author": msgspec.to_builtins(author)} if author else {}
         secrets.refuse(other)
         envelope = {
@@ -115,8 +118,7 @@ class Batch:
         if self.context.author.is_operator:
             return None
         mode = self.context.fleet.approval(scope)
-        checkout = self.context.checkout
-        can_merge = base == "project" and checkout.repository and not checkout.database
+        can_merge = base == "project" and self.context.checkout.repository
         return "operator" if mode == "merge" and not can_merge else mode
 
     def change(

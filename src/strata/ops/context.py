@@ -138,12 +138,17 @@ class Context:
     def fleet(self) -> Fleet:
         """A server or a hook goes on with the last good one while the file is broken."""
         try:
-            return self.store.fleet
+            fleet = self.store.fleet
         except StrataError as error:
             if self.caller.client is None or not (kept := self.store.last_good_fleet()):
                 raise
             self.notices.append(f"The last good fleet is in use. {error.message}")
-            return kept
+            fleet = kept
+        if not self.checkout.database:
+            return fleet
+        merging = (scope for scope in fleet.scopes.values() if scope.approval == "merge")
+        instead = {scope.id: replace(scope, approval="operator") for scope in merging}
+        return replace(fleet, scopes=fleet.scopes | instead)  # a database has no merges
 
     @cached_property
     def tree(self) -> Trees:
@@ -167,7 +172,8 @@ class Context:
         root = self.checkout.root
         found = (p if os.path.lexists(root / p) else _PLACE.sub("", p) for p in paths)
         files = [path for path in dict.fromkeys(found) if path != "."]
-        self.notices += [f"There is no {f} yet." for f in files if not os.path.lexists(root / f)]
+        missing = (f for f in files if self.checkout.has_code and not os.path.lexists(root / f))
+        self.notices += [f"There is no {file} yet." for file in missing]
         return files
 
     @cached_property
@@ -231,6 +237,13 @@ class Context:
         if not self.identity.is_operator:
             raise StrataError(
                 "operators_only", f"Only an operator may {what}. Ask one to run it in a terminal."
+            )
+
+    def require_code(self, what: str) -> None:
+        if not self.checkout.has_code:
+            raise StrataError(
+                "no_checkout",
+                f"{what} needs a checkout, and there is none here. Do it in one.",
             )
 
     def role(self, asked: str | None) -> str:

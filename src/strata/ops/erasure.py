@@ -51,8 +51,11 @@ def finish(store: Store) -> None:
         citing = among("origin", (digests.ORIGIN, condensations.ORIGIN)) & labelled(
             ["depends_on"], event_ids
         )
-        made = [row[0] for row in Reading(store, Reader(None, None)).values("id", citing)]
+        everything = Reading(store, Reader(None, None))
+        made = [row[0] for row in everything.values("id", citing)]
         erasing.erase(store.checkout, [*event_ids, *made])
-        deliveries.erase(store.checkout, [*event_ids, *made])
+        # A record's line in a brief repeats the command of its receipt.
+        proved = [row[0] for row in everything.values("id", labelled(["evidence"], event_ids))]
+        deliveries.erase(store.checkout, [*event_ids, *made, *proved])
         drafts.erase(store.checkout)
         store.index.mark_erased(event_ids)

@@ -136,7 +136,7 @@ def routes(site: Site) -> list[BaseRoute]:
             supersedes=old.id if old else None,
         )
         if filed["authority"] == "declined":
-            raise StrataError("duplicate", f"It was declined. {filed['reason']}")
+            raise StrataError("duplicate", f"It was declined. {filed.get('reason') or ''}")
         return replies.json({"status": "success", "id": filed["id"]})
 
     async def forget(request: Request) -> Response:

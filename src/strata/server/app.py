@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
 
+from anyio import to_thread
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -95,6 +96,8 @@ def application(site: Site) -> Starlette:
 
     @asynccontextmanager
     async def lifespan(_app: Starlette) -> AsyncIterator[None]:
+        # These check tokens and health, each with a connection to any database.
+        to_thread.current_default_thread_limiter().total_tokens = 4
         work = (site.feed.watch(), remote.run(), *lanes.scheduled(site, counts))
         tasks = list(map(asyncio.create_task, work))
         yield

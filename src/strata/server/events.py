@@ -15,6 +15,7 @@ from strata.ops.context import Context
 from strata.ops.detail import Entry
 from strata.server import api
 from strata.server.site import Site
+from strata.store.arrivals import Place
 from strata.store.schema import EACH, each
 from strata.store.where import Where
 
@@ -29,28 +30,32 @@ def _readable(ids: list[str], context: Context) -> dict[str, Entry]:
     return {held.event.id: Entry.of(held.event) for held in context.reading().events(chosen)}
 
 
-def _signal(name: str, last: str) -> bytes:
-    return f"event: {name}\nid: {last}\ndata: {{}}\n\n".encode()
+def _signal(name: str, place: Place) -> bytes:
+    return f"event: {name}\nid: {place[0]}-{place[1]}\ndata: {{}}\n\n".encode()
 
 
-async def _stream(site: Site, request: Request, start: int | None) -> AsyncIterator[bytes]:
+async def _stream(site: Site, request: Request, start: Place | None) -> AsyncIterator[bytes]:
     """`start` is None for a place that this server does not know."""
     feed, holder = site.feed, request.state.holder
-    number, setting = feed.last if start is None else start, feed.setting
+    place, setting, seen = start or feed.last, feed.setting, None
     feed.streams[holder.id] = feed.streams.get(holder.id, 0) + 1
     try:
-        first = _signal("reset" if start is None else "ready", f"{feed.epoch}-{number}")
-        yield b"retry: 1000\n" + first
+        yield b"retry: 1000\n" + _signal("ready" if start else "reset", place)
         while not feed.closed and await to_thread.run_sync(site.holders.stands, holder.token):
-            if number < feed.last and (batch := await feed.after(number, _BATCH)):
-                found = await site.read(request, partial(_readable, [key for _, key in batch]))
-                number = batch[-1][0]
-                yield b"".join(
-                    b"id: %s-%d\ndata: %s\n\n"
-                    % (feed.epoch.encode(), n, msgspec.json.encode(entry))
-                    for n, key in batch
-                    if (entry := found.get(key))
-                )
+            if (last := feed.last) not in (place, seen):
+                if (batch := await feed.after(place, _BATCH)) is None:  # a restored database
+                    await feed.look()
+                    yield _signal("reset", place := feed.last)
+                elif batch:
+                    found = await site.read(request, partial(_readable, [key for _, key in batch]))
+                    place = batch[-1][0]
+                    yield b"".join(
+                        b"id: %s-%d\ndata: %s\n\n" % (mark.encode(), n, msgspec.json.encode(entry))
+                        for (mark, n), key in batch
+                        if (entry := found.get(key))
+                    )
+                else:
+                    seen = last  # this stream is ahead of the feed
             elif setting != feed.setting:
                 setting = feed.setting
                 yield b"event: changed\ndata: {}\n\n"
@@ -76,9 +81,11 @@ def routes(site: Site) -> list[BaseRoute]:
             raise StrataError("rate_limited", f"You have {_MOST_STREAMS} streams open. Close one.")
         await site.read(request, Context.reading)  # a refusal must come before the stream begins
         await feed.look()
-        start: int | None = 0 if given else feed.last
+        start: Place | None = ("0" * 8, 0) if given else feed.last
         if found:
-            start = int(found[2]) if found[1] == feed.epoch and int(found[2]) <= feed.last else None
+            start = (found[1], int(found[2]))
+            is_ours = start == feed.last or await feed.after(start, 0) is not None
+            start = start if is_ours else None
         return StreamingResponse(
             _stream(site, request, start) if request.method == "GET" else iter(()),
             media_type="text/event-stream",

@@ -15,7 +15,8 @@ from anyio import to_thread
 
 from strata.model.errors import StrataError
 from strata.ops.context import Context
-from strata.store.arrivals import Arrivals
+from strata.server.complaints import Complaints
+from strata.store.arrivals import Arrivals, Arrived, Place
 from strata.store.checkout import Checkout
 
 if TYPE_CHECKING:
@@ -35,8 +36,7 @@ class Feed:
         self._lock = threading.Lock()
         self._moved = asyncio.Event()
         self._announced: object = None
-        self.epoch = ""
-        self.last = 0
+        self.last: Place = ("", 0)
         self.setting: object = None  # what else state depends on: the fleet, and git's refs
         self.streams: dict[str, int] = {}  # how many each holder has open
         self.closed = False
@@ -56,14 +56,14 @@ class Feed:
         with self._lock:
             index, git = context.store.index, context.checkout.repository
             self._arrivals = self._arrivals or _arrivals(context.checkout)
-            self.epoch, self.last = self._arrivals.epoch, self._arrivals.take_in(index)
+            self.last = self._arrivals.take_in(index)
             head = git and (git.branch, git.tip("HEAD"))
             self.setting = (msgspec.json.encode(context.fleet), index.tips, head)
 
-    async def after(self, number: int, most: int) -> list[tuple[int, str]]:
-        def read() -> list[tuple[int, str]]:
+    async def after(self, place: Place, most: int) -> Arrived | None:
+        def read() -> Arrived | None:
             with self._lock:
-                return self._arrivals.after(number, most) if self._arrivals else []
+                return self._arrivals.after(place, most) if self._arrivals else []
 
         return await to_thread.run_sync(read)
 
@@ -74,14 +74,20 @@ class Feed:
         return False
 
     async def watch(self) -> None:
+        """It outlasts any failure. Requests say what is wrong with files; this, with a database."""
+        complaints = Complaints("following")
         news = self._listen(self._database) if self._database else None
         while True:
             if news:
                 await news.wait()
                 news.clear()
             if news or self.streams:
-                with suppress(StrataError):  # as in the middle of a checkout; requests will say so
+                try:
                     await self.look()
+                    complaints.clear()
+                except Exception as error:
+                    if news or not isinstance(error, StrataError):
+                        complaints.make(error)
             await asyncio.sleep(_REST_SECONDS if news else _POLL_SECONDS)
 
     def _listen(self, url: str) -> asyncio.Event:
@@ -103,5 +109,5 @@ def _arrivals(checkout: Checkout) -> "Arrivals | DatabaseArrivals":
     if checkout.database:
         from strata.store.database.arrivals import DatabaseArrivals
 
-        return DatabaseArrivals(checkout.database)
+        return DatabaseArrivals(checkout.database.url)
     return Arrivals(checkout)

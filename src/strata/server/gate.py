@@ -84,7 +84,11 @@ class Gate:
         path = request.scope["path"]
         if path == "/health":
             return b""
-        holder = request.state.holder = await to_thread.run_sync(self._holder, request)
+        try:
+            holder = request.state.holder = await to_thread.run_sync(self._holder, request)
+        except StrataError as error:  # it names the database, and nobody is known to be asking
+            message = "The server cannot use its database. Its standard error says why; try again."
+            raise StrataError(error.code, message) from None
         address = request.client.host if request.client else ""
         is_free = holder and path.startswith("/static/")
         if wait := 0 if is_free else self._rates.wait(holder.id if holder else address):

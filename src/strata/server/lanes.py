@@ -1,17 +1,15 @@
 """What a server does on a schedule, when it is asked to."""
 
 import asyncio
-import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 from anyio import to_thread
 from msgspec.structs import replace
 
-from strata.briefs.lines import printable
-from strata.model.errors import StrataError
 from strata.ops.context import Bearer
 from strata.server import git_sync, reach
+from strata.server.complaints import Complaints, say
 from strata.server.metrics import Metrics
 from strata.server.site import ITSELF, Site
 
@@ -25,7 +23,7 @@ async def _recheck(site: Site) -> None:
         caller, arguments = site.caller_for(bearer, "recheck"), {"timeout": reach.MOST["timeout"]}
         reply = await site.perform(site.operations["recheck"], arguments, caller)
         if not reply.ok:
-            _say("recheck", reply.result.render())
+            say("recheck", reply.result.render())
 
 
 async def _sync(site: Site) -> None:
@@ -33,22 +31,16 @@ async def _sync(site: Site) -> None:
     await to_thread.run_sync(git_sync.exchange, site.settings.root, files)
 
 
-def _say(lane: str, text: str) -> None:
-    print(f"strata: {lane}: {printable(text)}", file=sys.stderr, flush=True)
-
-
 async def _repeat(name: str, lane: Lane, seconds: float, site: Site, metrics: Metrics) -> None:
-    complaint = None
+    complaints = Complaints(name)
     while True:
         try:
             await lane(site)
             metrics.lanes[name, "ok"] += 1
-            complaint = None
+            complaints.clear()
         except Exception as error:  # the next run may go better, and requests must go on
             metrics.lanes[name, "failed"] += 1
-            said = error.message if isinstance(error, StrataError) else f"This is a bug: {error!r}"
-            if said != complaint:
-                _say(name, complaint := said)
+            complaints.make(error)
         await asyncio.sleep(seconds)
 
 

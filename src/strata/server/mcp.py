@@ -15,7 +15,7 @@ from strata.model import spellings
 from strata.model.errors import StrataError, UsageError, suggest
 from strata.ops.registry import Operation
 from strata.server.site import Site
-from strata.store.remote import SESSION_HEADER, session_name
+from strata.store.remote import ERROR_CODE, SESSION_HEADER, session_name
 from strata.version import __version__
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ class Mcp:
             try:
                 result = tools.result(await self._site.call(request, name, **given))
             except StrataError as error:
-                result = tools.result(error)
+                result = tools.result(error) | {"_meta": {ERROR_CODE: error.code}}
             return types.CallToolResult.model_validate(result)
 
         server: Server[Any] = Server(

@@ -4,7 +4,6 @@ Records pass the visibility filter as anywhere. This is about the rest: the serv
 of other sessions, and how much one request may ask for.
 """
 
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,7 +14,6 @@ from strata.ops.context import Context
 from strata.ops.registry import Operation
 from strata.server.files import Served, ServedTrees
 from strata.server.holders import Holder
-from strata.store.checkout import user_folder
 from strata.store.deliveries import Delivery
 
 # These are about the caller's own working tree, key or index, which a server does not have.
@@ -38,7 +36,9 @@ def offered(*, database: bool = False) -> dict[str, Operation]:
     }
 
 
-def confined(operation: Operation, holder: Holder | None, served: Served) -> Operation:
+def confined(
+    operation: Operation, holder: Holder | None, served: Served, project: str
+) -> Operation:
     """The same operation, kept within bounds. A lane has no holder."""
 
     def function(context: Context, request: Any) -> Any:
@@ -53,7 +53,7 @@ def confined(operation: Operation, holder: Holder | None, served: Served) -> Ope
         if holder and isinstance(result, Delivery):
             _require_own(result, holder)
         if operation.name == "whoami":
-            result = replace(result, root=context.checkout.root.name)
+            result = replace(result, root=project)
         return result
 
     return replace(operation, function=function)
@@ -84,11 +84,3 @@ def _require_own(delivery: Delivery, holder: Holder) -> None:
     token = (delivery.reader.session or "").partition(":")[0]
     if token != holder.id and not holder.author.is_operator:
         raise StrataError("not_permitted", "That delivery was another's. Ask an operator.")
-
-
-def without_places(text: str, root: Path) -> str:
-    """Where things are on the server's disk is of no use to a caller."""
-    places = {str(root): root.name, str(user_folder()): "STRATA_HOME"}
-    for place in sorted(places, key=len, reverse=True):
-        text = text.replace(place, places[place])
-    return text

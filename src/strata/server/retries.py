@@ -8,23 +8,27 @@ import msgspec
 from msgspec.structs import replace
 from starlette.requests import HTTPConnection
 
+from strata.model import events
 from strata.model.errors import StrataError, UsageError
-from strata.model.events import digest, short
+from strata.model.events import Event, digest, short
+from strata.model.receipts import receipt_of
+from strata.model.verdicts import FAIL, MIXED
 from strata.ops import registry
 from strata.ops.context import Context
 from strata.ops.registry import Operation
 from strata.store.remote import RETRY_HEADER
-from strata.store.retries import Repeated
+from strata.store.retries import Key, Repeated
+from strata.store.schema import column
+
+# These file one thing after another, so a retry has the rest to do.
+_RESUMED = ("recheck", "rejudge")
+_FAILURES = (FAIL, MIXED, "inconclusive", "refused")
 
 
 class Replayed(dict[str, Any]):
     """What `show` now gives. No answer is kept, since a redaction would have to reach it."""
 
-    text = ""
-
-    @property
-    def ok(self) -> bool:
-        return self.get("authority") != "declined"
+    text, ok = "", True
 
     def render(self) -> str:
         return (
@@ -33,31 +37,39 @@ class Replayed(dict[str, Any]):
 
 
 def once(operation: Operation, asked: HTTPConnection, arguments: Mapping[str, object]) -> Operation:
-    if operation.read_only or (key := asked.headers.get(RETRY_HEADER)) is None:
+    key = asked.headers.get(RETRY_HEADER)
+    if key is None or operation.read_only or operation.name in _RESUMED:
         return operation
     if not re.fullmatch(r"[ -~]{1,255}", key):
         raise UsageError(f"{RETRY_HEADER} is 1 to 255 ASCII characters. Send a new UUID.")
 
     def function(context: Context, request: Any) -> Any:
         # With the arguments, one key may serve a batch of tool calls, or be used again by mistake.
-        context.store.request = digest([asked.state.holder.id, key, operation.name, arguments])
+        named = digest([asked.state.holder.id, key, operation.name, arguments])
+        context.store.key = Key(named, after_receipts=operation.name != "run")
         try:
             context.store.refuse_repeat()
             return operation.function(context, request)
         except Repeated as repeated:
-            return _replayed(context, repeated.record)
+            query = "SELECT line FROM events WHERE id = ?"
+            [line] = column(context.store.index.db, query, repeated.event)
+            return _replayed(context, events.load(line))
 
     return replace(operation, function=function)
 
 
-def _replayed(context: Context, record: str) -> Replayed:
-    show, found = registry.load("show"), Replayed(id=record, replayed=True)
+def _replayed(context: Context, event: Event) -> Replayed:
+    show, found = registry.load("show"), Replayed(id=event.record, replayed=True)
     try:
-        shown = show.function(context, show.request(id=record))
+        shown = show.function(context, show.request(id=event.record))
+        found.update(msgspec.to_builtins(shown))
+        found.text = shown.render()
     except StrataError as error:
         if error.code != "not_found":  # one may file what one's role may not read
             raise
-        return found
-    found.update(msgspec.to_builtins(shown))
-    found.text = shown.render()
+        for own in context.unfiltered().by_id([event.record]).values():
+            found.update(authority=own.authority, standing=own.standing)
+    receipt = receipt_of(event) if event.type == "receipt" else None
+    declined = event.type == "record" and found.get("authority") == "declined"
+    found.ok = not (declined or (receipt and receipt.exit) or event.terms.result in _FAILURES)
     return found

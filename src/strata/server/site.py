@@ -20,6 +20,7 @@ from strata.server import reach, retries
 from strata.server.feed import Feed
 from strata.server.files import Served
 from strata.server.holders import Holder, Holders
+from strata.store.checkout import user_folder
 from strata.store.remote import SESSION_HEADER
 from strata.store.tokens import Tokens
 
@@ -27,11 +28,13 @@ T = TypeVar("T")
 
 # Who the server is in what it does unasked.
 ITSELF = Author("agent", "strata serve", "ci", lineage="ci")
-_WORKERS = 8
+_READERS = _WRITERS = 8
+_OURS = ("STRATA_SIGN", "STRATA_TOKEN", "STRATA_URL", "STRATA_DATABASE_URL")
 
 
 class Settings(Struct, frozen=True, kw_only=True):
     root: Path
+    name: str  # the project's, as callers are shown it
     owner: Author | None  # the operator who started the server
     origins: tuple[str, ...] = ()  # where else it is reached, as behind a proxy
     rate: int = 1200  # requests a minute for each token, or 0 for no limit
@@ -55,7 +58,14 @@ class Site:
         self.operations = reach.offered(database=bool(settings.database))
         self.feed = Feed(self.inspect, settings.database)
         self._served = Served(settings.root)
-        self._workers = CapacityLimiter(_WORKERS)
+        # Commands get it. libpq's variables, such as PGPASSWORD, are the ledger's if it has any.
+        self._environment = {
+            name: value
+            for name, value in os.environ.items()
+            if name not in _OURS and not (settings.database and name.startswith("PG"))
+        }
+        # Writers wait for the ledger's lock and for judges, and must not hold up the readers.
+        self._readers, self._writers = CapacityLimiter(_READERS), CapacityLimiter(_WRITERS)
         # Commands share one working tree, and must not use up the workers while they wait.
         self._commands = CapacityLimiter(1)
 
@@ -82,10 +92,9 @@ class Site:
         return self.caller_for(bearer, holder.session(named))
 
     def caller_for(self, bearer: Bearer, session: str | None) -> Caller:
-        ours = ("STRATA_SIGN", "STRATA_TOKEN", "STRATA_URL", "STRATA_DATABASE_URL")
         return Caller(
             self.settings.root,
-            {name: value for name, value in os.environ.items() if name not in ours},
+            self._environment,
             datetime.now(UTC),
             client="http",
             session=session,
@@ -109,13 +118,22 @@ class Site:
         holder: Holder | None = None,
     ) -> Reply:
         """One thread from start to end, since it opens SQLite connections of its own."""
-        root, confined = self.settings.root, reach.confined(operation, holder, self._served)
+        confined = reach.confined(operation, holder, self._served, self.settings.name)
         runs = operation.name in RUN_COMMANDS and caller.bearer and caller.bearer.commands
-        limiter = self._commands if runs else self._workers
+        limiter = self._readers if operation.read_only else self._writers
+        limiter = self._commands if runs else limiter
         try:
             reply = await to_thread.run_sync(
                 registry.call, confined, arguments, caller, limiter=limiter, abandon_on_cancel=True
             )
         except StrataError as error:
-            raise StrataError(error.code, reach.without_places(error.message, root)) from None
-        return Reply(reply.result, [reach.without_places(note, root) for note in reply.notices])
+            raise StrataError(error.code, self.without_places(error.message)) from None
+        return Reply(reply.result, list(map(self.without_places, reply.notices)))
+
+    def without_places(self, text: str) -> str:
+        """Where things are on the server's disk is of no use to a caller."""
+        places = {str(self.settings.root): self.settings.name, str(user_folder()): "STRATA_HOME"}
+        places.pop(self.settings.root.anchor, None)  # a service may be started in /
+        for place in sorted(places, key=len, reverse=True):
+            text = text.replace(place, places[place])
+        return text

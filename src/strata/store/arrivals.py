@@ -30,6 +30,10 @@ WHERE n IN (SELECT n FROM events WHERE n > ? UNION SELECT n FROM events WHERE id
 ORDER BY +at, type != 'record', id
 """
 
+# A place in the order: a mark, which tells this order from any other, and a number.
+Place = tuple[str, int]
+Arrived = list[tuple[Place, str]]  # each with its event's id
+
 
 def _connect(path: Path | str) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=120, check_same_thread=False)
@@ -64,7 +68,7 @@ class Arrivals:
         name = f"{digest(os.fsencode(checkout.root).hex())[:16]}.sqlite"
         self._path = (checkout.clone or user_folder()) / "arrivals" / name
         self._db = _open(self._path)
-        self.epoch: str = column(self._db, "SELECT value FROM meta WHERE key = 'epoch'")[0]
+        self._epoch: str = column(self._db, "SELECT value FROM meta WHERE key = 'epoch'")[0]
         self._seen: tuple[int, str | None] = (0, None)  # the index's last row, when last asked
         self._awaited: list[str] = []
 
@@ -78,8 +82,8 @@ class Arrivals:
             advice = f"Check the disk's space, or delete {self._path} and restart the server."
             raise StrataError("storage", f"Events cannot be numbered: {error}. {advice}") from None
 
-    def take_in(self, index: Index) -> int:
-        """Number what is new, and give the last number."""
+    def take_in(self, index: Index) -> Place:
+        """Number what is new, and give the last place."""
         number, last = self._seen
         index.db.execute("BEGIN")  # so that both queries see one state
         try:
@@ -94,9 +98,18 @@ class Arrivals:
             highest: int = column(db, "SELECT coalesce(max(n), 0) FROM arrivals")[0]
         self._awaited = [key for _, key, readable in rows if not readable]
         self._seen = max(((n, key) for n, key, _ in rows if n > number), default=(number, last))
-        return highest
+        return self._epoch, highest
 
-    def after(self, number: int, most: int) -> list[tuple[int, str]]:
-        query = "SELECT n, lower(hex(id)) FROM arrivals WHERE n > ? ORDER BY n LIMIT ?"
+    def after(self, place: Place, most: int) -> Arrived | None:
+        """None for a place that is not in this order. Any with the number 0 is its start."""
+        query = "SELECT n, lower(hex(id)) FROM arrivals WHERE n >= ? ORDER BY n LIMIT ?"
         with self._using() as db:
-            return db.execute(query, (number, most)).fetchall()
+            rows = db.execute(query, (place[1], most + 1)).fetchall()
+        return beyond(place, [((self._epoch, number), key) for number, key in rows])
+
+
+def beyond(place: Place, found: Arrived) -> Arrived | None:
+    """`found` starts at the place's number."""
+    if not place[1]:
+        return found
+    return found[1:] if found and found[0][0] == place else None

@@ -18,7 +18,7 @@ LEDGER = f"{FOLDER}/ledger"
 def user_folder() -> Path:
     """The home of the user's base and settings."""
     if chosen := os.environ.get("STRATA_HOME"):
-        return Path(chosen).expanduser().absolute()
+        return Path(os.path.expanduser(chosen)).absolute()
     if sys.platform == "linux":  # platformdirs' own answer, without the cost of importing it
         data = os.environ.get("XDG_DATA_HOME", "").strip() or os.path.expanduser("~/.local/share")
         return Path(data, "strata")
@@ -85,6 +85,11 @@ class Checkout:
     def require_usable(self) -> None:
         if self.repository and self.repository.bare:
             raise StrataError("no_base", f"{self.root} is a bare repository. Run it in a worktree.")
+        if self.repository and self.repository.leaves_out(f"{FOLDER}/config.toml"):
+            raise StrataError(
+                "no_base",
+                f"The base is not checked out. Run `git sparse-checkout add {FOLDER}`.",
+            )
         # A repository could otherwise commit a link that sends our writes outside it.
         inside = (
             [self.cache / name for name in os.listdir(self.cache)] if self.cache.is_dir() else []

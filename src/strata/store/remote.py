@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from strata.model.errors import StrataError, UsageError
 
 SESSION_HEADER, RETRY_HEADER = "Strata-Session", "Idempotency-Key"
+ERROR_CODE = "strata/error"  # in the `_meta` of a tool's result
 _REPLY_BYTES = 16 * 1024 * 1024
 
 

@@ -6,27 +6,35 @@ killed between the two has filed nothing, and its retry goes ahead.
 
 from datetime import date, timedelta
 
-from strata.model.events import Event
+from msgspec import Struct
+
 from strata.store import files
 from strata.store.checkout import Checkout
 
 DAYS = 2  # for how long a key is remembered, at least
 
 
+class Key(Struct, frozen=True):
+    """A request's idempotency key. It goes with the first event that the request files."""
+
+    hash: str
+    after_receipts: bool = False  # its receipts are only on the way to what it is for
+
+
 class Repeated(Exception):
     """The request was filed before. No StrataError, so that no operation takes it for a refusal."""
 
-    def __init__(self, record: str) -> None:
-        self.record = record
+    def __init__(self, event: str) -> None:
+        self.event = event
 
 
-def remember(checkout: Checkout, request: str, day: str, event: Event) -> None:
+def remember(checkout: Checkout, request: str, day: str, event: str) -> None:
     import shutil
 
     *others, last = checkout.own("requests")
     for folder in (*others, last):
         try:
-            files.write_atomically(folder / day / request, f"{event.id} {event.record}".encode())
+            files.write_atomically(folder / day / request, event.encode())
         except OSError:
             if folder is last:
                 raise
@@ -37,7 +45,7 @@ def remember(checkout: Checkout, request: str, day: str, event: Event) -> None:
             return
 
 
-def noted(checkout: Checkout, request: str) -> list[list[str]]:
-    """The id and the record of each event that it was about to file."""
+def noted(checkout: Checkout, request: str) -> list[str]:
+    """The id of each event that it was about to file."""
     paths = (path for folder in checkout.own("requests") for path in folder.glob(f"*/{request}"))
-    return [path.read_text().split() for path in paths]
+    return [path.read_text() for path in paths]

@@ -1,5 +1,6 @@
 """One checkout's memory, opened for one operation: its settings, its index and the write path."""
 
+import errno
 import hashlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -22,6 +23,8 @@ _DIGEST_CHARS = 64
 
 
 class Store:
+    _ON_DAMAGE = "See `strata validate`."
+
     def __init__(self, checkout: Checkout, notices: list[str], *, anew: bool = False) -> None:
         """Open and refresh. With `anew`, the index is built again from the files."""
         self.checkout, self.notices = checkout, notices
@@ -38,7 +41,7 @@ class Store:
         self.index = Index(checkout, self.config.default_branch, anew=anew)
         self.wrote = False
         self.shared = False  # opened for a server's caller, who has no private base here
-        self.request: str | None = None  # the hash of the caller's idempotency key
+        self.key: retries.Key | None = None  # the caller's, until it has gone with an event
         try:
             self.refresh()
         except BaseException:
@@ -61,7 +64,7 @@ class Store:
         damage = self.damage()
         self.notices += damage[:_DAMAGE_SHOWN]
         if damage:
-            self.notices.append(f"{plural(len(damage), 'damaged line')}. See `strata validate`.")
+            self.notices.append(f"{plural(len(damage), 'damaged line')}. {self._ON_DAMAGE}")
 
     @cached_property
     def fleet(self) -> Fleet:
@@ -107,12 +110,19 @@ class Store:
             yield
 
     def refuse_repeat(self) -> None:
-        if self.request and not self.wrote and (record := self._filed(self.request)):
-            raise retries.Repeated(record)
+        if self.key and (event := self._filed(self.key.hash)):
+            raise retries.Repeated(event)
 
     def _filed(self, request: str) -> str | None:
-        noted = retries.noted(self.checkout, request)
-        return next((record for key, record in noted if self.index.files_holding(key)), None)
+        return next(filter(self.index.files_holding, retries.noted(self.checkout, request)), None)
+
+    def _keyed(self, lines: list[bytes]) -> tuple[str, str] | None:
+        """The caller's key and the event that it goes with, if it goes with this write."""
+        if not self.key:
+            return None
+        event = events.load(lines[0])
+        is_early = self.key.after_receipts and event.type == "receipt"
+        return None if is_early else (self.key.hash, event.id)
 
     def file(
         self,
@@ -141,8 +151,8 @@ class Store:
                 "Private records are kept inside .git, and this folder has none. "
                 "Run `git init`, or file it in your own base with --scope global.",
             )
-        if self.request and not self.wrote:
-            retries.remember(self.checkout, self.request, day, events.load(lines[0]))
+        if keyed := self._keyed(lines):
+            retries.remember(self.checkout, keyed[0], day, keyed[1])
         written: list[Path] = []
         if base == "project" and "clone" in ledgers:
             # In a sandbox .git may be read-only; the working tree then holds the only copy.
@@ -157,17 +167,23 @@ class Store:
         except OSError as error:
             for copy in written:
                 copy.unlink(missing_ok=True)
+            is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            advice = "Free some space" if is_full else "Make it writable"
             raise StrataError(
                 "unwritable",
                 f"Cannot write to {self.checkout.shown(path.parent)}: {error.strerror}. "
-                "Nothing was filed. Make it writable and try again.",
+                f"Nothing was filed. {advice} and try again.",
             ) from None
-        self.wrote = True
+        self.wrote, self.key = True, None if keyed else self.key
         written.append(path)
         try:
             self.index.refresh(written)
         except CORRUPTION:
-            self.close()
-            self.index = Index(self.checkout, self.config.default_branch, anew=True)
-            self.index.refresh()
+            self._rebuild()
         return written
+
+    def _rebuild(self) -> None:
+        """After a write, since the operation cannot then be tried again with a new index."""
+        self.close()
+        self.index = Index(self.checkout, self.config.default_branch, anew=True)
+        self.refresh()

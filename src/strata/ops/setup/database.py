@@ -14,6 +14,13 @@ def start(context: Context, url: str, template: str | None = None) -> list[str]:
     from strata.store.database import tables
     from strata.store.database.checkout import settings_in
 
+    try:
+        tables.Database.at(url)
+    except StrataError as error:
+        if error.code != "no_base":
+            raise
+    else:
+        return []  # whatever state the settings here are in
     here = Checkout.around(context.caller.cwd)
     settings = {"config.toml": scaffold.config(here), "fleet.yaml": scaffold.template("minimal")}
     settings |= settings_in(here)
@@ -22,16 +29,21 @@ def start(context: Context, url: str, template: str | None = None) -> list[str]:
     return sorted(settings) if tables.create(url, settings) else []
 
 
-def outdated(context: Context) -> list[str]:
-    """The settings here that the database does not have."""
+def mismatch(context: Context) -> str | None:
+    """A notice, if the settings here are not the database's."""
     from strata.store.database.checkout import settings_in
 
     held = context.checkout.folder
-    return [
-        name
-        for name, content in settings_in(Checkout.around(context.caller.cwd)).items()
-        if not (held / name).is_file() or (held / name).read_bytes() != content
-    ]
+    try:
+        here = settings_in(Checkout.around(context.caller.cwd))
+    except StrataError as error:
+        return f"The database's own settings are in use, and not this checkout's: {error.message}"
+    if names := [n for n in here if not (held / n).is_file() or (held / n).read_bytes() != here[n]]:
+        return (
+            f"The database's own {', '.join(names)} is in use, and differs from this checkout's. "
+            "`strata configure` replaces it."
+        )
+    return None
 
 
 class Configured(Struct):
@@ -51,16 +63,12 @@ def configure(context: Context, request: Request) -> Configured:
     """
     if not (database := context.checkout.database):
         raise UsageError("This is for a ledger in a database. Add --database-url URL.")
-    from strata.store.database import tables
     from strata.store.database.checkout import settings_in
-    from strata.store.database.connections import connection
 
     settings = settings_in(Checkout.around(context.caller.cwd))
     if missing := [name for name in ("config.toml", "fleet.yaml") if name not in settings]:
         raise StrataError(
             "no_base", f"There is no .strata/{missing[0]} here. Run it where the fleet is kept."
         )
-    held = tables.settings(database.url)[1]
-    with connection(database.url) as db, db.transaction():
-        tables.put_settings(db, settings)
+    held = database.replace_settings(settings)
     return Configured(sorted(n for n in settings | held if settings.get(n) != held.get(n)))

@@ -18,7 +18,7 @@ from strata.ops.citing import find_receipt
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
 from strata.search.stores.erasing import settle
-from strata.store import deliveries
+from strata.store.checkout import LEDGER
 from strata.store.store import Store
 from strata.store.where import REDACTED, equal, labelled
 
@@ -57,7 +57,6 @@ def redact(context: Context, request: Redact) -> Redacted:
         else:
             erasing = _record(batch, everything.find(request.id), request.reason)
     erases = erasing.events
-    deliveries.erase(context.checkout, erasing.quoting)
     files = erasure.erase_files(context.store, erases, working_tree=True)
     erasure.finish(context.store)
     settle(context.store, context.caller.environment)
@@ -74,6 +73,8 @@ def redact(context: Context, request: Redact) -> Redacted:
             "Every server erases it as it follows. PostgreSQL's backups and write-ahead log hold "
             "it until they expire, and its old rows until they are reused. Rotate any secret in it."
         )
+        if (context.checkout.root / LEDGER).exists():
+            warning += " If it came from this checkout's ledger files, redact it there too."
     elif erasing.shared:
         warning = f"Run `git add .strata/ledger` before any commit, then commit. {warning}"
     return Redacted(erasing.id, files, warning)
@@ -83,7 +84,6 @@ class _Erasing(Struct):
     id: str
     events: list[str] = []
     shared: list[str] = []  # the targets that are in the project's base
-    quoting: list[str] = []  # records whose lines in a brief repeat the text
 
 
 def _record(batch: Batch, record: Record, reason: str | None) -> _Erasing:
@@ -114,7 +114,7 @@ def _receipt(batch: Batch, held: Held, reason: str | None) -> _Erasing:
     if held.base == "pinned":
         raise StrataError("pinned", "That receipt is in a pinned base. Redact it in its project.")
     citing = context.unfiltered().records(labelled(["evidence"], [receipt.id]))
-    erasing = _Erasing(receipt.id, quoting=[record.id for record in citing])
+    erasing = _Erasing(receipt.id)
     _forget(context, receipt_of(receipt))
     places = [(receipt.id, held.base, receipt.scope), *((r.id, r.base, r.scope) for r in citing)]
     for key, base, scope in places:

@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse, Response
 from strata.model.errors import StrataError
 from strata.ops.code.drift_watch import DriftWatch
 from strata.ops.context import Context
-from strata.server import reach, replies
+from strata.server import replies
 from strata.server.console import acts, assets, filters, inbox, words
 from strata.server.console.asking import Ask, ViewFunction
 from strata.server.site import Site
@@ -39,12 +39,13 @@ class Pages:
             "acts": acts.ACTS,
             "url": filters.url,
             "static": f"/static/{assets.VERSION}",
-            "project": site.settings.root.name,
+            "keeper": "server" if site.settings.database else "clone",  # of deliveries
+            "project": site.settings.name,
         }
 
     def endpoint(self, view: ViewFunction) -> Endpoint:
         async def respond(request: Request) -> Response:
-            ask, root = self._ask(request), self.site.settings.root
+            ask = self._ask(request)
 
             def render(context: Context) -> str:
                 # A page is no session, or each refresh of an agent's would leave a delivery.
@@ -53,9 +54,7 @@ class Pages:
                 frame = {
                     "waiting": inbox.count(context, ask),
                     "branch": context.checkout.branch,
-                    "notices": [
-                        reach.without_places(n, root) for n in dict.fromkeys(context.notices)
-                    ],
+                    "notices": list(map(self.site.without_places, dict.fromkeys(context.notices))),
                 }
                 return self._render(request, page.template, frame | page.values)
 

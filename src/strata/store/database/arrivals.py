@@ -6,9 +6,10 @@ from contextlib import suppress
 
 import psycopg
 
+from strata.store.arrivals import Arrived, Place, beyond
 from strata.store.database import following
 from strata.store.database.connections import connect, connection
-from strata.store.database.tables import CHANNEL, Database
+from strata.store.database.tables import CHANNEL
 from strata.store.index import Index
 
 # A notification can be lost with its connection, and a pooler may pass none on.
@@ -16,16 +17,23 @@ _QUIET_SECONDS, _RETRY_SECONDS = 2, 0.5
 
 
 class DatabaseArrivals:
-    def __init__(self, database: Database) -> None:
-        self._url, self.epoch = database.url, database.id[:8]
+    """A place's mark is from its event's id, since a restore gives its number to another event."""
 
-    def take_in(self, index: Index) -> int:
-        return following.cursor(index)[0]
+    def __init__(self, url: str) -> None:
+        self._url = url
 
-    def after(self, number: int, most: int) -> list[tuple[int, str]]:
-        query = "SELECT n, encode(id, 'hex') FROM strata_events WHERE n > %s ORDER BY n LIMIT %s"
+    def take_in(self, index: Index) -> Place:
+        return _place(*following.cursor(index))
+
+    def after(self, place: Place, most: int) -> Arrived | None:
+        query = "SELECT n, encode(id, 'hex') FROM strata_events WHERE n >= %s ORDER BY n LIMIT %s"
         with connection(self._url) as db:
-            return db.execute(query, (number, most)).fetchall()
+            rows = db.execute(query, (place[1], most + 1)).fetchall()
+        return beyond(place, [(_place(number, key), key) for number, key in rows])
+
+
+def _place(number: int, key: str) -> Place:
+    return key[:8].zfill(8), number
 
 
 def listen(url: str, wake: Callable[[], bool]) -> None:

@@ -9,7 +9,6 @@ from strata.model.errors import StrataError
 from strata.model.events import digest
 from strata.store import files, keys
 from strata.store.checkout import FOLDER, Checkout, user_folder
-from strata.store.database import tables
 from strata.store.database.tables import Database
 
 _SETTINGS = ("config.toml", "fleet.yaml", "pins.json")
@@ -58,7 +57,7 @@ class DatabaseCheckout(Checkout):
 
     def _copy_settings(self, own: Path) -> None:
         """Each version has a folder of its own, so no reader sees half of one."""
-        named, settings = tables.settings(self.database.url)
+        named, settings = self.database.read_settings()
         self.folder = own / "settings" / named[:16] / FOLDER
         scratch = self.folder.with_name(os.urandom(8).hex())
         try:

@@ -21,7 +21,7 @@ except ImportError:
 Connection = psycopg.Connection[psycopg.rows.TupleRow]
 
 # A peer that vanished is noticed within half a minute. The URL may say otherwise.
-_DEFAULTS = {
+_DEFAULTS: dict[str, str | int] = {
     "connect_timeout": 5,
     "keepalives_idle": 10,
     "keepalives_interval": 5,
@@ -29,7 +29,15 @@ _DEFAULTS = {
     "tcp_user_timeout": 30_000,
     "fallback_application_name": "strata",
 }
-_MOST_IDLE = 8
+# What is acknowledged must be on disk, and a lock must show what was done under it, whatever the
+# database does by default. A writer that hangs must not keep the others from writing.
+_BEGINNING = """
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+SET LOCAL lock_timeout = '60s'; SET LOCAL idle_in_transaction_session_timeout = '{seconds}s';
+SELECT set_config('synchronous_commit', 'on', true)
+    WHERE current_setting('synchronous_commit') = 'off'
+"""
+_MOST_IDLE = 20  # as many as a server has threads
 # psycopg's own pool hides why it cannot connect, and starts threads that a command has no use for.
 _idle: dict[str, list[Connection]] = defaultdict(list)
 
@@ -39,7 +47,10 @@ def _parameters(url: str) -> dict[str, str]:
         # libpq would take the rest of a password that holds an `@` for the host, and show it.
         if url.startswith(("postgresql://", "postgres://")) and url.count("@") < 2:
             given = conninfo_to_dict(url)
-            if "@" not in urlsplit(url).path:
+            # With the `@` left out, it would take the password for the port.
+            if "@" not in urlsplit(url).path and not str(given.get("port", "")).strip(
+                "0123456789,"
+            ):
                 return {name: str(value) for name, value in given.items()}
     raise UsageError(
         "Give the database as postgresql://USER:PASSWORD@HOST:PORT/NAME, "
@@ -73,8 +84,10 @@ def _take(url: str) -> Connection:
             found = _idle[url].pop()
         except IndexError:
             return connect(url)
-        with suppress(psycopg.OperationalError):  # the database was restarted meanwhile
-            found.execute("")
+        # The database may have been restarted meanwhile. Its farewell is read first, then the end.
+        with suppress(psycopg.OperationalError):
+            found.pgconn.consume_input()
+            found.pgconn.consume_input()
             return found
         found.close()
 
@@ -91,8 +104,10 @@ def connection(url: str) -> Iterator[Connection]:
         if lent is None or lent.closed:
             message = f"{shown(url)} is out of reach: {cause}. Check it and the URL, and try again."
             raise StrataError("unreachable", message) from None
-        message = f"{shown(url)} refused: {cause}. Check its role's rights, its space and its log."
-        raise StrataError("database", message) from None
+        advice = "Check its role's rights, its space and its log."
+        if isinstance(error, psycopg.errors.LockNotAvailable):
+            advice = "Another writer, such as an import, holds the ledger. Try again."
+        raise StrataError("database", f"{shown(url)} refused: {cause}. {advice}") from None
     finally:
         if lent is not None:
             is_idle = lent.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
@@ -100,6 +115,18 @@ def connection(url: str) -> Iterator[Connection]:
                 _idle[url].append(lent)
             else:
                 lent.close()
+
+
+@contextmanager
+def transaction(url: str, *, seconds: int = 30) -> Iterator[Connection]:
+    """For every write. It is ended if it says nothing for so many seconds."""
+    with connection(url) as db, db.transaction():
+        db.execute(_BEGINNING.format(seconds=seconds))
+        yield db
+
+
+if hasattr(os, "register_at_fork"):  # two processes must not speak on one connection
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 @atexit.register

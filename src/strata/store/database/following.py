@@ -35,21 +35,23 @@ def follow(
     index: Index, db: Connection, head: Database, arriving: Callable[[list[bytes]], None]
 ) -> None:
     """`arriving` is shown lines before the index is. Memory stays bounded however many are new."""
-    before, anew = cursor(index), False
-    while not is_current(index, head):
+    while (at := cursor(index)) != (head.last, head.last_id):
+        # Not under the index's lock: a writer may be waiting for that, and a pooler for the writer.
+        rows = _rows_from(db, at[0])
+        if anew := bool(at[0]) and (not rows or rows.pop(0)[:2] != at):
+            rows = _rows_from(db, 0)  # the database was put back to an earlier state
+        if not (rows or anew):
+            return  # another thread went further
         with index.lock():
-            at = (0, "") if anew else cursor(index)
-            if at != before and at[0] >= head.last and not anew:
-                return  # another thread did it while this one waited
-            rows: list[Row] = db.execute(f"{_ROWS} LIMIT %s", (at[0], _CHUNK + 1)).fetchall()
-            if at[0] and (not rows or rows.pop(0)[:2] != at):
-                anew = True  # the database was put back to an earlier state
-                continue
-            arriving([row[3] for row in rows])
-            index.take_in(partial(_hold, index, rows), anew=anew)
-        if not rows or rows[-1][0] >= head.last:
+            if cursor(index) == at:  # or another thread did it meanwhile
+                arriving([row[3] for row in rows])
+                index.take_in(partial(_hold, index, rows), anew=anew)
+        if not rows or cursor(index)[0] >= head.last:
             return
-        anew = False
+
+
+def _rows_from(db: Connection, first: int) -> list[Row]:
+    return db.execute(f"{_ROWS} LIMIT %s", (first, _CHUNK)).fetchall()
 
 
 def _hold(index: Index, rows: list[Row], holdings: Holdings) -> None:

@@ -10,22 +10,17 @@ from strata.model.records import Record
 from strata.store import retries
 from strata.store.checkout import Checkout
 from strata.store.database import following
-from strata.store.database.connections import Connection, connection
+from strata.store.database.connections import Connection, connection, transaction
 from strata.store.database.tables import CHANNEL, Database
+from strata.store.index import CORRUPTION
 from strata.store.refold import load_record
 from strata.store.schema import EACH, column, each
 from strata.store.store import Store
 
-# An acknowledged write must be on disk, whatever the database does by default.
-_BEGINNING = """
-SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '60s';
-SELECT set_config('synchronous_commit', 'on', true)
-    WHERE current_setting('synchronous_commit') = 'off';
-"""
-# A server that hangs must not keep the others from writing. An import may take its time.
-_OF_A_SERVER = "SET LOCAL idle_in_transaction_session_timeout = '30s'"
+# How long a writer may hold the lock in silence. A command may be a large import.
+_SERVER_SECONDS, _COMMAND_SECONDS = 30, 900
 _APPEND = f"""
-WITH added AS (
+added AS (
     INSERT INTO strata_events
     SELECT %(last)s + n, id, merged, line
     FROM unnest(%(ids)b::bytea[], %(merged)s::boolean[], %(lines)b::bytea[])
@@ -33,14 +28,20 @@ WITH added AS (
 UPDATE strata_base SET last = last + %(count)s, last_id = %(id)s
 RETURNING pg_notify('{CHANNEL}', '')
 """
+# Keys are forgotten a few at a time, or one write would hold the lock for a quiet weekend's worth.
 _REMEMBER = f"""
-WITH forgotten AS (DELETE FROM strata_requests WHERE at < now() - interval '{retries.DAYS} days')
-INSERT INTO strata_requests VALUES (%s, %s)
+forgotten AS (
+    DELETE FROM strata_requests WHERE key IN (
+        SELECT key FROM strata_requests
+        WHERE at < now() - interval '{retries.DAYS} days' ORDER BY at LIMIT 16)),
+remembered AS (INSERT INTO strata_requests VALUES (%(key)s, %(event)s)),
 """
 _CHUNK = 5000
 
 
 class DatabaseStore(Store):
+    _ON_DAMAGE = "Put those rows back from a backup, then run `strata migrate`."
+
     def __init__(
         self,
         checkout: Checkout,
@@ -81,8 +82,9 @@ class DatabaseStore(Store):
             return
         url, self._appended = self._head.url, False
         try:
-            with connection(url) as db, db.transaction():
-                db.execute(_BEGINNING + _OF_A_SERVER * self.shared)
+            with transaction(
+                url, seconds=_SERVER_SECONDS if self.shared else _COMMAND_SECONDS
+            ) as db:
                 self._writing, self._head = db, Database.through(db, url, lock=True)
                 following.follow(self.index, db, self._head, self._arriving)
                 self.refuse_repeat()
@@ -97,7 +99,10 @@ class DatabaseStore(Store):
         if self._appended:
             self.wrote = True
             try:
-                self.refresh()
+                try:
+                    self.refresh()
+                except CORRUPTION:
+                    self._rebuild()
             except StrataError as error:
                 raise StrataError(error.code, f"The write was filed, but then: {error}") from None
 
@@ -128,24 +133,32 @@ class DatabaseStore(Store):
             key = events.load(line).id
             kept = events.without_body(line) if key in erased else line
             rows[bytes.fromhex(key), line not in unmerged] = kept
-        query = "SELECT id, merged FROM strata_events WHERE id = ANY(%b)"
-        for row in db.execute(query, ([key for key, _ in rows],)):
+        for row in self._held(db, [key for key, _ in rows]):
             rows.pop(row, None)
-        new, last = list(rows.items()), self._head.last
+        new = list(rows.items())
         for start in range(0, len(new), _CHUNK):
             keys, kept_lines = zip(*new[start : start + _CHUNK], strict=True)
             ids, merged = map(list, zip(*keys, strict=True))
             given = {"ids": ids, "merged": merged, "lines": list(kept_lines), "id": ids[-1].hex()}
-            db.execute(_APPEND, given | {"last": last + start, "count": len(ids)})
-        if new:
-            self._head = self._head.after(len(new), new[-1][0][0].hex())
+            given |= {"last": self._head.last, "count": len(ids)}
+            # In one statement, since the whole fleet waits out each trip to the database.
+            if keyed := self._keyed(lines):
+                given["key"], given["event"], self.key = *keyed, None
+            db.execute(f"WITH {_REMEMBER if keyed else ''} {_APPEND}", given)
+            self._head = self._head.after(len(ids), ids[-1].hex())
         _erase(db, erasing)
-        if self.request and not (self.wrote or self._appended):
-            db.execute(_REMEMBER, (self.request, events.load(lines[0]).record))
         self._appended = True
 
+    def _held(self, db: Connection, ids: list[bytes]) -> list[tuple[bytes, bool]]:
+        """The index is current, so if it knows every row and none of these, it has the answer."""
+        known = f"SELECT 1 FROM events WHERE id IN {EACH} UNION ALL SELECT 1 FROM damage LIMIT 1"
+        if not column(self.index.db, known, each(key.hex() for key in ids)):
+            return []
+        query = "SELECT id, merged FROM strata_events WHERE id = ANY(%b)"
+        return db.execute(query, (ids,)).fetchall()
+
     def _filed(self, request: str) -> str | None:
-        query = "SELECT record FROM strata_requests WHERE key = %s"
+        query = "SELECT event FROM strata_requests WHERE key = %s"
         if self._writing:
             row = self._writing.execute(query, (request,)).fetchone()
         else:

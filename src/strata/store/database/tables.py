@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from strata.model.errors import StrataError
 from strata.model.events import digest
-from strata.store.database.connections import Connection, connection, shown
+from strata.store.database.connections import Connection, connection, shown, transaction
 
 VERSION = 1
 CHANNEL = "strata"
@@ -28,7 +28,7 @@ CREATE TABLE strata_events (
     n bigint PRIMARY KEY, id bytea NOT NULL, merged boolean NOT NULL, line bytea NOT NULL,
     UNIQUE (id, merged));
 CREATE TABLE strata_requests (
-    key text PRIMARY KEY, record text NOT NULL, at timestamptz NOT NULL DEFAULT now());
+    key text PRIMARY KEY, event text NOT NULL, at timestamptz NOT NULL DEFAULT now());
 CREATE INDEX ON strata_requests (at);
 CREATE TABLE strata_tokens (hash text PRIMARY KEY, token text NOT NULL);
 """
@@ -76,14 +76,27 @@ class Database(Struct, frozen=True):
         return replace(self, last=self.last + count, last_id=last_id)
 
     def add_settings(self, added: Mapping[str, bytes]) -> None:
-        with connection(self.url) as db, db.transaction():
+        with transaction(self.url) as db:
             self.through(db, self.url, lock=True)
-            put_settings(db, settings(self.url)[1] | dict(added))
+            _put_settings(db, _settings(db)[1] | dict(added))
+
+    def replace_settings(self, new: Mapping[str, bytes]) -> dict[str, bytes]:
+        """Returns the old ones."""
+        with transaction(self.url) as db:
+            self.through(db, self.url, lock=True)
+            old = _settings(db)[1]
+            _put_settings(db, new)
+        return old
+
+    def read_settings(self) -> tuple[str, dict[str, bytes]]:
+        """Their digest, and each by its name in .strata/, as they now are."""
+        with connection(self.url) as db:
+            return _settings(db)
 
 
 def create(url: str, settings: Mapping[str, bytes]) -> bool:
     """False if it already holds a base. Servers that start together may all ask."""
-    with connection(url) as db, db.transaction():
+    with transaction(url) as db:
         db.execute("SELECT pg_advisory_xact_lock(%s)", (_CREATING,))
         known = "SELECT 1 FROM pg_tables WHERE tablename = 'strata_base' AND schemaname = ANY(%s)"
         [(schemas,)] = db.execute("SELECT current_schemas(false)")
@@ -92,12 +105,11 @@ def create(url: str, settings: Mapping[str, bytes]) -> bool:
         db.execute(_SCHEMA)
         row = (VERSION, os.urandom(16).hex())
         db.execute("INSERT INTO strata_base VALUES (true, %s, %s, '', 0, '')", row)
-        put_settings(db, settings)
+        _put_settings(db, settings)
         return True
 
 
-def put_settings(db: Connection, settings: Mapping[str, bytes]) -> None:
-    """Replace them all. It must be called in a transaction."""
+def _put_settings(db: Connection, settings: Mapping[str, bytes]) -> None:
     named = digest({name: content.hex() for name, content in settings.items()})
     db.execute("UPDATE strata_base SET settings = %s", (named,))
     db.execute("DELETE FROM strata_settings")
@@ -105,9 +117,6 @@ def put_settings(db: Connection, settings: Mapping[str, bytes]) -> None:
     db.execute(f"NOTIFY {CHANNEL}")
 
 
-def settings(url: str) -> tuple[str, dict[str, bytes]]:
-    """Their digest, and each by its name in .strata/."""
-    with connection(url) as db:
-        rows = db.execute("SELECT settings, name, content FROM strata_base, strata_settings")
-        found = rows.fetchall()
-    return found[0][0] if found else "", {name: content for _, name, content in found}
+def _settings(db: Connection) -> tuple[str, dict[str, bytes]]:
+    rows = db.execute("SELECT settings, name, content FROM strata_base, strata_settings").fetchall()
+    return rows[0][0] if rows else "", {name: content for _, name, content in rows}

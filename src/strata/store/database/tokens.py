@@ -1,8 +1,10 @@
 """Tokens in the database, so that every server takes the same ones."""
 
+import json
+
 import msgspec
 
-from strata.store.database.connections import connection
+from strata.store.database.connections import connection, transaction
 from strata.store.database.tables import Database
 from strata.store.tokens import Token, Tokens
 
@@ -12,8 +14,8 @@ class DatabaseTokens(Tokens):
         self.name, self._url = database.id, database.url
 
     def add(self, token: Token) -> None:
-        with connection(self._url) as db:
-            row = (token.hash, msgspec.json.encode(token).decode())
+        with transaction(self._url) as db:
+            row = (token.hash, json.dumps(msgspec.to_builtins(token)))  # ASCII, for any encoding
             db.execute("INSERT INTO strata_tokens VALUES (%s, %s)", row)
 
     def get(self, hashed: str) -> Token | None:
@@ -28,5 +30,5 @@ class DatabaseTokens(Tokens):
             return [msgspec.json.decode(row[0], type=Token) for row in rows]
 
     def _delete(self, hashed: str) -> None:
-        with connection(self._url) as db:
+        with transaction(self._url) as db:
             db.execute("DELETE FROM strata_tokens WHERE hash = %s", (hashed,))
