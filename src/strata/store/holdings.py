@@ -139,7 +139,7 @@ class Holdings:
         return self._touched()
 
     def _rehouse(self, blob: int, redactions: set[int], targets: set[int]) -> None:
-        db, moves, touched, filed = self._db, [], set(), set()
+        db, moves, touched, filed = self._db, [], set[str](), set[str]()
         for row in db.execute(_REHOUSED, (blob,)).fetchall():
             number, event_id, record, replacement, was_held, was_whole, held, whole = row
             rehoused = was_held and held and base_of(held) != base_of(was_held)
@@ -155,11 +155,11 @@ class Holdings:
                     db.execute("INSERT OR IGNORE INTO erasures VALUES (?)", (event_id,))
             if held != was_held:
                 moves.append((held, number))
-                touched.update((record, replacement))
+                touched.update(filter(None, (record, replacement)))
                 if held and number > self._last and event_id == record:
                     filed.add(record)
         db.executemany("UPDATE events SET held = ? WHERE n = ?", moves)
-        self._dirty |= touched - filed - {None}
+        self._dirty |= touched - filed
 
     def _touched(self) -> Iterator[str]:
         """In the order of arrival, which keeps the reads and writes of a rebuild close together."""
