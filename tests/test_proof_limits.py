@@ -90,6 +90,7 @@ def test_repetitive_code_is_stamped(folder):
         "escapes.py": "x = b'" + "\\N{" * 100_000 + "'",
         "quotes.c": '#define X "' + '\\"' * 60_000 + "\n",
         "headings.md#h7": f"# {'a' * 500_000}\n" + "".join(f"## h{n}\n" for n in range(5000)),
+        "endless.cpp": 'decltype(auto) f() { return (<"a" M "b"); }',
         "together.js#f7": "const " + ",".join(f"f{n}=1" for n in range(3000)),
         "names.py#f7": f"class {'A' * 500_000}:\n" + "".join(f" f{n} = 1\n" for n in range(5000)),
     }

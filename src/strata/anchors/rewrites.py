@@ -297,7 +297,8 @@ def _returned(node: Node, parent: str, data: bytes) -> list[Part] | None:
         owner = owner.parent
     head = data[owner.start_byte : owner.children[-1].start_byte] if owner else b""
     deduced = re.search(rb"decltype\s*\(\s*auto", head)
-    return _listed("reference", [bare(node)]) if deduced else None
+    # Parentheses around a syntax error have no one value, and would be rewritten for ever.
+    return _listed("reference", [value]) if deduced and (value := bare(node)) != node else None
 
 
 def _macro_body(node: Node, _: str, data: bytes) -> list[Part]:
