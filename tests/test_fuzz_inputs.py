@@ -262,7 +262,7 @@ def test_any_document_is_ingested_once(first, second):
         assert [r.message for r in report.skipped if "not text" not in r.message] == []
         again = memory("ingest")
         assert (again.filed, again.changed, again.retired) == (0, 0, 0)
-        assert all(not record.flags for record in memory("catalog").records)
+        assert {a.state for r in memory("catalog").records for a in r.anchors} <= {"match"}
 
 
 @seeded(100)

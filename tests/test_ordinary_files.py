@@ -128,7 +128,7 @@ def test_a_slip_in_json_is_named_with_its_place(repo):
         ('{"title": "x", "private": True}', "lower case"),
         ('{"title": "x", "private": "yes"}', "true or false"),
         ('{"title": "x", "anchors": ["src\\app.py"]}', "backslash"),
-        ('{"title": "x", "stale_after": "4 March 2031"}', "2027-03-31"),
+        ('{"kind": "note", "title": "x", "stale_after": "4 March 2031"}', "2027-03-31"),
     ):
         repo.write("in.jsonl", '{"kind": "note", "title": "Good"}\n' + typed)
         message = repo.refused("import", "in.jsonl")["message"]
@@ -225,6 +225,11 @@ def test_a_document_that_is_not_unicode_is_never_guessed_at_in_silence(repo):
     ]
     (hit,) = repo("search", "café")["hits"]
     assert (hit["title"], hit["why"]) == ("用户 café", "It’s fine.")
+
+
+def test_a_line_that_only_looks_empty_is_no_passage(repo):
+    repo.write("a.md", "\u00a0\n\n|\n\n# One\n\nText.\n\n# Two\n\n\u3000\n")
+    assert repo("ingest")["filed"] == 1
 
 
 def test_front_matter_of_another_tool_is_never_half_read(repo):

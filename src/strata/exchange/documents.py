@@ -147,6 +147,9 @@ def _passages(file: str, document: Document) -> Iterator[Piece]:
         title, heading = title[:400], f"#{section.heading[:400]}"
         for position, run in enumerate(_runs(section.blocks)):
             passage = "\n\n".join(block.text for block in run)[:_KEPT_CHARS]
+            first = section.line if section.level and position == 0 else run[0].first
+            if first == run[0].first and not re.search(r"\w", passage):
+                continue  # stray marks have no words to be found again by
             seen.update((title, heading))
             count = seen[heading]
             draft = Draft(
@@ -158,7 +161,6 @@ def _passages(file: str, document: Document) -> Iterator[Piece]:
                 paths=governed,
             )
             draft.slug = (draft.slug or "").strip("-")
-            first = section.line if section.level and position == 0 else run[0].first
             yield Piece(f"{title}#{seen[title]}", draft, passage, (first, run[-1].last))
 
 

@@ -84,7 +84,7 @@ def parse(source: str) -> Document:
         elif rules and start == rules[-1]:
             # A passage that spanned the block would drift whenever the rules changed.
             sections.append(Section(0, sections[-1].heading, start + 1, []))
-        elif token.type != "hr" and not (text.startswith("<!--") and text.endswith("-->")):
+        elif text and token.type != "hr" and (text[:4], text[-3:]) != ("<!--", "-->"):
             last = start + 1 + text.count("\n")
             block = Block(token.type.removesuffix("_open"), start + 1, last, text)
             sections[-1].blocks.append(block)

@@ -48,7 +48,8 @@ def _madr(context: Context, extract: Extract) -> dict[str, Any]:
 
 
 def _in_toto(context: Context, extract: Extract) -> dict[str, Any]:
-    envelopes, bad = intoto.envelopes(extract, keys.on_disk(context.checkout.root).keys)
+    ring = keys.on_disk(context.checkout.folder.parent)  # a database's, if the ledger is in one
+    envelopes, bad = intoto.envelopes(extract, ring.keys)
     if bad:
         context.notices.append(
             f"Left out {plural(bad, 'signature')} that did not check. See `strata validate`."
