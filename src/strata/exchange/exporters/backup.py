@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from strata.model import limits
+from strata.model.events import canonical
 from strata.model.records import Held
 from strata.store import keys, text
 from strata.store.checkout import FOLDER, Checkout
@@ -34,6 +35,12 @@ class Backup(Struct):
         return b"\n".join((head, entries, b"]}")).decode()
 
 
+def _members(line: bytes) -> dict[str, Any]:
+    """Clones erase a body in different ways, and must still give the same bytes."""
+    members: dict[str, Any] = msgspec.json.decode(line)
+    return members if "body" in members else msgspec.json.decode(canonical(members))
+
+
 def of(checkout: Checkout, events: Iterable[tuple[bytes, Held]]) -> Backup:
     paths = {name: checkout.settings(name) for name in _SETTINGS}
     root = checkout.folder.parent  # a database's settings are a copy, outside any checkout
@@ -45,7 +52,7 @@ def of(checkout: Checkout, events: Iterable[tuple[bytes, Held]]) -> Backup:
         if path and path.exists()
     }
     entries = [
-        Entry(base=held.base, merged=held.merged, here=held.here, event=msgspec.json.decode(line))
+        Entry(base=held.base, merged=held.merged, here=held.here, event=_members(line))
         for line, held in events
     ]
     return Backup("strata-backup", 1, files, entries)
