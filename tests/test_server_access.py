@@ -70,7 +70,8 @@ def tool(client, name, arguments):
 def test_every_route_but_health_needs_a_token(server):
     routes = application(
         Site(
-            Settings(root=server.place.path, owner=None), Tokens(Checkout(server.place.path, None))
+            Settings(root=server.place.path, name="project", owner=None),
+            Tokens(Checkout(server.place.path, None)),
         )
     ).routes
     paths = {re.sub(r"\{.*?\}", "x", route.path) for route in routes} | {"/static/x.css"}
