@@ -179,7 +179,9 @@ def test_a_command_runs_only_when_touched_and_allowed(repo):
     (failed,) = repo("check", "--allow", command, status=1)["errors"]
     assert "status 3" in failed["message"]
     assert failed["output"][0].startswith("bad column") and TOKEN not in failed["output"][0]
-    repo.write("lint.py", "import os; assert 'GIT_INDEX_FILE' not in os.environ")
+    repo.write(
+        "lint.py", "import os; assert not {'GIT_INDEX_FILE', 'STRATA_HARNESS'} & {*os.environ}"
+    )
     hooked = repo.using(GIT_INDEX_FILE="elsewhere", GIT_DIR="elsewhere")
     assert hooked("check", "--strict", "--allow", command)["commands_passed"] == [command]
 
@@ -269,9 +271,11 @@ def test_redacting_and_repacking_are_not_tampering(repo):
     repo.note("Stays")
     branch(repo)
     repo.operator("redact", secret)
+    assert repo("check", "--strict")["errors"] == []
     packed = b"".join(path.read_bytes() for path in repo.ledger())
     shutil.rmtree(repo.path / ".strata/ledger")
     repo.write(".strata/ledger/2026-01-01/pack.jsonl", packed.replace(b"\n", b"\r\n"))
+    repo.git("add", ".strata")
     result = repo("check", "--strict")
     assert [act["action"] for act in result["acts"]] == ["redacts"]
     assert "customer" not in json.dumps(result)

@@ -32,7 +32,7 @@ def test_a_sparse_checkout_gives_the_tree_of_a_whole_one(repo, index):
     whole = tree_of(repo)
     repo.commit()
     sparse = repo.worktree("sparse")
-    sparse.git("sparse-checkout", "set", "--cone", index, "kept")
+    sparse.git("sparse-checkout", "set", "--cone", index, "kept", ".strata")
     assert tree_of(sparse) == whole
     for place in (repo, sparse):
         place.write("outside/new", "not in the cone")

@@ -9,9 +9,10 @@ import pytest
 from msgspec.structs import replace
 
 from strata.anchors import tree as tree_module
+from strata.anchors.address import parse_address
 from strata.anchors.history import History
 from strata.anchors.remote import Mirror
-from strata.anchors.tree import WorkingTree, parse_address
+from strata.anchors.tree import WorkingTree
 from strata.model.errors import StrataError
 from strata.store import git
 

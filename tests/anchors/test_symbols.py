@@ -2,7 +2,8 @@
 
 import pytest
 
-from strata.anchors.tree import WorkingTree, parse_address
+from strata.anchors.address import parse_address
+from strata.anchors.tree import WorkingTree
 from strata.model.anchors import Address
 from strata.model.errors import StrataError
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from strata.anchors.address import matching, own_name, parse_address, refusal
+from strata.anchors.address import matching, own_name, refusal
 from strata.anchors.cache import Cache, Finding
 from strata.anchors.fingerprints import Fingerprint, Lines, digest
 from strata.anchors.history import History
@@ -19,8 +19,6 @@ from strata.anchors.sources import Source, is_document, load
 from strata.model.anchors import IMPORTED, Address, Anchor, Placement
 from strata.model.errors import StrataError
 from strata.store import git
-
-__all__ = ["WorkingTree", "parse_address"]
 
 # What one operation may spend, over all its anchors, on looking in other files.
 SEARCH_SECONDS = 1.0

@@ -156,6 +156,8 @@ def anchor_resolve(context: Context, request: AnchorResolve) -> Resolution:
     """
     if request.check and request.rebaseline:
         raise UsageError("--check never writes, so it cannot go with --rebaseline. Drop one.")
+    if request.rebaseline:
+        context.require_code("Accepting today's code")
     if not request.offline:
         stamping.allow_fetching(context)
     # Searching and fetching are slow, so they are done before the lock is taken.

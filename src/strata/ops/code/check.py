@@ -58,8 +58,10 @@ def check(context: Context, request: Check) -> Checked:
         raise StrataError(
             "not_permitted", "A server runs no commands. Run `strata check --allow` in a shell."
         )
-    context.checkout.require_usable()
-    if not (git := context.checkout.repository):
+    git = context.checkout.repository
+    if not (git and git.leaves_out(settings.CONFIG)):  # then the base is read from git's index
+        context.checkout.require_usable()
+    if not git:
         raise StrataError("no_git", "There is no git history here to compare. Run it in a clone.")
     change = Comparison(git, request.against)
     context.notices += [
@@ -97,11 +99,12 @@ def check(context: Context, request: Check) -> Checked:
     coming = [change.after[rule.id] for rule in will_bind if rule.forbid]
     passed: list[str] = []
     if rules or coming:  # commands run last, since they may change the files
+        from strata.ops.proof.run import environment_for
         from strata.review import guarding
 
         allowed = partial(_is_allowed, context, request, served)
         findings[:0], passed = guarding.review(
-            change, rules, coming, allowed, context.caller.environment, request.timeout
+            change, rules, coming, allowed, environment_for(context), request.timeout
         )
     # Removing an anchor is as much a writer's right as accepting its drift, so it never fails.
     mild = {

@@ -23,6 +23,8 @@ class Gate:
 
     def refusal(self, command: Sequence[str], folder: str) -> str | None:
         """Why not, and what to do about it."""
+        if not self._context.checkout.has_code:
+            return "there is no checkout here. Run it in one"
         if (bearer := self._context.caller.bearer) and not bearer.commands:
             return "this server runs no commands. Run it in a clone, or serve with --run-commands"
         words = commands.portable(command, self._root)

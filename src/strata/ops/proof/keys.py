@@ -197,7 +197,8 @@ def signed_by(context: Context, target: str) -> list[Signed]:
     if not any(map(signing.is_signature, events.values())):
         return []
     pinned = index.pinned_root(target) if any(h.base == "pinned" for h in family) else None
-    checks = signing.check_all(events, keys.on_disk(pinned or context.checkout.root).keys)
+    own = context.checkout.folder.parent  # a database's signers are a copy, outside any checkout
+    checks = signing.check_all(events, keys.on_disk(pinned or own).keys)
     return [
         Signed(
             *(c.signature.id, c.signature.terms.key, c.key.owner if c.key else None),

@@ -144,7 +144,8 @@ def take_receipt(context: Context, request: Run, folder: str) -> Finished:
 def environment_for(context: Context) -> Mapping[str, str]:
     """A command must not act under the name of whoever runs it, nor behave differently for each."""
     ours = ("STRATA_HARNESS", "STRATA_MODEL", "STRATA_USER", "STRATA_AGENT_", "STRATA_SIGN")
-    return {k: v for k, v in context.caller.environment.items() if not k.startswith(ours)}
+    keys = ("STRATA_DATABASE_URL", "STRATA_VECTOR_STORE")  # nor get a way into our databases
+    return {k: v for k, v in context.caller.environment.items() if not k.startswith(ours + keys)}
 
 
 def _remember(context: Context, command: Sequence[str], folder: str) -> None:
