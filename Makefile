@@ -23,7 +23,8 @@ test: $(READY)
 
 soak: $(READY)
 	STRATA_SOAK=1 $(BIN)/pytest -n auto --dist loadgroup \
-	  tests/simulator tests/test_fuzz_*.py tests/test_field_faults.py tests/test_database_faults.py
+	  tests/simulator tests/test_fuzz_*.py tests/test_*_faults.py \
+	  tests/test_kills.py tests/test_disks.py tests/test_spoilt_index.py
 
 tools: $(POSTGRES)/bin/initdb $(RUNNER)/run $(HARNESSES:%=$(HARNESS_FOLDER)/%/.ready)
 

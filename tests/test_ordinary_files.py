@@ -155,6 +155,13 @@ def test_a_config_reads_the_same_however_it_was_typed(repo):
         "# Café\nversion = 1\nbrief_budget = 1_00".encode("cp1252"),
     ):
         assert brief(text) == clean, text
+    for text, cause in (
+        ("version = 1\ndefault_branch = \u201cmain\u201d", "quotes"),
+        ("version\u00a0= 1", "no-break space"),
+        ("version = 1\nrequire_signed_operators = True", "lower case"),
+    ):
+        repo.write(".strata/config.toml", text)
+        assert cause in repo.refused("brief")["message"], text
 
 
 ADR = "{}\n\n## Context\n\nLoad.\n\n## Decision\n\nCache it.\n"

@@ -277,5 +277,10 @@ def call(chosen: Operation, arguments: Mapping[str, object], caller: "Caller") -
                     advice = "Check the path."
                 raise StrataError("storage", f"{done}{error}. {advice}") from None
             anew = True  # the index is disposable, so try once more with a new one
+        except (TypeError, LookupError, ValueError, AttributeError):
+            # SQLite can hand back a scrambled value. A real bug raises again.
+            if anew or caller.bearer or not chosen.read_only:
+                raise
+            anew = True
         finally:
             context.close()

@@ -1,5 +1,6 @@
 """config.toml: the project's, which is committed, and the user's own."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -96,7 +97,12 @@ def _table(data: bytes, name: str) -> dict[str, Any]:
     try:
         table = tomllib.loads(source)
     except (ValueError, RecursionError) as error:
-        raise StrataError("bad_config", f"{name} is not valid TOML: {error}. Fix it.") from None
+        from strata.model.input import likely_slip
+
+        at = re.search(r"line (\d+), column (\d+)", str(error))
+        near = source.split("\n")[int(at[1]) - 1][int(at[2]) - 1 :] if at else ""
+        advice = likely_slip(str(error), near)
+        raise StrataError("bad_config", f"{name} is not valid TOML: {error}. {advice}.") from None
     return {
         key.strip().lower().replace("-", "_"): value.strip() if isinstance(value, str) else value
         for key, value in table.items()
@@ -110,5 +116,6 @@ def _convert(table: dict[str, Any], into: type[T], name: str, notices: list[str]
     try:
         return msgspec.convert(table, into, strict=False)
     except msgspec.ValidationError as error:
-        cause = str(error).replace(" - at `$.", " for `")
-        raise StrataError("bad_config", f"{name}: {cause}. Fix it.") from None
+        from strata.model.input import mismatch
+
+        raise StrataError("bad_config", f"{name}: {mismatch(error)}. Fix it.") from None
