@@ -103,6 +103,8 @@ class Viewer:
 
     def stale(self, record: Record, *, evidence: bool = False) -> list[str]:
         """The files of its environment that have changed, and with `evidence` those it cites."""
+        if isinstance(self._tree.of(None, None), str):  # a server with no checkout cannot tell
+            return []
         root, content = self._pinned_root(record) or self._root, record.content
         bound = (*content.env, *(content.file_hashes if evidence else ()))
         return [b.file for b in bound if self._hash(root, b.file) != b.sha256]

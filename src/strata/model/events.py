@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from strata.model import limits
+from strata.model.input import is_too_deep
 
 FORMAT_VERSION = 1
 
@@ -125,6 +126,9 @@ def parse(line: bytes) -> Event:
         raise Damaged(f"it is over the limit of {limits.LINE_BYTES:,} bytes")
     try:
         members = _decode(line)
+        # Or whether it is sound would depend on how much stack its reader has left.
+        if line.count(b"{") + line.count(b"[") > limits.NESTING and is_too_deep(members):
+            raise Damaged(f"it is nested more than {limits.NESTING} deep")
         event = msgspec.convert(members, Event)
         del members["id"]
         members.pop("body", None)

@@ -207,8 +207,7 @@ class Filing:
             return ()
         self._told_in.add(base)
         last = self.reading.records(equal("session", session) & equal("base", base), limit=1)
-        received = deliveries.of_session(self._context.checkout, session)
-        fresh = [d for d in received if not last or d.at > last[0].at]
+        fresh = deliveries.of_session(self._context.checkout, session, last[0].at if last else "")
         return tuple(Told(delivery.id, delivery.hash) for delivery in fresh[-_MOST_TOLD:])
 
 

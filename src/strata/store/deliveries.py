@@ -1,7 +1,9 @@
 """Deliveries: what each brief held and who got it. They stay in the clone."""
 
+import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -10,6 +12,8 @@ from msgspec import Struct
 from strata.model.events import Author, short
 from strata.store import activity, files
 from strata.store.checkout import Checkout
+
+_SLACK_SECONDS = 60
 
 
 class Delivery(Struct):
@@ -50,14 +54,19 @@ def save(checkout: Checkout, delivery: Delivery) -> bool:
     return False
 
 
-def of_session(checkout: Checkout, session: str | None) -> list[Delivery]:
+def of_session(checkout: Checkout, session: str | None, after: str = "") -> list[Delivery]:
     """Oldest first. Callers with no session id cannot be told apart, so they have none."""
-    return under(checkout, activity.key(session)) if session else []
+    return under(checkout, activity.key(session), after) if session else []
 
 
-def under(checkout: Checkout, key: str) -> list[Delivery]:
-    """Those of the session that has this `activity.key`."""
-    return _oldest_first(path for f in _folders(checkout, key) for path in f.glob("*.json"))
+def under(checkout: Checkout, key: str, after: str = "") -> list[Delivery]:
+    """Those of the session that has this `activity.key`, and that were made `after` a time."""
+    paths = [path for folder in _folders(checkout, key) for path in folder.glob("*.json")]
+    with suppress(OSError, ValueError):
+        # A file's time spares reading it, unless the caller's clock runs ahead of the disk's.
+        if after and (earliest := datetime.fromisoformat(after).timestamp()) <= time.time():
+            paths = [path for path in paths if path.stat().st_mtime > earliest - _SLACK_SECONDS]
+    return [delivery for delivery in _oldest_first(paths) if delivery.at > after]
 
 
 def everything(checkout: Checkout, prefix: str = "") -> list[Delivery]:

@@ -99,7 +99,12 @@ def find(text: str) -> Iterator[tuple[str, int, int]]:
 
 
 def mask(text: str) -> str:
-    return _masked(text, (found[1:] for found in find(text)))
+    # Masking one may give its neighbour the edge that a pattern asks for.
+    for _ in range(6):
+        if not (spans := [found[1:] for found in find(text)]):
+            return text
+        text = _masked(text, spans)
+    return MASK
 
 
 def _masked(text: str, spans: Iterable[tuple[int, int]]) -> str:
@@ -169,13 +174,7 @@ class Masker:
                     yield found.end("value") - len(value), found.end("value")
 
     def __call__(self, text: str) -> str:
-        text = _masked(text, self._spans(text))
-        # Masking one may give its neighbour the edge that a pattern asks for.
-        for _ in range(5):
-            if not any(find(text)):
-                return text
-            text = mask(text)
-        return MASK
+        return mask(_masked(text, self._spans(text)))
 
 
 def _texts(value: object, field: str) -> Iterator[tuple[str, str]]:

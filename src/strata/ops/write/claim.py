@@ -82,6 +82,8 @@ def _idle_globs(context: Context, record: Record) -> list[str]:
     """A guard whose paths are mistyped would look to be in force."""
     if not (record.content.forbid or record.content.check) or record.base == "user":
         return []
+    if not context.checkout.has_code:
+        return []
     files = context.tree.own.history.files
     return [
         f"No file matches {pattern!r}. Globs start at the project's root, one to each --paths."
