@@ -5,15 +5,15 @@ The servers, the database and the clients all share this machine. It needs Linux
 
 import os
 import random
-import shutil
 import statistics
 import sys
+import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
 
 from bench import kept, ledgers
-from bench.common import STRATA, Prose, table
+from bench.common import STRATA, Project, Prose, table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from loading import Cluster, Load
@@ -54,8 +54,12 @@ def _loaded(servers: list, tokens: list[str], work) -> tuple[int, str, str, str,
 
 
 def run(work: Path) -> None:
-    source = kept.ours(work.with_name("scale"), RECORDS)
-    shutil.rmtree(work)
+    # Not below `work`, where a server would take this repository for its checkout.
+    with tempfile.TemporaryDirectory() as scratch:
+        _run(Path(scratch), kept.ours(work.with_name("scale"), RECORDS))
+
+
+def _run(work: Path, source: Project) -> None:
     prose, folder = Prose(4), empty_folder(work)
     titles = [draft["title"] for draft in ledgers.drafts(1000, Prose())]
     works = {
@@ -113,4 +117,3 @@ def run(work: Path) -> None:
         ("A server's peak memory, with no model", f"{peak:.0f} MB"),
         ("Time in PostgreSQL for a claim, which bounds the lock", f"{locked:.1f} ms"),
     )
-    shutil.rmtree(work)
