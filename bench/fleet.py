@@ -101,7 +101,10 @@ def _run(work: Path, source: Project) -> None:
             time.sleep(11)  # an idle connection reports its statistics within ten seconds
             locked = (sql(url, _LOCKED)[0][0] - before) / claims
             measure("PostgreSQL, 1 server", [server], tokens)
-            peak = _peak(server)
+            peak, lead = _peak(server), server.client("lead", "--operator")
+            doomed, start = lead.note(prose(10)), time.perf_counter()
+            lead("redact", id=doomed)
+            redacted = time.perf_counter() - start
         with Cluster(base, 3) as cluster:
             measure("PostgreSQL, 3 servers", cluster.servers, tokens)
 
@@ -115,5 +118,6 @@ def _run(work: Path, source: Project) -> None:
         ("PostgreSQL's table and its indexes", f"{stored / events:,.0f} bytes an event"),
         ("A server's index", f"{index / events:,.0f} bytes an event"),
         ("A server's peak memory, with no model", f"{peak:.0f} MB"),
+        ("A redaction", f"{redacted:.1f} s"),
         ("Time in PostgreSQL for a claim, which bounds the lock", f"{locked:.1f} ms"),
     )

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from forging import OPERATOR, agent, events_in, forge, forge_record
+from world import TEAMS
 
 
 def codes(findings):
@@ -161,3 +162,13 @@ def test_a_base_that_is_not_ours_to_read_is_left_alone(folder, config, code):
         assert folder.refused(*command)["code"] == code
     assert list(file.parent.iterdir()) == [file]
     assert file.read_text() == config
+
+
+def test_a_fleet_file_is_checked_alone_and_needs_no_base(folder):
+    folder.write("next.yaml", TEAMS)
+    assert folder("bootstrap", "--config", "next.yaml")["ok"]
+    folder.write("next.yaml", TEAMS.replace("to: company", "to: compnay"))
+    [error] = folder("validate", "--fleet", "next.yaml", status=1)["errors"]
+    assert "next.yaml" in error["message"] and "compnay" in error["message"]
+    assert "absent.yaml" in folder.refused("validate", "--fleet", "absent.yaml")["message"]
+    assert [path.name for path in folder.path.iterdir()] == ["next.yaml"]

@@ -1,19 +1,28 @@
 """Checking a whole base. Every file is read again; nothing cached is believed."""
 
+import os
 from collections.abc import Iterator
+from typing import Annotated
 
 from msgspec import Struct
 
 from strata.briefs import lines
 from strata.evidence import signing
-from strata.model import contracts, fold, rights
+from strata.model import contracts, fold, limits, rights
 from strata.model.errors import StrataError, plural
 from strata.model.events import Event, short
+from strata.model.input import about
 from strata.model.records import GLOBAL, TASK, Held, Record
 from strata.model.verdicts import is_filer
 from strata.ops.context import Context
 from strata.ops.registry import Request, operation
 from strata.store import families, keys, scaffold, secrets
+
+
+class Validate(Request, kw_only=True):
+    fleet: Annotated[
+        str | None, about("Check only this fleet.yaml", "--fleet", "--config", metavar="FILE")
+    ] = None
 
 
 class Finding(Struct, frozen=True):
@@ -50,11 +59,13 @@ _WARNINGS = (
 
 
 @operation(read_only=True)
-def validate(context: Context, request: Request) -> Validated:
+def validate(context: Context, request: Validate) -> Validated:
     """Check the fleet, every ledger file and every signature, and rebuild the index.
 
     Errors give exit status 1. Warnings do not.
     """
+    if request.fleet is not None:
+        return _fleet_alone(context, request.fleet)
     context.anew, context.mentions_damage = True, False
     store = context.store
     damage = store.damage()
@@ -97,6 +108,20 @@ def validate(context: Context, request: Request) -> Validated:
     errors = [finding for finding in findings if finding.code not in _WARNINGS]
     warnings = [finding for finding in findings if finding.code in _WARNINGS]
     return Validated(not errors, len(events), len(records), errors, warnings)
+
+
+def _fleet_alone(context: Context, name: str) -> Validated:
+    from strata.store import fleet_file, text
+
+    path = context.caller.cwd / name
+    if context.caller.client:  # outside the sandbox, where an error would quote any file
+        path = context.checkout.root / context.path(os.path.realpath(path))
+    data = text.read_bytes(path, limits.SETTINGS_BYTES, name)
+    try:
+        fleet_file.parse(text.decode(data, name, legacy=True), name)
+    except StrataError as error:
+        return Validated(False, 0, 0, [Finding(error.code, error.message)], [])
+    return Validated(True, 0, 0, [], [])
 
 
 def _git(context: Context) -> Iterator[Finding]:
