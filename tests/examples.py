@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import trackers
@@ -61,7 +62,7 @@ def _database(place, script, request):
 
 @page("export", "server")
 def _teams(place, script, request):
-    place.write(".strata/fleet.yaml", TEAMS)
+    place.write(".strata/fleet.yaml", TEAMS.replace("company", "project"))
     return place, script
 
 
@@ -87,6 +88,41 @@ def _signing(place, script, request):
 @page("evidence")
 def _evidence(place, script, request):
     return place, script.replace("5d596cbce489", "$(receipt)")
+
+
+@page("audit")
+def _audit(place, script, request):
+    codex = place.agent()
+    receipt = codex("run", "--", sys.executable, "-m", "unittest")["id"]
+    outcome = codex.note("Sessions renew", "-e", receipt, kind="outcome")
+    place.agent(harness="claude-code")("verify", outcome)
+    return place, script
+
+
+@page("walks")
+def _walks(place, script, request):
+    codex = place.agent()
+    flow = codex.note("Checkout reads the order cache", kind="flow")
+    how = ("--slug", "region-key", "--anchor", "auth.py", "--link", f"constrains:{flow}")
+    fact = codex.note("Cache keys hold the region", *how, kind="fact")
+    codex.note("One region can evict another's keys", "--link", f"depends_on:{fact}", kind="risk")
+    return place, script
+
+
+@page("drift")
+def _drift(place, script, request):
+    def views(method):
+        for n in range(60):
+            place.write(f"views{n}.py", f"def view{n}(key):\n    return cache.{method}(key, {n})\n")
+
+    views("get")
+    fact = {"kind": "fact", "title": "Views read through the cache"}
+    place.agent().load([fact | {"anchors": [f"views{n}.py#view{n}"]} for n in range(60)])
+    place.commit()
+    place.git("switch", "-c", "rename")
+    views("fetch")
+    group = "$(strata reassess --against main | sed -n 's/^## Group \\([0-9a-f]*\\).*/\\1/p')"
+    return place, script.replace("91c2e0", group)
 
 
 @page("test-runners")

@@ -1,4 +1,4 @@
-"""The commands in the docs run: each page's `sh` blocks as one script, in an example project."""
+"""The docs' examples run: each page's blocks as one script, in an example project."""
 
 import re
 import shlex
@@ -20,9 +20,10 @@ DOCS = {
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
 }
 # A block of commands, and what it prints if the page shows that.
-BLOCK = re.compile(r"(?ms)^```sh\n(.*?)^```\n(?:\n```text\n(.*?)^```)?")
+BLOCK = re.compile(r"(?ms)^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?")
 PRELUDE = """
-set -e
+set -ea
+curl() { command curl --fail "$@"; }
 trap 'kill $(jobs -p) 2>/dev/null || :; wait' EXIT
 serve() {
   "$@" --port "$PORT" &
@@ -33,9 +34,12 @@ receipt() { cat .strata/ledger/*/receipt-*.jsonl | grep -om1 '"id":"[0-9a-f]*' |
 END = "--- the end of a block ---"
 
 
-def runnable(script, port):
+def runnable(language, script, port):
     """What a reader would put in: an id, a free port, and a wait for a server to start."""
+    if language == "python":
+        return f"python -c {shlex.quote(script.replace('path/to/project', '.'))}"
     script = re.sub(r"(?m)^(strata (?:demo --)?serve\b[^&#\n]*)&?", r"serve \1", script)
+    script = re.sub(r"(?m)^export (?=\w+=\$\()", "", script)  # `export` would hide a failure
     script = "".join(line for line in script.splitlines(True) if not NOT_RUN.match(line))
     return script.replace("RECEIPT", "$(receipt)").replace("7411", str(port))
 
@@ -45,7 +49,7 @@ def runnable(script, port):
 )
 def test_a_pages_commands_run(page, folder, request):
     place, port, blocks = example(folder), free_port(), BLOCK.findall(DOCS[page])
-    script = "".join(f"{runnable(commands, port)}\necho '{END}'\n" for commands, _ in blocks)
+    script = "".join(f"{runnable(kind, code, port)}\necho '{END}'\n" for kind, code, _ in blocks)
     if prepare := PAGES.get(Path(page).with_suffix("").as_posix().removeprefix("docs/")):
         place, script = prepare(place, script, request)
     path = f"{Path(sys.executable).parent}:{place.env['PATH']}"
@@ -61,14 +65,14 @@ def test_a_pages_commands_run(page, folder, request):
     )
     if done.returncode:
         pytest.fail(done.stdout[-1500:])
-    for (_, shown), printed in zip(blocks, done.stdout.split(END), strict=False):
+    for (*_, shown), printed in zip(blocks, done.stdout.split(END), strict=False):
         assert_shows(printed, shown)
 
 
 def assert_shows(printed, shown):
     """Ids and times differ from run to run, and `...` stands for anything."""
     for line in filter(str.strip, shown.splitlines()):
-        pattern = re.sub(r"\b[0-9a-f]{12}\b", "[0-9a-f]{12}", re.escape(line.strip()))
+        pattern = re.sub(r"\b(?:[0-9a-f]{6}){1,2}\b", "[0-9a-f]{6,12}", re.escape(line.strip()))
         assert re.search(pattern.replace(r"\.\.\.", ".*"), printed), (line, printed)
 
 

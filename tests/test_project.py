@@ -19,11 +19,23 @@ def test_the_reference_page_is_up_to_date():
     assert written == reference.page() + "\n", "Run `make docs`."
 
 
+def fragments(page):
+    """Its headings, as GitHub names them in a link."""
+    text = re.sub(r"(?s)```.*?```", "", page.read_text(encoding="utf-8"))
+    headings = re.findall(r"(?m)^#+ (.*)", text)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_between_pages_lead_somewhere():
+    broken = []
     for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")):
         prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose):
+            name, _, fragment = link.partition("#")
+            target = page.parent / name if name else page
+            if not target.exists() or (fragment and fragment not in fragments(target)):
+                broken.append(f"{page.name} links to {link}")
+    assert broken == []
 
 
 @pytest.mark.parametrize("route", ["folder", "wheel", "git"])
