@@ -215,7 +215,9 @@ def test_an_anchor_in_another_repository_is_cached_and_unchecked_when_out_of_rea
     assert where(shop, note)[1] == ["drifted"]
     assert "+    return 3**n" in shop.run("reassess").stdout
     newcomer = shop.using(STRATA_HOME=str(tmp_path / "new-home"))
-    newcomer("anchor-resolve", status=1)
+    assert "--fetch" in newcomer.run("anchor-resolve").stdout  # a ledger alone has nothing fetched
+    assert not (tmp_path / "new-home" / "repositories").exists()
+    newcomer("anchor-resolve", "--fetch", url, status=1)
     assert "-    return 2**n" in newcomer.run("reassess").stdout
     shop("anchor-resolve", "--rebaseline")
 

@@ -13,11 +13,15 @@ from strata.store.git import Repository
 
 
 class Trees:
-    """One for each operation. Nothing is fetched unless `fetch` is set."""
+    """One for each operation. Nothing is fetched unless `fetch` is set.
+
+    A ledger is other people's data, so a repository is first fetched only if the user names it.
+    """
 
     def __init__(self, checkout: Checkout) -> None:
         self.own = WorkingTree(checkout.root, checkout.cache, checkout.repository)
         self.fetch = False
+        self.named: set[str] = set()
         self._others: dict[object, WorkingTree | str] = {}
 
     def close(self) -> None:
@@ -43,15 +47,16 @@ class Trees:
             mirror = Mirror(repo, ref)
         except StrataError as error:
             return error.message
-        if self.fetch and not mirror.fetch():
+        if self.fetch and (repo in self.named or mirror.repository) and not mirror.fetch():
             return f"{repo} is out of reach. Check its address, the ref and your access."
         if repository := mirror.repository:
             return WorkingTree(mirror.root, mirror.cache, repository)
-        return f"{repo} has not been fetched. Run `strata anchor resolve` in a terminal."
+        return f"{repo} has not been fetched. If you trust it, see `anchor resolve --fetch`."
 
     def stamp(self, address: Address) -> Anchor:
         if address.ref and not address.repo:
             raise refusal("`ref` goes with `repo`. Name the repository too.")
+        self.named.update(filter(None, [address.repo]))
         if isinstance(tree := self.of(address.repo, address.ref), str):
             raise refusal(tree)
         return replace(tree.stamp(address), repo=address.repo, ref=address.ref)

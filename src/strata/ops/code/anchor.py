@@ -96,6 +96,9 @@ class AnchorResolve(Request, kw_only=True):
         False
     )
     check: Annotated[bool, about("List only what is drifted, gone or stale")] = False
+    fetch: Annotated[
+        list[str], about("Fetch this repository, which anchors name, from now on", metavar="URL")
+    ] = []
     offline: Annotated[bool, about("Fetch no other repository")] = False
     reason: Annotated[str | None, about("Why the claims still hold", "--reason", "--why")] = None
 
@@ -160,6 +163,7 @@ def anchor_resolve(context: Context, request: AnchorResolve) -> Resolution:
         context.require_code("Accepting today's code")
     if not request.offline:
         stamping.allow_fetching(context)
+        context.tree.named.update(request.fetch)
     # Searching and fetching are slow, so they are done before the lock is taken.
     records = stamping.anchored(context, request.ids)
     found = [

@@ -23,6 +23,7 @@ from strata.ops.filing import Filing
 from strata.ops.registry import Request, operation
 from strata.store.where import REDACTED, equal
 
+_NONE_YET = ("in this project", "Skip this step, and file records with `strata claim`")
 _ORIGIN = "ingest"
 _PROSE = (".txt", ".rst", ".text", "")
 
@@ -126,7 +127,8 @@ class _Run:
             elif not (checkout.root / path).is_dir():
                 found.add(self.named_file(path))
         if not found:
-            raise StrataError("no_documents", "There are no Markdown files there. Check the path.")
+            where, advice = ("there", "Check the path") if self.request.paths else _NONE_YET
+            raise StrataError("no_documents", f"There are no Markdown files {where}. {advice}.")
         # These files may have superseded or absorbed others, which were not named.
         for file in list(found):
             found.update(old for old in self.library.superseded_by(file) if old in self.known)
