@@ -17,7 +17,7 @@ from strata.model import events
 from strata.model.fold import fold
 from strata.model.records import Held
 from strata.model.visibility import Reader
-from strata.store import files, ledger, scaffold
+from strata.store import files, ledger, refold, scaffold
 from strata.store.checkout import Checkout
 from strata.store.reading import Reading
 from strata.store.store import Store
@@ -60,6 +60,10 @@ def history(rng):
         author, scope = rng.choice(AUTHORS), rng.choice(("api", "api", "company"))
         authority = rng.choice(("context", "context", "directive"))
         terms = {"kind": "note", "authority": authority, "above": ["company"]}
+        # Digests, condensations and twins also depend on other records.
+        terms |= rng.choice(
+            ({}, {}, {"origin": "compact"}, {"origin": "condense"}, {"key": "same"})
+        )
         body = {"title": f"word{rng.randint(0, 5)}", "tags": [f"tag{len(records)}"]}
         key = add("record", author, scope, {"depends_on": some(records)}, terms, body)
         records.append(key)
@@ -93,11 +97,15 @@ def test_any_order_and_duplication_folds_to_the_same_state(rng):
 
 def state(place, *, anew=False):
     """Every record, and every row by which one could be found."""
-    with closing(Store(Checkout.around(place.path), [], anew=anew)) as store:
+    # A large ledger is folded in many batches, with any record at the edge of one.
+    with (
+        mock.patch.object(refold, "_BATCH", 2),
+        closing(Store(Checkout.around(place.path), [], anew=anew)) as store,
+    ):
         queries = (
             "SELECT id, held, whole FROM events",
             "SELECT total(total) - (SELECT count(*) FROM records) FROM totals",
-            "SELECT id, name, authority, standing, live, waiting, here, merged FROM records",
+            "SELECT id, name, authority, standing, live, waiting, here, merged, spare FROM records",
             "SELECT id, facet, value FROM labels LEFT JOIN records ON n = record",
             "SELECT id, head, rest FROM words LEFT JOIN records ON n = words.rowid",
         )

@@ -125,3 +125,20 @@ def test_a_redacted_records_vector_and_task_are_erased(hybrid):
     assert bytes.fromhex(kept) in vectors.read_bytes()
     files = (path for path in hybrid.path.rglob("*") if path.is_file())
     assert [path for path in files if b"wombat" in path.read_bytes().lower()] == []
+
+
+def test_an_index_that_is_built_after_the_pull_erases_too(repo):
+    record = repo.note(TITLE)
+    repo.commit()
+    reader = repo.clone("reader")
+    assert NAME in reader("brief", "--task", "customer leaving")["text"]
+    repo.operator("redact", record)
+    repo.commit()
+    reader.git("pull")
+    reader("validate")  # which builds the index anew
+    assert files_holding(NAME, reader.path) == []
+
+    # Erasing takes every draft, so it is not done again at each rebuild.
+    draft = reader.write(".git/strata/drafts/later.json", "{}")
+    reader("validate")
+    assert draft.exists()

@@ -46,7 +46,7 @@ _TYPES = {
     *STANDING_AFTER,
 }
 # What applies as soon as it is fetched, before any checkout holds it.
-_URGENT = ("retract", "reinstate", "redact")
+URGENT = ("retract", "reinstate", "redact")
 
 
 def understood(event: Event) -> bool:
@@ -140,7 +140,7 @@ def _seen(record: Record, changes: list[Held]) -> list[Held]:
     seen = [
         held
         for held in changes
-        if held.base == record.base and (held.here or held.clone or held.event.type in _URGENT)
+        if held.base == record.base and (held.here or held.clone or held.event.type in URGENT)
     ]
     if any(held.event.must_understand and not understood(held.event) for held in seen):
         record.flag("needs-upgrade")

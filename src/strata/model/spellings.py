@@ -41,7 +41,6 @@ _INSTEAD = {
     "export-fleet": "strata-mem's own for that, and then `import .strata`",
     "freshness-evaluator": "`memorize`, or STRATA_EVALUATOR_MODEL for the stop hook",
     "serve --reload": "`serve` alone, which reads the fleet and the ledger as they change",
-    "validate --config": "`validate` alone, which checks .strata/fleet.yaml",
     # agent-memory
     "trust": "`allow`, which consents to one exact command",
     "contract-update": "`contract submit`, `contract accept` or `contract close`",

@@ -14,7 +14,7 @@ from strata.model.errors import StrataError
 from strata.model.events import digest
 from strata.store.checkout import Checkout, user_folder
 from strata.store.index import Index
-from strata.store.schema import EACH, MERGED, column, each
+from strata.store.schema import EACH, MERGED, SEEN, column, each
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -23,7 +23,7 @@ CREATE TABLE IF NOT EXISTS arrivals (n INTEGER PRIMARY KEY, id BLOB UNIQUE);
 """
 # An event that was only fetched, or whose record is absent, cannot be read, so is yet to arrive.
 _EVENTS = f"""
-SELECT n, id, (held != {MERGED} OR type IN ('retract', 'redact'))
+SELECT n, id, {SEEN}
     AND EXISTS (SELECT 1 FROM events f WHERE f.id = e.record AND f.held != {MERGED})
 FROM events e
 WHERE n IN (SELECT n FROM events WHERE n > ? UNION SELECT n FROM events WHERE id IN {EACH})

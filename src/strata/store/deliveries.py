@@ -37,6 +37,10 @@ def _folders(checkout: Checkout, key: str) -> list[Path]:
     return [folder / key for folder in checkout.own("deliveries")]
 
 
+def _paths(checkout: Checkout, prefix: str = "") -> list[Path]:
+    return [path for own in checkout.own("deliveries") for path in own.glob(f"*/{prefix}*.json")]
+
+
 def _load(path: Path) -> Delivery | None:
     try:
         return msgspec.json.decode(path.read_bytes(), type=Delivery)
@@ -71,8 +75,7 @@ def under(checkout: Checkout, key: str, after: str = "") -> list[Delivery]:
 
 def everything(checkout: Checkout, prefix: str = "") -> list[Delivery]:
     """The clone's deliveries, or those whose ids start with these hex digits. Oldest first."""
-    folders = checkout.own("deliveries")
-    return _oldest_first(path for folder in folders for path in folder.glob(f"*/{prefix}*.json"))
+    return _oldest_first(_paths(checkout, prefix))
 
 
 def mentioning(found: Iterable[Delivery], record_ids: Collection[str]) -> list[Delivery]:
@@ -84,8 +87,7 @@ def _oldest_first(paths: Iterable[Path]) -> list[Delivery]:
 
 
 def drop(checkout: Checkout, before: str, *, dry_run: bool) -> int:
-    paths = (path for folder in checkout.own("deliveries") for path in folder.glob("*/*.json"))
-    old = [path for path in paths if (delivery := _load(path)) and delivery.at < before]
+    old = [path for path in _paths(checkout) if (found := _load(path)) and found.at < before]
     for path in () if dry_run else old:
         path.unlink(missing_ok=True)
     return len(old)
@@ -94,14 +96,13 @@ def drop(checkout: Checkout, before: str, *, dry_run: bool) -> int:
 def erase(checkout: Checkout, record_ids: Collection[str]) -> None:
     """Remove the lines that spoke of these records. The ids stay, to show who was told."""
     marks = [f"[{short(record_id)}]" for record_id in record_ids]
-    for folder in checkout.own("deliveries"):
-        for path in folder.glob("*/*.json"):
-            if (delivery := _load(path)) and any(mark in delivery.text for mark in marks):
-                # What `show` gave is all about the record that its first line names.
-                rows = delivery.text.split("\n")[: 1 if delivery.via == "show" else None]
-                delivery.text = "\n".join(
-                    next((f"- {mark} [redacted]" for mark in marks if mark in line), line)
-                    for line in rows
-                )
-                delivery.task = None  # it may well have repeated the text
-                files.write_atomically(path, msgspec.json.encode(delivery))
+    for path in _paths(checkout):
+        if (delivery := _load(path)) and any(mark in delivery.text for mark in marks):
+            # What `show` gave is all about the record that its first line names.
+            rows = delivery.text.split("\n")[: 1 if delivery.via == "show" else None]
+            delivery.text = "\n".join(
+                next((f"- {mark} [redacted]" for mark in marks if mark in line), line)
+                for line in rows
+            )
+            delivery.task = None  # it may well have repeated the text
+            files.write_atomically(path, msgspec.json.encode(delivery))

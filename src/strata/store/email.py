@@ -10,14 +10,11 @@ from strata.store.index import Index
 
 
 def user_email(git: Repository, index: Index) -> str:
+    def ask() -> bytes:
+        return (git.text("config", "user.email") or "").encode()
+
     key = _settings_key(git)
-    kept = str(index.get("email") or "")
-    if key and kept.startswith(key):
-        return kept[len(key) :]
-    email = git.text("config", "user.email") or ""
-    if key:
-        index.put("email", key + email)
-    return email
+    return (index.remembered("email", key.encode(), ask) if key else ask()).decode()
 
 
 def _settings_key(git: Repository) -> str | None:

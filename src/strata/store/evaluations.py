@@ -1,13 +1,12 @@
 """The evaluator's log, kept in the clone: a file for each session, which holds no drafted text."""
 
-import hashlib
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from strata.model.events import Author
-from strata.store import files, kept
+from strata.store import activity, files, kept
 from strata.store.checkout import Checkout
 
 _KEPT_DAYS = 30
@@ -25,7 +24,7 @@ class Evaluation(Struct):
 
 def begin(checkout: Checkout, run: Evaluation) -> Path | None:
     """Its file. None if the session has one already, or there is nowhere to keep it."""
-    name = hashlib.sha256((run.agent.session or run.transcript).encode()).hexdigest()[:24]
+    name = activity.key(run.agent.session or run.transcript)
     paths = [folder / f"{name}.json" for folder in checkout.own("evaluations")]
     for path in paths:
         with suppress(OSError), files.locked(path.with_name("lock")):

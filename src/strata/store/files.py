@@ -51,6 +51,11 @@ def _sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+def is_held(path: Path) -> bool:
+    """Whether this thread holds the lock."""
+    return (get_ident(), path) in _held
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Hold an exclusive lock, which the system drops if the process dies.

@@ -154,6 +154,8 @@ class Repository:
 
     def _ref(self, name: str) -> str | None:
         """A commit id, or `ref: NAME` for a symbolic ref."""
+        if ".." in name:  # no ref has it, and a name from the ledger could lead anywhere
+            return None
         if self._table is None:
             folder = self.own if name == "HEAD" else self.common
             return _text(folder / name) or self._packed.get(name)

@@ -181,6 +181,14 @@ class Holdings:
                 self._erase(number)
                 self._db.execute("INSERT OR IGNORE INTO erasures VALUES (?)", (event_id,))
 
+    def came_erased(self) -> list[str]:
+        """The redacted events that were already without their bodies when they were met."""
+        query = (
+            "SELECT target FROM redactions CROSS JOIN events ON id = target"
+            " WHERE NOT whole AND max(n, event) > ?"
+        )
+        return column(self._db, query, self._last)
+
     def _erase(self, number: int) -> None:
         query = "SELECT record, line FROM events WHERE n = ?"
         record, line = self._db.execute(query, (number,)).fetchone()

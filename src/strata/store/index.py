@@ -4,7 +4,14 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +96,7 @@ class Index:
         """With `anew`, whatever is on disk is thrown away."""
         self._checkout = checkout
         self._path: Path | None = checkout.cache / _NAME
-        self._locked = False
+        self._lock = checkout.cache / "lock"
         git = checkout.repository
         self.tips = git.default_refs(default_branch) if git else {}
         try:
@@ -138,17 +145,8 @@ class Index:
             kept.backup(self.db)
         return self.db
 
-    @contextmanager
-    def lock(self) -> Iterator[None]:
-        if self._locked or self._path is None:
-            yield
-            return
-        with files.locked(self._path.with_name("lock")):
-            self._locked = True
-            try:
-                yield
-            finally:
-                self._locked = False
+    def lock(self) -> AbstractContextManager[None]:
+        return files.locked(self._lock) if self._path else nullcontext()
 
     def refresh(self, written: Collection[Path] = ()) -> None:
         """Take in what changed in the ledger's files. On a full disk, do that in memory."""
@@ -159,21 +157,16 @@ class Index:
         self._refresh(written)
 
     def _refresh(self, written: Collection[Path]) -> None:
-        opening = not self._locked
-        if not (scan := self._scan(edits=opening)):
+        def scan() -> Scan:
+            return Scan(self.db, self._checkout, self.tips, edits=opening)
+
+        opening = not files.is_held(self._lock)
+        if not (first := scan()):
             return
-
-        def change(holdings: Holdings) -> None:
-            (self._scan(edits=opening) if scan.overtaken else scan).apply(holdings, written)
-
         try:
-            self.take_in(change)
+            self.take_in(lambda held: (scan() if first.overtaken else first).apply(held, written))
         except RedactionGone:
-            self.take_in(lambda holdings: self._scan(edits=False).apply(holdings, ()), anew=True)
-
-    def _scan(self, *, edits: bool) -> Scan:
-        scan = Scan(self.db, self._checkout, self.tips)
-        return scan.find_edits() if edits else scan
+            self.take_in(lambda held: scan().apply(held, ()), anew=True)
 
     def take_in(self, change: Callable[[Holdings], None], *, anew: bool = False) -> None:
         """Change what is held and fold what that touches, all at once. `anew` starts from none."""
@@ -188,6 +181,10 @@ class Index:
                 with _indexed_after(db, "events"):
                     change(holdings := Holdings(db))
                     touched = holdings.settle()
+                # An earlier index may have given out their text.
+                if bare := holdings.came_erased():
+                    owed = set(bare) - self._finished()
+                    db.executemany("INSERT OR IGNORE INTO erasures VALUES (?)", zip(owed))
                 with _indexed_after(db, "records", but="records_by_key"):
                     refold(db, touched)
                 if holdings.erased:
@@ -216,6 +213,15 @@ class Index:
     def put(self, key: str, value: object) -> None:
         with self.lock(), _UnlessFull():
             self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+    def remembered(self, key: str, stamp: bytes, make: Callable[[], bytes]) -> bytes:
+        """What `make` gives, which is kept until the stamp changes."""
+        if (kept := self.get(key)) and kept.startswith(stamp):
+            return bytes(kept[len(stamp) :])
+        made = make()
+        with suppress(OSError, sqlite3.OperationalError):
+            self.put(key, stamp + made)
+        return made
 
     def damage(self) -> list[tuple[Path, int, str]]:
         """Each line that is being skipped. Line 0 stands for a whole file."""
@@ -272,6 +278,15 @@ class Index:
         """Redacted events whose bodies the rest of the clone's own data may still hold."""
         return column(self.db, "SELECT event FROM erasures")
 
+    def _finished(self) -> set[str]:
+        """What the clone has erased, so that a rebuild does not do it all again."""
+        with suppress(OSError, ValueError):
+            return set(self._checkout.own("erased")[0].read_text().split())
+        return set()
+
     def mark_erased(self, event_ids: list[str]) -> None:
         with self.lock(), _UnlessFull():
             self.db.executemany("DELETE FROM erasures WHERE event = ?", zip(event_ids))
+        noted = "\n".join(sorted(self._finished().union(event_ids))).encode()
+        with suppress(OSError):
+            files.write_atomically(self._checkout.own("erased")[0], noted, durable=False)

@@ -6,6 +6,7 @@ The last base is the most widely shared, so undoing never touches the working tr
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
@@ -13,7 +14,9 @@ from msgspec import Struct
 from strata.model import events
 from strata.store import files, ledger
 from strata.store.checkout import Checkout
-from strata.store.store import Store
+
+if TYPE_CHECKING:
+    from strata.store.store import Store
 
 
 class _Intent(Struct):
@@ -28,7 +31,9 @@ def _path(checkout: Checkout) -> Path:
 
 
 @contextmanager
-def whole(store: Store, day: str, parts: Sequence[tuple[str, str, list[bytes]]]) -> Iterator[None]:
+def whole(
+    store: "Store", day: str, parts: Sequence[tuple[str, str, list[bytes]]]
+) -> Iterator[None]:
     """File these parts in here, in order. Each is a base, a label and lines."""
     ledgers, path = store.checkout.ledgers, _path(store.checkout)
     names = ((b, ledger.name_for(label, day, ledger.joined(x))) for b, label, x in parts[:-1])
@@ -43,12 +48,17 @@ def whole(store: Store, day: str, parts: Sequence[tuple[str, str, list[bytes]]])
             path.unlink()
 
 
-def settle(store: Store) -> None:
-    """Undo what a writer that died left unfinished."""
-    if not (path := _path(store.checkout)).exists():
-        return
-    ledgers = store.checkout.ledgers
-    with store.writing(), suppress(FileNotFoundError):  # its writer may have been alive
+def settle(store: "Store") -> None:
+    """For a reader. A writer does this as it takes the lock, which the dead one held."""
+    if _path(store.checkout).exists():
+        with store.writing():
+            pass
+
+
+def undo(store: "Store") -> None:
+    """Under the lock, undo what a writer that died left unfinished."""
+    path, ledgers = _path(store.checkout), store.checkout.ledgers
+    with suppress(OSError):  # there is none, or .git is read-only
         with suppress(msgspec.DecodeError):
             intent = msgspec.json.decode(path.read_bytes(), type=_Intent)
             if not store.index.files_holding(intent.last):

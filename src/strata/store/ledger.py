@@ -38,7 +38,7 @@ def folders(ledger: Path) -> dict[str, int]:
     try:
         found = {"": ledger.stat().st_mtime_ns}
         with os.scandir(ledger) as entries:
-            days = [entry for entry in entries if entry.is_dir(follow_symlinks=False)]
+            days = [e for e in entries if e.is_dir(follow_symlinks=False) and e.name.isprintable()]
         for day in days:
             with suppress(FileNotFoundError):  # git is removing it
                 found[day.name] = os.stat(day.path).st_mtime_ns
@@ -49,7 +49,7 @@ def folders(ledger: Path) -> dict[str, int]:
 
 def names(folder: Path) -> list[str]:
     try:
-        return [name for name in os.listdir(folder) if name.endswith(SUFFIX)]
+        return [name for name in os.listdir(folder) if name.endswith(SUFFIX) and name.isprintable()]
     except (FileNotFoundError, NotADirectoryError):
         return []
 
@@ -61,9 +61,11 @@ def paths(ledger: Path) -> Iterator[Path]:
 
 
 def is_read(file: str, folder: str = LEDGER) -> bool:
-    """Readers look no deeper than a day's folder."""
+    """Readers look no deeper than a day's folder, and pass over names that are not text."""
     below = file.removeprefix(f"{folder}/")
-    return below != file and below.endswith(SUFFIX) and below.count("/") <= 1
+    return (
+        below != file and below.endswith(SUFFIX) and below.count("/") <= 1 and below.isprintable()
+    )
 
 
 def read(path: Path) -> bytes:

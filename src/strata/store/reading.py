@@ -17,7 +17,7 @@ from strata.model.records import TASK, Held, Record
 from strata.model.visibility import ROLES, Reader
 from strata.store.index import Index
 from strata.store.refold import held_event, load_record
-from strata.store.schema import EACH, MERGED, column, each
+from strata.store.schema import EACH, MERGED, SEEN, column, each
 from strata.store.store import Store
 from strata.store.where import (
     ALL,
@@ -269,10 +269,9 @@ class Reading:
 
     def events(self, where: Where = ALL, limit: int = -1) -> list[Held]:
         """The events of the records that match, newest first."""
-        seen = Where(f"e.held != {MERGED} OR e.type IN ('retract', 'redact')")
         source = "events e JOIN records r ON r.id = e.record"
         tail = f"ORDER BY e.at DESC, e.type = 'record', e.id LIMIT {int(limit)}"
-        rows = self._rows("e.line, e.held", source, seen & where, tail)
+        rows = self._rows("e.line, e.held", source, Where(SEEN) & where, tail)
         found = (held_event(*row) for row in rows)
         return [replace(held, event=self.as_read(held.event)) for held in found]
 

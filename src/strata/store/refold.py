@@ -8,7 +8,7 @@ from itertools import islice
 
 import msgspec
 
-from strata.model import digests, events, taint
+from strata.model import condensations, digests, events, taint
 from strata.model.fold import fold
 from strata.model.links import BASIS
 from strata.model.records import Held, Record, sameness_of
@@ -201,7 +201,11 @@ class _Rows:
         relations = each(BASIS)
         while self._moved:
             for n, state in self._db.execute(query, (relations, self._moved.popleft())).fetchall():
-                self.save(load_record(state), n, load_record(state))
+                record = load_record(state)
+                if record.redacted and condensations.is_condensation(record):
+                    # If it only fell with a source, its events still have its words.
+                    record = fold(_families(self._db, {record.id})[1]).get(record.id, record)
+                self.save(record, n, load_record(state))
 
     def _mark_twins(self) -> None:
         """Two clones that took in the same source each filed it. All but one are spare."""

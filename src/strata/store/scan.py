@@ -51,7 +51,9 @@ def recent_files(db: sqlite3.Connection) -> list[tuple[str, str, str]]:
 class Scan:
     """What is out of date. Making one changes nothing, so it needs no lock."""
 
-    def __init__(self, db: sqlite3.Connection, checkout: Checkout, tips: dict[str, str]) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, checkout: Checkout, tips: dict[str, str], edits: bool
+    ) -> None:
         self._db, self._checkout, self._tips = db, checkout, tips
         self._ledgers = checkout.ledgers
         self._version = column(db, "PRAGMA data_version")
@@ -60,7 +62,7 @@ class Scan:
         # A partial clone that was offline could not give these files of the default branch.
         query = "SELECT place, folder, name, stamp FROM files WHERE blob IS NULL"
         self._unread: list[tuple[str, str, str, str]] = db.execute(query).fetchall()
-        self._mtimes = mtimes = {
+        mtimes = {
             (place, folder): mtime
             for place, path in self._ledgers.items()
             for folder, mtime in ledger.folders(path).items()
@@ -81,13 +83,10 @@ class Scan:
                 elif settles:
                     self._settling.append(key)
                     self._listed += _FOLDER_COST + len(names)
-
-    def find_edits(self) -> "Scan":
         here = str(self._ledgers["here"])
-        for folder, name, stamp in recent_files(self._db):
-            if ("here", folder) in self._mtimes and _stamp(f"{here}/{folder}/{name}") != stamp:
-                self._changed["here", folder] = self._mtimes["here", folder]
-        return self
+        for folder, name, stamp in recent_files(db) if edits else ():
+            if ("here", folder) in mtimes and _stamp(f"{here}/{folder}/{name}") != stamp:
+                self._changed["here", folder] = mtimes["here", folder]
 
     def __bool__(self) -> bool:
         moved = self._tips != self._known_tips or self._unread
@@ -133,7 +132,7 @@ class Scan:
         prefix = f"{path}{os.sep}"
         for name in names:
             stamp = _stamp(prefix + name)
-            if stamp and name.isprintable() and known.pop(name, None) != stamp:
+            if stamp and known.pop(name, None) != stamp:
                 try:
                     blob = holdings.read(ledger.read(path / name))
                 except Damaged as damage:
@@ -166,7 +165,7 @@ class Scan:
             (folder, name): blob
             for path, blob in changes.items()
             for folder, _, name in [path.removeprefix(f"{LEDGER}/").rpartition("/")]
-            if name.endswith(ledger.SUFFIX) and "/" not in folder and path.isprintable()
+            if ledger.is_read(path)
         }
         unknown = {blob for blob in found.values() if blob and not holdings.known(blob)}
         for blob_id, data in git.blobs(unknown):

@@ -6,12 +6,16 @@ from typing import Any
 
 import msgspec
 
+from strata.model.fold import URGENT
+
 # Raise this when the same events would give different rows under the same tables.
-REVISION = 3
+REVISION = 4
 
 # Where an event is held, as bits.
 HERE, CLONE, MERGED, PRIVATE, USER, PINNED = 1, 2, 4, 8, 16, 32
 PLACES = {"here": HERE, "clone": CLONE, "private": PRIVATE, "user": USER, "pin": PINNED}
+# Whether the event `e` counts here. Most do not while they are only fetched.
+SEEN = f"(e.held != {MERGED} OR e.type IN {URGENT})"
 
 SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;

@@ -132,7 +132,7 @@ _PRINTED = (
     ("--", rf"""(?i)--[a-z-]{{0,30}}?{_NAMED} (?P<value>{_QUOTED}|[^\s-]\S*+)"""),
     # A log puts a prefix on each of a key's lines.
     ("private", r"(?s)(?P<value>-----BEGIN [A-Z ]{0,30}PRIVATE KEY.{0,20000}?-----END [A-Z ]+-*)"),
-    ("</", rf"(?i){_NAMED}>(?P<value>[^<\n]{{1,2000}}+)</"),
+    ("</", rf"(?i){_NAMED}>(?P<value>[^<>\n]++|[^<\n]{{1,2000}}+)</"),
     ("://", r"://[^\s/:@]{0,100}:(?P<value>[^\s/]{1,2000})@"),
     ("authorization", r"""(?i)authorization["']?[:=] ?["']?[a-z]{3,12} (?P<value>[^\s"']++)"""),
     ("cookie", r"(?i)cookie: ?[\w.-]++=(?P<value>[^\n]++)"),

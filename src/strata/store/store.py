@@ -12,7 +12,7 @@ import msgspec
 from strata.model import events, limits
 from strata.model.errors import StrataError, plural
 from strata.model.fleet import Fleet
-from strata.store import files, ledger, retries, text
+from strata.store import files, intents, ledger, retries, text
 from strata.store.checkout import Checkout
 from strata.store.config import load_config
 from strata.store.index import CORRUPTION, Index
@@ -68,27 +68,34 @@ class Store:
 
     @cached_property
     def fleet(self) -> Fleet:
-        """Parsed once for each version of the file, since importing YAML costs 25 ms."""
-        path = self._settings / "fleet.yaml"
-        name = self.checkout.shown(path)
-        if not path.exists():
-            raise StrataError("no_fleet", f"{name} is missing. Restore it, or run `strata init`.")
-        data = text.read_bytes(path, limits.SETTINGS_BYTES, name)
-        digest = hashlib.sha256(data).hexdigest().encode()
-        if (kept := self.index.get("fleet")) and kept.startswith(digest):
-            fleet = msgspec.json.decode(kept[_DIGEST_CHARS:], type=Fleet)
-        else:
-            from strata.store import fleet_file
-
-            fleet = fleet_file.parse(text.decode(data, name, legacy=True), name)
-            self.index.put("fleet", digest + msgspec.json.encode(fleet))
+        fleet = self._fleet_in(self._settings)
         with suppress(OSError):
             self._share_settings()
         return fleet
 
+    def _fleet_in(self, folder: Path) -> Fleet:
+        """Parsed once for each version of the file, since importing YAML costs 25 ms."""
+        name = self.checkout.shown(path := folder / "fleet.yaml")
+        if not path.exists():
+            raise StrataError("no_fleet", f"{name} is missing. Restore it, or run `strata init`.")
+        data = text.read_bytes(path, limits.SETTINGS_BYTES, name)
+
+        def parse() -> bytes:
+            from strata.store.fleet_file import parse
+
+            return msgspec.json.encode(parse(text.decode(data, name, legacy=True), name))
+
+        digest = hashlib.sha256(data).hexdigest().encode()
+        return msgspec.json.decode(self.index.remembered("fleet", digest, parse), type=Fleet)
+
     def last_good_fleet(self) -> Fleet | None:
-        kept = self.index.get("fleet")
-        return msgspec.json.decode(kept[_DIGEST_CHARS:], type=Fleet) if kept else None
+        """A new index, such as `validate` leaves, knows none. The clone's copy then stands in."""
+        if kept := self.index.get("fleet"):
+            return msgspec.json.decode(kept[_DIGEST_CHARS:], type=Fleet)
+        if self.checkout.clone and not self.checkout.database:
+            with suppress(StrataError):
+                return self._fleet_in(self.checkout.clone)
+        return None
 
     def _share_settings(self) -> None:
         """Keep a copy in the clone, for worktrees whose branch has no base yet."""
@@ -106,6 +113,7 @@ class Store:
         """What is read in here is current, and stays so until the write."""
         with self.index.lock():
             self.index.refresh()
+            intents.undo(self)
             self.refuse_repeat()
             yield
 

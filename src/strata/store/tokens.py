@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from strata.model.events import Author, short
-from strata.store import files
+from strata.store import files, kept
 from strata.store.checkout import Checkout, user_folder
 
 PREFIX = "strata_"
@@ -56,10 +56,7 @@ class Tokens:
         files.write_atomically(self._path(token.hash), msgspec.json.encode(token))
 
     def get(self, hashed: str) -> Token | None:
-        try:
-            return msgspec.json.decode(self._path(hashed).read_bytes(), type=Token)
-        except (OSError, msgspec.DecodeError):
-            return None
+        return kept.load(self._path(hashed), Token)
 
     def all(self) -> list[Token]:
         found = (self.get(path.stem) for path in self.folder.glob("*.json"))

@@ -1,8 +1,6 @@
 """When each proof was run again on later code. Nightly verdicts pile up, so the answer is kept."""
 
 import zlib
-from contextlib import suppress
-from sqlite3 import OperationalError
 
 import msgspec
 
@@ -24,12 +22,7 @@ def watches(index: Index) -> dict[str, Watch]:
     if count < _WORTH_KEEPING:
         return _read(index) if count else {}
     stamp = f"{count} {zlib.crc32(listed.encode())} ".encode()
-    if (kept := index.get(_KEY)) and kept.startswith(stamp):
-        return _decode(kept[len(stamp) :])
-    found = _read(index)
-    with suppress(OSError, OperationalError):
-        index.put(_KEY, stamp + msgspec.json.encode(found))
-    return found
+    return _decode(index.remembered(_KEY, stamp, lambda: msgspec.json.encode(_read(index))))
 
 
 def _read(index: Index) -> dict[str, Watch]:
