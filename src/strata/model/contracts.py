@@ -108,7 +108,8 @@ def progress(
     contract: Record, events: list[Event], work: list[Record], receipts: Mapping[str, Receipt]
 ) -> Progress:
     """`events` are the contract's own, and `receipts` those of theirs that are here and whole."""
-    filed = sorted((e for e in events if e.type == "contract" and fold.understood(e)), key=_id)
+    filed = [e for e in events if e.type == "contract" and fold.understood(e)]
+    filed.sort(key=lambda event: event.id)
     history = History(filed)
     steps = [e for e in filed if not to_step(e.author, e.terms.above, e.terms.kind, contract)]
 
@@ -144,10 +145,6 @@ def progress(
         state = "in-progress"
     last = [event.id for event in history.heads(filed, lambda _: False)]
     return Progress(state, not lacks, lacks, acceptance, submission, confirmation, last)
-
-
-def _id(event: Event) -> str:
-    return event.id
 
 
 def _doubts(contract: Record, acceptance: Event, receipts: Mapping[str, Receipt]) -> Iterator[str]:

@@ -33,10 +33,6 @@ class Delivery(Struct):
     corrected: list[str] = []  # the records that it took back
 
 
-def _folders(checkout: Checkout, key: str) -> list[Path]:
-    return [folder / key for folder in checkout.own("deliveries")]
-
-
 def _paths(checkout: Checkout, prefix: str = "") -> list[Path]:
     return [path for own in checkout.own("deliveries") for path in own.glob(f"*/{prefix}*.json")]
 
@@ -50,7 +46,7 @@ def _load(path: Path) -> Delivery | None:
 
 def save(checkout: Checkout, delivery: Delivery) -> bool:
     """False if there is nowhere to keep it."""
-    for folder in _folders(checkout, activity.key(delivery.reader.session)):
+    for folder in checkout.own(f"deliveries/{activity.key(delivery.reader.session)}"):
         with suppress(OSError):
             data = msgspec.json.encode(delivery)
             files.write_atomically(folder / f"{delivery.id}.json", data, durable=False)
@@ -65,7 +61,7 @@ def of_session(checkout: Checkout, session: str | None, after: str = "") -> list
 
 def under(checkout: Checkout, key: str, after: str = "") -> list[Delivery]:
     """Those of the session that has this `activity.key`, and that were made `after` a time."""
-    paths = [path for folder in _folders(checkout, key) for path in folder.glob("*.json")]
+    paths = [path for own in checkout.own("deliveries") for path in (own / key).glob("*.json")]
     with suppress(OSError, ValueError):
         # A file's time spares reading it, unless the caller's clock runs ahead of the disk's.
         if after and (earliest := datetime.fromisoformat(after).timestamp()) <= time.time():

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from _thread import get_ident  # `threading` is slow to import
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -31,6 +31,14 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
     if durable:
         for entry in (path, *created):
             _sync_folder(entry.parent)
+
+
+def read_ids(path: Path) -> set[str]:
+    return set(path.read_text(errors="replace").split()) if path.exists() else set()
+
+
+def add_ids(path: Path, ids: Iterable[str]) -> None:
+    write_atomically(path, "\n".join(sorted(read_ids(path).union(ids))).encode())
 
 
 def sweep(folder: Path) -> None:

@@ -111,13 +111,9 @@ class Holdings:
         if blob:
             self._blobs.add(blob)
 
-    def drop(self, place: str, folder: str, name: str) -> None:
-        self._drop("place = ? AND folder = ? AND name = ?", place, folder, name)
-
-    def drop_all(self, place: str, folder: str | None = None) -> None:
-        self._drop("place = ?1 AND (?2 IS NULL OR folder = ?2)", place, folder)
-
-    def _drop(self, where: str, *parameters: str | None) -> None:
+    def drop(self, *parameters: str) -> None:
+        """Given a place, a folder in it and a name in that, or fewer, every file that fits."""
+        where = " AND ".join(("place = ?", "folder = ?", "name = ?")[: len(parameters)])
         if blobs := column(self._db, f"SELECT blob FROM files WHERE {where}", *parameters):
             self._blobs.update(filter(None, blobs))
             self._db.execute(f"DELETE FROM files WHERE {where}", parameters)

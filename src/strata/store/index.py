@@ -183,7 +183,7 @@ class Index:
                     touched = holdings.settle()
                 # An earlier index may have given out their text.
                 if bare := holdings.came_erased():
-                    owed = set(bare) - self._finished()
+                    owed = set(bare) - files.read_ids(self._checkout.own("erased")[0])
                     db.executemany("INSERT OR IGNORE INTO erasures VALUES (?)", zip(owed))
                 with _indexed_after(db, "records", but="records_by_key"):
                     refold(db, touched)
@@ -278,15 +278,8 @@ class Index:
         """Redacted events whose bodies the rest of the clone's own data may still hold."""
         return column(self.db, "SELECT event FROM erasures")
 
-    def _finished(self) -> set[str]:
-        """What the clone has erased, so that a rebuild does not do it all again."""
-        with suppress(OSError, ValueError):
-            return set(self._checkout.own("erased")[0].read_text().split())
-        return set()
-
     def mark_erased(self, event_ids: list[str]) -> None:
         with self.lock(), _UnlessFull():
             self.db.executemany("DELETE FROM erasures WHERE event = ?", zip(event_ids))
-        noted = "\n".join(sorted(self._finished().union(event_ids))).encode()
-        with suppress(OSError):
-            files.write_atomically(self._checkout.own("erased")[0], noted, durable=False)
+        with suppress(OSError):  # so that a rebuild does not do it all again
+            files.add_ids(self._checkout.own("erased")[0], event_ids)

@@ -27,17 +27,13 @@ class Note(Struct, frozen=True):
 _decode = msgspec.json.Decoder(Note).decode
 
 
-def _folders(checkout: Checkout, key: str) -> list[Path]:
-    return [folder / key for folder in checkout.own("journals")]
-
-
 def _volumes(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("*.jsonl") if path.stem.isdecimal())
 
 
 def append(checkout: Checkout, note: Note) -> None:
     line = msgspec.json.encode(note) + b"\n"
-    for folder in _folders(checkout, activity.key(note.session)):
+    for folder in checkout.own(f"journals/{activity.key(note.session)}"):
         with suppress(OSError):
             activity.prepare(checkout, folder)
             with files.locked(folder / "lock"):
@@ -64,7 +60,7 @@ def of_session(checkout: Checkout, session: str | None) -> list[Note]:
 
 def under(checkout: Checkout, key: str) -> list[Note]:
     """The same, by the session's key."""
-    volumes = (path for folder in _folders(checkout, key) for path in _volumes(folder))
+    volumes = (path for own in checkout.own("journals") for path in _volumes(own / key))
     return sorted((note for path in volumes for note in _notes(path)), key=lambda note: note.at)
 
 

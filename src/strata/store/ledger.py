@@ -80,6 +80,13 @@ def read(path: Path) -> bytes:
         raise Damaged(f"it cannot be read ({error.strerror})") from None
 
 
+def contents(path: Path) -> bytes:
+    """For whoever leaves it to `validate` to name a file that cannot be read."""
+    with suppress(Damaged):
+        return read(path)
+    return b""
+
+
 def lines(data: bytes) -> Iterator[tuple[int, bytes, Event | Damaged]]:
     """Each line that is not blank, numbered, with its event or what is wrong with it."""
     if (encoding := text.encoding_of(data)) != "utf-8":

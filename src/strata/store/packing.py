@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from strata.model.events import Damaged, Event
+from strata.model.events import Event
 from strata.store import files, ledger, replacing
 from strata.store.git import Repository
 from strata.store.index import Index
@@ -58,10 +58,7 @@ def _loose(folder: Path) -> _Day:
     for name in sorted(ledger.names(folder)):
         if name.startswith(f"{_LABEL}-"):
             continue
-        try:
-            data = ledger.read(folder / name)
-        except Damaged:
-            continue
+        data = ledger.contents(folder / name)
         if len(data) > min(_SOURCE_BYTES, _PACK_BYTES - size):
             continue
         found = list(ledger.lines(data))

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from strata.model import events, fold
-from strata.model.events import Damaged, Event
+from strata.model.events import Event
 from strata.store import files, ledger
 from strata.store.checkout import LEDGER
 from strata.store.git import Repository
@@ -97,10 +97,8 @@ def erase(
     changed = []
     for path in sorted(paths):
         files.sweep(path.parent)
-        try:
-            found = [(line, event) for _, line, event in ledger.lines(ledger.read(path))]
-        except Damaged:  # another worktree has just packed it; `validate` names any other cause
-            continue
+        # Another worktree may just have packed it.
+        found = [(line, event) for _, line, event in ledger.lines(ledger.contents(path))]
         sound = [(line, event) for line, event in found if isinstance(event, Event)]
         if not any(event.id in ids and event.body is not None for _, event in sound):
             continue

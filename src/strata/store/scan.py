@@ -103,12 +103,12 @@ class Scan:
         db.executemany(f"UPDATE folders SET settled = 1 {where}", self._settling)
         for place, folder in self._gone:
             db.execute(f"DELETE FROM folders {where}", (place, folder))
-            holdings.drop_all(place, folder)
+            holdings.drop(place, folder)
         for (place, folder), mtime in sorted(self._changed.items()):
             self._read_folder(holdings, place, folder, mtime, written)
         for place in self._known_tips.keys() - self._tips.keys():
             db.execute("DELETE FROM tips WHERE place = ?", (place,))
-            holdings.drop_all(place)
+            holdings.drop(place)
         if git := self._checkout.repository:
             diff = cache(git.changes)  # a pull moves the branch and its remote alike
             for place, tip in self._tips.items():
@@ -156,7 +156,7 @@ class Scan:
         if changes is not None:
             found = {(row[1], row[2]): row[3] for row in self._unread if row[0] == place}
         else:
-            holdings.drop_all(place)
+            holdings.drop(place)
             if (listed := git.files(tip, LEDGER)) is None:
                 self._db.execute("DELETE FROM tips WHERE place = ?", (place,))
                 return

@@ -1,15 +1,14 @@
 """Finding writes that git no longer holds, and what a rewound default branch lost."""
 
 from collections.abc import Collection, Iterable
-from contextlib import suppress
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
 from strata.model import fold
 from strata.model.errors import StrataError
-from strata.model.events import Damaged, Event
+from strata.model.events import Event
 from strata.store import files, ledger
 from strata.store.checkout import LEDGER, Checkout
 from strata.store.git import Repository
@@ -42,19 +41,13 @@ def _unreadable() -> StrataError:
     )
 
 
-def _read(path: Path) -> bytes:
-    with suppress(Damaged):
-        return ledger.read(path)
-    return b""
-
-
 class _Blobs:
     def __init__(self, git: Repository) -> None:
         self._git = git
         self._ids: dict[str, set[str]] = {}
 
     def on_disk(self, path: Path) -> set[str]:
-        return self._parse(ledger.blob_id(data := _read(path)), data)
+        return self._parse(ledger.blob_id(data := ledger.contents(path)), data)
 
     def _parse(self, blob: str, data: bytes) -> set[str]:
         if blob not in self._ids:
@@ -93,8 +86,8 @@ def survey(checkout: Checkout, git: Repository, default: dict[str, str]) -> Surv
 
     for path in ledger.paths(checkout.ledgers["clone"]):
         if not blobs.on_disk(path) <= held:
-            take(path.parent.name, _read(path))
-    discarded = _discarded(checkout)
+            take(path.parent.name, ledger.contents(path))
+    discarded = files.read_ids(checkout.own("discarded")[0])
     for ref, tip in default.items():
         if ref.startswith("refs/remotes/") and (dropped := _dropped(git, ref)):
             had = {event.id for _, data in dropped for _, event in ledger.sound(data)}
@@ -120,15 +113,10 @@ def _dropped(git: Repository, ref: str) -> list[tuple[str, bytes]]:
     return list(git.blobs(wanted))
 
 
-def _discarded(checkout: Checkout) -> set[str]:
-    path = checkout.own("discarded")[0]
-    return set(path.read_text().split()) if path.exists() else set()
-
-
 def discardable(checkout: Checkout, found: Survey) -> list[Event]:
     """All but the redactions that explain an erased event which the clone's copy keeps."""
     lost = {event.id: event for event in found.events}
-    copies = (_read(path) for path in ledger.paths(checkout.ledgers["clone"]))
+    copies = (ledger.contents(path) for path in ledger.paths(checkout.ledgers["clone"]))
     erased = {e.id for data in copies for _, e in ledger.sound(data) if e.body is None}
     staying = erased - lost.keys()
     needed = {key for key, event in lost.items() if staying.intersection(fold.redacts(event))}
@@ -137,11 +125,10 @@ def discardable(checkout: Checkout, found: Survey) -> list[Event]:
 
 def discard(checkout: Checkout, found: Survey, ids: set[str]) -> None:
     """Drop these events from the clone's copy, and speak no more of the rollback."""
-    forgotten = _discarded(checkout).union(*found.rolled_back.values())
-    files.write_atomically(checkout.own("discarded")[0], "\n".join(sorted(forgotten)).encode())
+    files.add_ids(checkout.own("discarded")[0], chain(*found.rolled_back.values()))
     # An event may be in several files, and a pack holds other writes too.
     for path in ledger.paths(checkout.ledgers["clone"]):
-        lines = list(ledger.lines(_read(path)))
+        lines = list(ledger.lines(ledger.contents(path)))
         kept = [line for _, line, e in lines if not (isinstance(e, Event) and e.id in ids)]
         if not kept:
             path.unlink(missing_ok=True)
