@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 TOPICS = {
     "Set up": {
         "init": "setup.base",
-        **dict.fromkeys(("register", "unregister"), "setup.register"),
+        "register": "setup.register",
+        "unregister": "setup.unregister",
         "doctor": "setup.doctor",
         **dict.fromkeys(("whoami", "migrate"), "setup.base"),
         "eject": "setup.eject",
@@ -81,7 +82,8 @@ TOPICS = {
         "audit": "proof.audit",
         "reliability": "proof.reliability",
         "exposure": "proof.exposure",
-        **dict.fromkeys(("keygen", "sign"), "proof.keys"),
+        "keygen": "proof.keys",
+        "sign": "proof.sign",
     },
     "Code": {
         **dict.fromkeys(("anchor-set", "anchor-resolve"), "code.anchor"),
@@ -269,13 +271,7 @@ def call(chosen: Operation, arguments: Mapping[str, object], caller: "Caller") -
             if isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError) and anew:
                 raise
             if anew or context.wrote or isinstance(error, OSError):
-                done = "The write was filed, but then: " if context.wrote else ""
-                advice = "Check the disk's space and permissions, or delete .strata/cache."
-                if caller.database:
-                    advice = "Check the space and permissions of STRATA_HOME."
-                if isinstance(error, OSError) and error.errno == errno.ENAMETOOLONG:
-                    advice = "Check the path."
-                raise StrataError("storage", f"{done}{error}. {advice}") from None
+                raise _storage_fault(error, caller, wrote=context.wrote) from None
             anew = True  # the index is disposable, so try once more with a new one
         except (TypeError, LookupError, ValueError, AttributeError):
             # SQLite can hand back a scrambled value. A real bug raises again.
@@ -284,3 +280,13 @@ def call(chosen: Operation, arguments: Mapping[str, object], caller: "Caller") -
             anew = True
         finally:
             context.close()
+
+
+def _storage_fault(error: Exception, caller: "Caller", *, wrote: bool) -> StrataError:
+    advice = "Check the disk's space and permissions, or delete .strata/cache."
+    if isinstance(error, OSError) and error.errno == errno.ENAMETOOLONG:
+        advice = "Check the path."
+    elif caller.database:
+        advice = "Check the space and permissions of STRATA_HOME."
+    done = "The write was filed, but then: " if wrote else ""
+    return StrataError("storage", f"{done}{error}. {advice}")

@@ -14,7 +14,7 @@ from strata.ops.exchange.export import DECLINED, adrs, declined_since, mention_u
 from strata.ops.exchange.export_files import Written
 from strata.ops.fleet.instructions import Edit
 from strata.ops.registry import Request, operation
-from strata.ops.setup.register import Unregister, Unregistered, unregister
+from strata.ops.setup.unregister import Unregister, Unregistered, unregister
 from strata.store import text
 from strata.store.where import LIVE, SPARE, equal
 
