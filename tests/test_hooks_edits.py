@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from forging import files_holding
 from hooking import Harness, rule, writing
 
 from strata.store import activity
@@ -171,3 +172,15 @@ def test_guards_hold_while_the_fleet_is_broken_and_the_agent_is_told(agent):
 def test_guards_hold_for_names_with_any_kind_of_space(agent):
     assert agent.writes("pay/new\u3000file.py", "print(1)")
     assert Harness(agent.place.clone("Jane\u00a0Doe")).writes("pay/new.py", "print(1)")
+
+
+def test_a_redacted_guard_leaves_the_watchlist(repo):
+    record, agent = rule(repo, "Name no customer", "--forbid", "Zanzibarquux"), Harness(repo)
+    for _ in range(100):  # no list is made while the ledger has only just changed
+        assert agent.writes("a.py", "Zanzibarquux\n")
+        if files_holding("Zanzibarquux", repo.path / ".git/strata/activity"):
+            break
+    else:
+        pytest.fail("no watchlist was made")
+    repo.operator("redact", record)
+    assert files_holding("Zanzibarquux", repo.path) == []

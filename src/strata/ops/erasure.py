@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from strata.model import condensations, digests
 from strata.model.records import Record
 from strata.model.visibility import Reader
-from strata.search.stores import erasing
+from strata.search import vector_file
 from strata.store import deliveries, drafts, replacing
 from strata.store.checkout import Checkout
 from strata.store.reading import Reading
@@ -46,6 +46,8 @@ def from_journals(checkout: Checkout, records: list[Record]) -> None:
 def finish(store: Store) -> None:
     """Honour redactions that the index has just met. A read does this, so git's files are left."""
     if event_ids := store.index.unerased():
+        from strata.store import watchlist
+
         erase_files(store, event_ids, working_tree=False)
         # Digests and condensations are made from their sources' text.
         citing = among("origin", (digests.ORIGIN, condensations.ORIGIN)) & labelled(
@@ -53,9 +55,10 @@ def finish(store: Store) -> None:
         )
         everything = Reading(store, Reader(None, None))
         made = [row[0] for row in everything.values("id", citing)]
-        erasing.erase(store.checkout, [*event_ids, *made])
+        vector_file.erase(store.checkout, [*event_ids, *made])
         # A record's line in a brief repeats the command of its receipt.
         proved = [row[0] for row in everything.values("id", labelled(["evidence"], event_ids))]
         deliveries.erase(store.checkout, [*event_ids, *made, *proved])
         drafts.erase(store.checkout)
+        watchlist.erase(store.checkout)
         store.index.mark_erased(event_ids)

@@ -1,19 +1,16 @@
-"""Carrying redactions to the vector stores.
+"""Carrying redactions to a shared vector store.
 
-What a shared store is owed follows from the ledger, so there is no queue to lose.
+What it is owed follows from the ledger, so there is no queue to lose.
 """
 
 from collections.abc import Mapping
 
 from strata.model.errors import StrataError
 from strata.model.visibility import Reader
-from strata.search.vector_file import erase
 from strata.store.config import load_user_config
 from strata.store.reading import Reading
 from strata.store.store import Store
 from strata.store.where import REDACTED, Where, among
-
-__all__ = ["PROJECT", "erase", "redacted", "settle"]
 
 # All that a shared store is told of. The plus keeps SQLite from starting with it.
 PROJECT = Where("+r.base = 'project'")
