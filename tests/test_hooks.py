@@ -330,3 +330,16 @@ def test_a_launched_session_is_known_by_its_variable(agent):
     assert "FIFO" in launched.run("hook", "codex", "start", stdin=agent.payload()).stdout
     agent.but(name="codex", session="given").shell("closeout")
     assert launched.run("hook", "codex", "stop", stdin=agent.payload()).stdout == ""
+
+
+def test_a_start_says_when_git_or_damage_has_taken_a_directive(repo):
+    teammate = repo.clone("teammate")
+    rule(repo, "Sign every commit")
+    repo.commit()
+    teammate.git("fetch")
+    assert "lacks 1 directive of the default branch" in Harness(teammate).says("start")
+
+    [file] = [path for path in repo.ledger() if b"Sign every" in path.read_bytes()]
+    file.chmod(0o644)
+    file.write_bytes(file.read_bytes().replace(b"Sign every", b"Sign no"))
+    assert "1 damaged line" in Harness(repo).says("start")

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from strata.briefs import lines
 from strata.briefs.choosing import Choice
 from strata.model import globs, words
-from strata.model.errors import StrataError, plural
+from strata.model.errors import plural
 from strata.model.records import Record
 from strata.ops.hooks.listener import Listener, narrowed, records_in
 from strata.search import closeness, fusion
 
 SHORT_BUDGET = 1000
 _MOST_AT_A_PROMPT, _PROMPT_CHARS, _MOST_NAMED = 4, 2000, 5
-_LONGEST_BUDGET = 2150
+_LONGEST_BUDGET, _MOST_NOTICES = 2150, 4
 # What a harness or we put in a prompt. Gemini escapes our tags, and may cut the text short.
 _INJECTED = (
     r"(?s)(?:<|&lt;)(strata-memory|hook_context|system[-_]reminder|task-notification)(?:>|&gt;)"
@@ -55,11 +55,10 @@ def start(listener: Listener, source: str) -> str:
         )
     if source in ("compact", "resume"):
         listener.asides += _journal(listener)
-    try:
-        listener.context.store.fleet  # noqa: B018
-    except StrataError as error:
-        cause = lines.quoted(error.message, 300)
-        listener.asides.append(f"The last good fleet is in use, so tell the user: {cause}")
+    # A hook has no standard error that anyone reads, and these may mean that a directive is absent.
+    notices = [*briefing.missing_rules(), *reversed(listener.context.notices)]
+    for notice in list(dict.fromkeys(notices))[:_MOST_NOTICES]:
+        listener.asides.append(f"A warning, so tell the user: {lines.quoted(notice, 340)}")
     more = "`strata brief --task TASK --file FILE`"
     return listener.tell(
         briefing, listener.unheard(choice), budget(listener, _LONGEST_BUDGET), more

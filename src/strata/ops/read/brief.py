@@ -1,6 +1,5 @@
 """Briefs and summaries, both made by the one compiler."""
 
-from collections.abc import Iterator
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -8,14 +7,12 @@ from msgspec import Meta, Struct
 from strata.briefs import lines
 from strata.briefs.compiler import SMALLEST_BUDGET
 from strata.briefs.reviewing import LENSES
-from strata.model.errors import UsageError, plural, suggest
+from strata.model.errors import UsageError, suggest
 from strata.model.input import Count, about
 from strata.ops.context import Context
 from strata.ops.read.briefing import Briefing
 from strata.ops.read.filters import ROLE, AsOf
 from strata.ops.registry import Request, operation
-from strata.store.reading import Reading
-from strata.store.where import LIVE, RULES, TASKS, equal
 
 _FORMATS = ("markdown", "system", "json")
 _SUMMARY_BUDGETS = 4
@@ -67,24 +64,12 @@ def brief(context: Context, request: Brief) -> Briefed:
     compiled = briefing.compile(
         choice, request.budget, system=request.format == "system", command=_again(request)
     )
-    context.notices += _missing_rules(briefing.reading)
+    context.notices += briefing.missing_rules()
     delivery = None if request.no_receipt else briefing.deliver(compiled, "brief")
     return Briefed(
         *(compiled.text, compiled.included, compiled.tokens, compiled.cut),
         *(choice.gaps, briefing.home, briefing.reading.reader.role, delivery),
     )
-
-
-def _missing_rules(reading: Reading) -> Iterator[str]:
-    """A directive is never dropped without a word, even when git is what dropped it."""
-    if count := reading.rules_elsewhere():
-        yield f"This checkout lacks {plural(count, 'directive')} of the default branch. Merge it."
-    binding = RULES & LIVE & equal("authority", "directive") & ~TASKS
-    if count := reading.count(binding & reading.abandoned):
-        yield (
-            f"{plural(count, 'directive')} stopped binding when a branch was deleted unmerged. "
-            "See `strata sync --dry-run`."
-        )
 
 
 def _again(request: Brief) -> str:

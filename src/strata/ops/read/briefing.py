@@ -1,6 +1,6 @@
 """The steps of every brief: who is asking, what to choose, its text, and its delivery."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -11,13 +11,14 @@ from strata.briefs.compiler import Compiled, compile_brief
 from strata.briefs.track import Track
 from strata.briefs.views import View
 from strata.model import limits, words
-from strata.model.errors import StrataError
+from strata.model.errors import StrataError, plural
 from strata.model.records import GLOBAL, TASK, Record
 from strata.ops.context import Context
 from strata.ops.delivering import deliver
 from strata.store import deliveries, secrets
 from strata.store.deliveries import Delivery
 from strata.store.reading import Reading
+from strata.store.where import LIVE, RULES, TASKS, equal
 
 
 class Briefing:
@@ -62,6 +63,19 @@ class Briefing:
         told = {key for past in self.earlier for key in past.included if key not in past.warned}
         # It may have been told under another role, or about another scope's files.
         return corrections(self.context.unfiltered(), told, self.reading.reader.referenced)
+
+    def missing_rules(self) -> Iterator[str]:
+        """A directive is never dropped without a word, even when git is what dropped it."""
+        reading = self.reading
+        if count := reading.rules_elsewhere():
+            lacked = plural(count, "directive")
+            yield f"This checkout lacks {lacked} of the default branch. Merge it."
+        binding = RULES & LIVE & equal("authority", "directive") & ~TASKS
+        if count := reading.count(binding & reading.abandoned):
+            yield (
+                f"{plural(count, 'directive')} stopped binding when a branch was deleted unmerged. "
+                "See `strata sync --dry-run`."
+            )
 
     def choose(
         self, contract: str | None = None, round_: int | None = None, lenses: Sequence[str] = ()
