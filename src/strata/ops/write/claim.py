@@ -86,7 +86,7 @@ def _idle_globs(context: Context, record: Record) -> list[str]:
         return []
     files = context.tree.own.history.files
     return [
-        f"No file matches {pattern!r}. Globs start at the project's root, one to each --paths."
+        f"No file matches {pattern!r}. Globs start at the project's root."
         for pattern in record.content.paths
         if not any(globs.matches([pattern], file) for file in files)
     ]
