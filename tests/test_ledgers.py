@@ -180,3 +180,11 @@ def test_nothing_private_is_taken(pair):
     refusal = a.refused("claim", 403, kind="note", title="For my eyes", private=True)
     assert refusal["code"] == "nowhere_private"
     assert b"For my eyes" not in pair.stored()
+
+
+def test_a_retry_does_not_bring_back_what_was_redacted(pair):
+    a, b = pair.agents()
+    key = _claim(a, "regretted", "Names a customer").json()["id"]
+    pair.clients("lead", "--operator")[0]("redact", id=key)
+    again = _claim(b, "regretted", "Names a customer").json()
+    assert (again["replayed"], again["id"], again["flags"]) == (True, key, ["redacted"])

@@ -142,3 +142,15 @@ def test_an_index_that_is_built_after_the_pull_erases_too(repo):
     draft = reader.write(".git/strata/drafts/later.json", "{}")
     reader("validate")
     assert draft.exists()
+
+
+def test_another_clones_journal_loses_the_text_too(repo):
+    text = "The customer Quillfeather Holdings pays its invoices late every month"
+    key = repo.note(text)
+    repo.commit()
+    other = repo.clone("other")
+    other("journal", f"{text}. I will write the tests next.")
+    repo.operator("redact", key)
+    repo.commit()
+    other.git("pull")
+    assert other("journal")["notes"][0]["text"] == "[redacted] I will write the tests next."

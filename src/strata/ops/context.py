@@ -105,13 +105,13 @@ class Context:
 
     @cached_property
     def store(self) -> Store:
+        opening = Store
         if self.checkout.database:
             from strata.store.database.store import DatabaseStore
 
-            erase = partial(erasure.from_journals, self.checkout)
-            store: Store = DatabaseStore(self.checkout, self.notices, erase, anew=self.anew)
-        else:
-            store = Store(self.checkout, self.notices, anew=self.anew)
+            opening = DatabaseStore
+        erase = partial(erasure.from_journals, self.checkout)
+        store = opening(self.checkout, self.notices, anew=self.anew, before_erasing=erase)
         store.shared = self.caller.bearer is not None
         if self.mentions_damage:
             store.mention_damage()

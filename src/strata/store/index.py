@@ -19,10 +19,11 @@ import msgspec
 
 from strata.model import events
 from strata.model.events import Event
+from strata.model.records import Record
 from strata.store import files, relabellings
 from strata.store.checkout import Checkout
 from strata.store.holdings import Holdings, RedactionGone
-from strata.store.refold import refold
+from strata.store.refold import load_record, refold
 from strata.store.scan import Scan
 from strata.store.schema import MERGED, PINNED, REVISION, SCHEMA, TABLES, column
 from strata.version import __version__
@@ -92,6 +93,9 @@ def _indexed_after(db: sqlite3.Connection, table: str, but: str = "") -> Iterato
 
 
 class Index:
+    # Is given the records that a redaction has just reached, while their text is still known.
+    before_erasing: Callable[[list[Record]], None] | None = None
+
     def __init__(self, checkout: Checkout, default_branch: str | None, *, anew: bool) -> None:
         """With `anew`, whatever is on disk is thrown away."""
         self._checkout = checkout
@@ -181,6 +185,8 @@ class Index:
                 with _indexed_after(db, "events"):
                     change(holdings := Holdings(db))
                     touched = holdings.settle()
+                if holdings.erased and self.before_erasing:
+                    self._warn(self.before_erasing)
                 # An earlier index may have given out their text.
                 if bare := holdings.came_erased():
                     owed = set(bare) - files.read_ids(self._checkout.own("erased")[0])
@@ -195,6 +201,15 @@ class Index:
             db.execute("PRAGMA journal_mode = WAL")
             if holdings.erased:
                 db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _warn(self, before_erasing: Callable[[list[Record]], None]) -> None:
+        query = (
+            "SELECT state FROM erasures CROSS JOIN records r ON r.id = event"
+            " CROSS JOIN states USING (n) WHERE NOT redacted"
+        )
+        if records := list(map(load_record, column(self.db, query))):
+            with suppress(OSError):  # a read must go on in a read-only clone
+                before_erasing(records)
 
     @contextmanager
     def _roomy(self) -> Iterator[None]:
@@ -246,6 +261,9 @@ class Index:
         return [
             (place, ledgers[place] / day / name) for place, day, name in rows if place in ledgers
         ]
+
+    def has(self, event_id: str) -> bool:
+        return bool(column(self.db, "SELECT 1 FROM events WHERE id = ?", event_id))
 
     def pinned_root(self, event_id: str) -> Path | None:
         places = (place for place, _ in self.files_holding(event_id) if place.startswith("pin "))

@@ -2,7 +2,7 @@
 
 import errno
 import hashlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ import msgspec
 from strata.model import events, limits
 from strata.model.errors import StrataError, plural
 from strata.model.fleet import Fleet
+from strata.model.records import Record
 from strata.store import files, intents, ledger, retries, text
 from strata.store.checkout import Checkout
 from strata.store.config import load_config
@@ -25,7 +26,14 @@ _DIGEST_CHARS = 64
 class Store:
     _ON_DAMAGE = "See `strata validate`."
 
-    def __init__(self, checkout: Checkout, notices: list[str], *, anew: bool = False) -> None:
+    def __init__(
+        self,
+        checkout: Checkout,
+        notices: list[str],
+        *,
+        anew: bool = False,
+        before_erasing: Callable[[list[Record]], None] | None = None,
+    ) -> None:
         """Open and refresh. With `anew`, the index is built again from the files."""
         self.checkout, self.notices = checkout, notices
         checkout.require_usable()
@@ -39,6 +47,7 @@ class Store:
         self.pins = Pins(checkout, notices)
         checkout.pinned = [root for root in self.pins.active if root != checkout.root]
         self.index = Index(checkout, self.config.default_branch, anew=anew)
+        self.index.before_erasing = before_erasing
         self.wrote = False
         self.shared = False  # opened for a server's caller, who has no private base here
         self.key: retries.Key | None = None  # the caller's, until it has gone with an event
@@ -122,7 +131,7 @@ class Store:
             raise retries.Repeated(event)
 
     def _filed(self, request: str) -> str | None:
-        return next(filter(self.index.files_holding, retries.noted(self.checkout, request)), None)
+        return next(filter(self.index.has, retries.noted(self.checkout, request)), None)
 
     def _keyed(self, lines: list[bytes]) -> tuple[str, str] | None:
         """The caller's key and the event that it goes with, if it goes with this write."""

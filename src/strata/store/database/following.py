@@ -1,11 +1,8 @@
 """Bringing an index up to the end of a database's ledger."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import groupby
 
-from strata.model import fold
-from strata.model.events import Event
 from strata.store import ledger
 from strata.store.database.connections import Connection
 from strata.store.database.tables import Database
@@ -31,10 +28,8 @@ def is_current(index: Index, head: Database) -> bool:
     return cursor(index) == (head.last, head.last_id)
 
 
-def follow(
-    index: Index, db: Connection, head: Database, arriving: Callable[[list[bytes]], None]
-) -> None:
-    """`arriving` is shown lines before the index is. Memory stays bounded however many are new."""
+def follow(index: Index, db: Connection, head: Database) -> None:
+    """Memory stays bounded however many events are new."""
     while (at := cursor(index)) != (head.last, head.last_id):
         # Not under the index's lock: a writer may be waiting for that, and a pooler for the writer.
         rows = _rows_from(db, at[0])
@@ -44,8 +39,7 @@ def follow(
             return  # another thread went further
         with index.lock():
             if cursor(index) == at:  # or another thread did it meanwhile
-                arriving([row[3] for row in rows])
-                index.take_in(partial(_hold, index, rows), anew=anew)
+                index.take_in(partial(_hold, rows), anew=anew)
         if not rows or cursor(index)[0] >= head.last:
             return
 
@@ -54,7 +48,7 @@ def _rows_from(db: Connection, first: int) -> list[Row]:
     return db.execute(f"{_ROWS} LIMIT %s", (first, _CHUNK)).fetchall()
 
 
-def _hold(index: Index, rows: list[Row], holdings: Holdings) -> None:
+def _hold(rows: list[Row], holdings: Holdings) -> None:
     for merged, group in groupby(rows, key=lambda row: row[2]):
         run = list(group)
         blob = holdings.read(ledger.joined([row[3] for row in run]))
@@ -62,15 +56,6 @@ def _hold(index: Index, rows: list[Row], holdings: Holdings) -> None:
         holdings.put(PLACE, *file, HERE | CLONE, blob)
         if merged:
             holdings.put(f"{PLACE} merged", *file, MERGED, blob)
-    # A new index meets their targets already erased, while deliveries may still hold the text.
-    erased = fold.redacted(redactions([row[3] for row in rows]))
-    index.db.executemany("INSERT OR IGNORE INTO erasures VALUES (?)", zip(erased))
-
-
-def redactions(lines: list[bytes]) -> list[Event]:
-    likely = [line for line in lines if b'"redact"' in line]
-    found = ledger.sound(ledger.joined(likely))
-    return [event for _, event in found if fold.redacts(event)]
 
 
 def damage(index: Index) -> list[tuple[int, str]]:

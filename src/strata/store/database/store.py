@@ -13,7 +13,6 @@ from strata.store.database import following
 from strata.store.database.connections import Connection, connection, transaction
 from strata.store.database.tables import CHANNEL, Database
 from strata.store.index import CORRUPTION
-from strata.store.refold import load_record
 from strata.store.schema import EACH, column, each
 from strata.store.store import Store
 
@@ -46,29 +45,21 @@ class DatabaseStore(Store):
         self,
         checkout: Checkout,
         notices: list[str],
-        before_erasing: Callable[[list[Record]], None],
         *,
         anew: bool = False,
+        before_erasing: Callable[[list[Record]], None] | None = None,
     ) -> None:
-        """`before_erasing` is given records that were redacted, while their text is still known."""
         assert checkout.database
-        self._head, self._before_erasing = checkout.database, before_erasing
+        self._head = checkout.database
         self._writing: Connection | None = None
         self._appended = False
-        super().__init__(checkout, notices, anew=anew)
+        super().__init__(checkout, notices, anew=anew, before_erasing=before_erasing)
 
     def refresh(self) -> None:
         """To where the ledger ended when this request began, so it sees every write before it."""
         if not following.is_current(self.index, self._head):
             with connection(self._head.url) as db:
-                following.follow(self.index, db, self._head, self._arriving)
-
-    def _arriving(self, lines: list[bytes]) -> None:
-        if targets := [event.record for event in following.redactions(lines)]:
-            query = f"SELECT state FROM records JOIN states USING (n) WHERE id IN {EACH}"
-            found = map(load_record, column(self.index.db, query, each(targets)))
-            if known := [record for record in found if not record.redacted]:
-                self._before_erasing(known)
+                following.follow(self.index, db, self._head)
 
     def damage(self) -> list[str]:
         found = following.damage(self.index)
@@ -86,7 +77,7 @@ class DatabaseStore(Store):
                 url, seconds=_SERVER_SECONDS if self.shared else _COMMAND_SECONDS
             ) as db:
                 self._writing, self._head = db, Database.through(db, url, lock=True)
-                following.follow(self.index, db, self._head, self._arriving)
+                following.follow(self.index, db, self._head)
                 self.refuse_repeat()
                 yield
         except StrataError as error:
@@ -127,7 +118,7 @@ class DatabaseStore(Store):
         return []
 
     def _append(self, db: Connection, lines: list[bytes], unmerged: Collection[bytes]) -> None:
-        erasing = fold.redacted(following.redactions(lines))
+        erasing = fold.redacted(events.load(line) for line in lines if b'"redact"' in line)
         erased, rows = erasing | self.index.redacted(), {}
         for line in lines:
             key = events.load(line).id
