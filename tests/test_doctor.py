@@ -218,3 +218,10 @@ def test_what_keeps_memory_from_being_read_is_a_finding_not_a_crash(repo):
     assert wiring(repo, status=1)["fleet"]["state"] == "failed"
     repo.write(".strata/config.toml", "version = 99")
     assert wiring(repo, status=1)["config"]["fix"] == "Upgrade Strata."
+
+
+def test_a_cited_file_that_changed_is_named(repo):
+    repo.write("report.txt", "1")
+    repo.note("It is measured", "--file-hash", "report.txt", kind="outcome")
+    repo.write("report.txt", "2")
+    assert "report.txt changed" in repo.run("doctor").stdout

@@ -120,8 +120,8 @@ class Survey:
         view = self._view(record)
         yield from (lines.pointer(p) for p in view.anchors if p.state in BROKEN_STATES)
         if "stale" in view.flags:
-            files = " or ".join(lines.word(bound.file) for bound in record.content.env)
-            yield f"{files} changed"
+            files = dict.fromkeys(self._viewer.stale(record, evidence=True))
+            yield f"{' and '.join(map(lines.word, files))} changed"
 
     def unchecked(self, record: Record) -> Iterator[str]:
         for place in self._view(record).anchors:
