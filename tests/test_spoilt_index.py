@@ -14,7 +14,7 @@ from simulator.team import Team
 
 from strata.model.errors import StrataError
 
-PAGE = 4096
+PAGE = 8192  # the index's own
 SEEDS = range(150 if os.environ.get("STRATA_SOAK") else 3)
 
 
@@ -35,6 +35,7 @@ def overwrite(file, at, data):
 
 
 def any_page(file, chance):
+    assert int.from_bytes(file.read_bytes()[16:18]) == PAGE
     return chance.randrange(file.stat().st_size // PAGE) * PAGE
 
 
@@ -78,6 +79,10 @@ def bits_flipped(index, chance):
         overwrite(index, at, bytes([data[at] ^ 1 << chance.randrange(8)]))
 
 
+def half_a_page_zeroed(index, chance):
+    overwrite(index, any_page(index, chance) + PAGE // 2, bytes(PAGE // 2))
+
+
 def each_spoiling(tree, spoil):
     cache = tree.path / ".strata/cache"
     for seed in SEEDS:
@@ -95,10 +100,11 @@ def test_damage_to_its_structure_changes_no_answer(tree, spoil):
         assert answers(tree) == wanted
 
 
-def test_flipped_bits_never_crash_a_read_and_validate_undoes_them(tree):
-    """SQLite keeps no checksums, so until then a flip inside a value can go unnoticed."""
+@pytest.mark.parametrize("spoil", [bits_flipped, half_a_page_zeroed])
+def test_damage_inside_a_page_never_crashes_a_read_and_validate_undoes_it(tree, spoil):
+    """SQLite keeps no checksums, so until then it can go unnoticed."""
     wanted = answers(tree)
-    for _ in each_spoiling(tree, bits_flipped):
+    for _ in each_spoiling(tree, spoil):
         with suppress(StrataError):
             answers(tree)
         assert tree.strata("validate")["errors"] == []

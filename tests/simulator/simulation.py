@@ -102,13 +102,13 @@ def _converge(team, chance):
     newcomer = team.clone("newcomer").main
     assert newcomer.strata("validate")["errors"] == []
     shared, agreed = oracle.parsed(newcomer.lines()), newcomer.catalog()
-    titles = " ".join(record["title"] for record in agreed)
+    # Not what `sync --discard` dropped, whose words the index may keep for a while.
     erased = {
         word
-        for line in team.log
-        if "strata claim" in line and steps.PRIVATE not in line
-        for word in re.findall(r"x[0-9a-f]{10}x", line)
-    } - set(titles.split())
+        for record in agreed
+        if "redacted" in record["flags"]
+        for word in re.findall(r"x[0-9a-f]{10}x", team.titles.get(record["id"], ""))
+    }
     for clone in team.clones:
         tree = clone.main
         tree.must("pull", "-q", "origin", "main")

@@ -93,7 +93,10 @@ class Tree:
         session = f"{who}-{self.path.name}"
         env = self.clone.env | {"STRATA_HARNESS": who, "STRATA_AGENT_SESSION_ID": session}
         caller = Caller(self.path, env, self.clone.team.tick(self.clone))
-        return msgspec.to_builtins(registry.call(chosen, arguments, caller).result)
+        result = msgspec.to_builtins(registry.call(chosen, arguments, caller).result)
+        if name == "claim":
+            self.clone.team.titles[result["id"]] = arguments["title"]
+        return result
 
     def catalog(self):
         return self.strata("catalog")["records"]
@@ -116,6 +119,7 @@ class Tree:
 class Team:
     def __init__(self, folder, size, object_format):
         self.folder, self.now, self.log = folder, START, []
+        self.titles = {}  # of every claim, by its id
         self.remote = folder / "remote.git"
         first = Clone(self, folder / "a")
         first.path.mkdir()
