@@ -4,7 +4,7 @@ from pathlib import Path
 
 from strata.anchors.tree import WorkingTree
 from strata.anchors.trees import Trees
-from strata.model.anchors import IMPORTED, Address, Anchor
+from strata.model.anchors import Address, Anchor
 
 
 class Absent(Trees):
@@ -12,7 +12,4 @@ class Absent(Trees):
         return "This server has no checkout."
 
     def stamp(self, address: Address) -> Anchor:
-        form = "symbol" if address.symbol else "lines" if address.lines else "file"
-        unstamped = {IMPORTED: "a server with no checkout"}
-        place = (address.file, form, address.symbol, address.lines)
-        return Anchor(*place, fingerprints=unstamped, repo=address.repo, ref=address.ref)
+        return Anchor.unstamped(address, "a server with no checkout")

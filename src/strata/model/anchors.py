@@ -34,6 +34,13 @@ class Anchor(Struct, frozen=True, omit_defaults=True):
     # What it was repointed from while that had drifted. It stays drifted until it is accepted.
     was: "Anchor | None" = None
 
+    @classmethod
+    def unstamped(cls, address: Address, by: str) -> "Anchor":
+        """For code that is not at hand. `by` names who gave the address."""
+        form = "symbol" if address.symbol else "lines" if address.lines else "file"
+        place = (address.file, form, address.symbol, address.lines)
+        return cls(*place, fingerprints={IMPORTED: by}, repo=address.repo, ref=address.ref)
+
 
 class Placement(Struct, frozen=True):
     """Where an anchor is in the reader's working tree today."""

@@ -22,7 +22,6 @@ from strata.model.fleet import Fleet
 from strata.model.records import GLOBAL, TASK
 from strata.model.visibility import Reader, role_named
 from strata.ops import erasure
-from strata.search.stores import erasing
 from strata.store import intents
 from strata.store.checkout import Checkout
 from strata.store.email import user_email
@@ -120,6 +119,8 @@ class Context:
                 intents.settle(store)
             erasure.finish(store)
         if self.caller.resident or self.caller.bearer:  # a hook must not wait for a vector store
+            from strata.search.stores import erasing
+
             erasing.settle(store, self.caller.environment)
         return store
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from strata.model.errors import StrataError, suggest
 from strata.model.events import FORMAT_VERSION
 from strata.store import files, text
-from strata.store.checkout import Checkout
+from strata.store.checkout import FOLDER, Checkout
 from strata.store.git import DETACHED
 
 TEMPLATES = ("minimal", "dev-team", "research-group", "support-org")
@@ -80,6 +80,17 @@ class Rehearsal(Checkout):
 
     def settings(self, name: str) -> Path:
         return self.cache / name
+
+
+def settings_of(checkout: Checkout) -> dict[str, Path]:
+    """The settings and signers that a base has, by their names in .strata/."""
+    from strata.store import keys
+
+    paths = {name: checkout.settings(name) for name in ("config.toml", "fleet.yaml", "pins.json")}
+    root = checkout.folder.parent  # a database's settings are a copy, outside any checkout
+    for file in sorted(keys.on_disk(root).files.values()):
+        paths[file.removeprefix(f"{FOLDER}/")] = root / file
+    return {name: path for name, path in paths.items() if path and path.exists()}
 
 
 def add_git_rules(checkout: Checkout) -> list[str]:

@@ -9,10 +9,8 @@ from msgspec import Struct
 from strata.model import limits
 from strata.model.events import canonical
 from strata.model.records import Held
-from strata.store import keys, text
-from strata.store.checkout import FOLDER, Checkout
-
-_SETTINGS = ("config.toml", "fleet.yaml", "pins.json")
+from strata.store import scaffold, text
+from strata.store.checkout import Checkout
 
 
 class Entry(Struct, omit_defaults=True, kw_only=True):
@@ -42,14 +40,9 @@ def _members(line: bytes) -> dict[str, Any]:
 
 
 def of(checkout: Checkout, events: Iterable[tuple[bytes, Held]]) -> Backup:
-    paths = {name: checkout.settings(name) for name in _SETTINGS}
-    root = checkout.folder.parent  # a database's settings are a copy, outside any checkout
-    for file in sorted(keys.on_disk(root).files.values()):
-        paths[file.removeprefix(f"{FOLDER}/")] = root / file
     files = {
         name: text.decode(text.read_bytes(path, limits.SETTINGS_BYTES, name), name, legacy=True)
-        for name, path in paths.items()
-        if path and path.exists()
+        for name, path in scaffold.settings_of(checkout).items()
     }
     entries = [
         Entry(base=held.base, merged=held.merged, here=held.here, event=_members(line))

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from strata.exchange.importers.items import Item, Pointer
 from strata.harnesses.identity import identify
 from strata.model import limits
-from strata.model.anchors import IMPORTED, Address, Anchor
+from strata.model.anchors import Address, Anchor
 from strata.model.errors import StrataError
 from strata.model.events import Author
 from strata.model.kinds import KINDS
@@ -134,14 +134,12 @@ class Contents:
 
     def _anchor(self, address: Address, sha256: str | None) -> Anchor:
         """Today's code is stamped only if it is what the claim was made about."""
-        form = "symbol" if address.symbol else "lines" if address.lines else "file"
-        old = Anchor(address.file, form, address.symbol, address.lines)
-        old = replace(old, fingerprints={IMPORTED: self._tool}, repo=address.repo, ref=address.ref)
+        old = Anchor.unstamped(address, self._tool)
         with suppress(StrataError):
             tree = self._context.tree.own
             if sha256 and not address.repo and (source := tree.source(address.file)):
                 today = tree.stamp(address)
-                if form == "file":
+                if old.form == "file":
                     same = sha256 in self._hashes(address.file)
                     return today if same else replace(today, was=old)
                 text = source.excerpt(today.lines or (1, 1))

@@ -7,26 +7,20 @@ from pathlib import Path
 
 from strata.model.errors import StrataError
 from strata.model.events import digest
-from strata.store import files, keys
+from strata.store import files
 from strata.store.checkout import FOLDER, Checkout, user_folder
 from strata.store.database.tables import Database
-
-_SETTINGS = ("config.toml", "fleet.yaml", "pins.json")
 
 
 def settings_in(checkout: Checkout) -> dict[str, bytes]:
     """A checkout's own, to give to a database. They are checked, since every server obeys them."""
     from strata.model import limits
-    from strata.store import fleet_file, text
+    from strata.store import fleet_file, scaffold, text
     from strata.store.config import parse_config
 
-    paths = {name: checkout.settings(name) for name in _SETTINGS}
-    for file in keys.on_disk(checkout.root).files.values():
-        paths[file.removeprefix(f"{FOLDER}/")] = checkout.root / file
     found = {
         name: text.read_bytes(path, limits.SETTINGS_BYTES, checkout.shown(path))
-        for name, path in paths.items()
-        if path and path.exists()
+        for name, path in scaffold.settings_of(checkout).items()
     }
     if "config.toml" in found:
         parse_config(found["config.toml"], f"{FOLDER}/config.toml", [])
