@@ -12,7 +12,7 @@ from strata.model.fleet import Fleet
 from strata.model.links import RELATIONS
 from strata.model.records import GLOBAL, Record, sameness_of
 from strata.model.values import Authority, Standing, Trust
-from strata.search import fusion, keyword, relevance
+from strata.search import fusion, relevance
 from strata.search.by_file import Nearby
 from strata.search.footing import MOST_WEIGHED, FootingOf, rescored, worth_on
 from strata.search.record_candidates import STANDING_KINDS, worth
@@ -275,7 +275,7 @@ class _Chooser:
             for topic in words.topics(task)[:_MOST_GAPS_SOUGHT]
             if len(topic) > 1
             and not words.is_common(topic)
-            and not reading.holds_word(keyword.any_of([topic]), where)
+            and not reading.holds_word(topic, where)
         ]
         records = reading.by_id(hit.id for hit in hits)
         best = {hit.id: records[hit.id] for hit in hits[:MOST_WEIGHED]}

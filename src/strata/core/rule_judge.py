@@ -68,7 +68,7 @@ def _rarer(reading: Records, topics: list[str]) -> list[str]:
 
     Over half are kept, so a title that shares half of all the topics still has one of these.
     """
-    holders = {topic: reading.holders(keyword.any_of([topic])) for topic in topics}
+    holders = {topic: reading.holders(topic) for topic in topics}
     kept = sorted(topics, key=holders.__getitem__)
     while len(kept) > len(topics) // 2 + 1 and sum(map(holders.__getitem__, kept)) > _MOST_SCORED:
         kept.pop()

@@ -44,6 +44,7 @@ def start(arguments: Sequence[str], show: Callable[[str], None]) -> int:
 
         loop.serve(Relay(home, tools == "all", url).answer)
     else:
-        with closing(Residence(home, Server(home, tools == "all").answer)) as residence:
+        server = Server(home, tools == "all")
+        with closing(server), closing(Residence(home, server.answer)) as residence:
             loop.serve(residence.answer)
     return 0

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from strata.core import aliases, registry
+from strata.core.warm import Warm
 from strata.mcp import tools
 from strata.mcp.loop import INVALID_REQUEST, Failure, id_in, member
 from strata.model import limits
@@ -35,6 +36,7 @@ class Server:
         self._tools = tools.offered(everything)
         self._everything = everything
         self._client = ""
+        self._warm = Warm()
         # Where the harness gives no session id, this process's life stands in for the session.
         self._session = f"mcp-{os.urandom(8).hex()}"
 
@@ -112,7 +114,10 @@ class Server:
     def perform(
         self, name: str, arguments: dict[str, Any], client: str, session: str
     ) -> dict[str, Any]:
-        return tools.call(self._tools[name], arguments, self._home, client, session)
+        return tools.call(self._tools[name], arguments, self._home, client, session, self._warm)
+
+    def close(self) -> None:
+        self._warm.close()
 
 
 def _require_envelope(meta: dict[str, Any]) -> None:

@@ -3,13 +3,16 @@
 import os
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from strata.core import registry
 from strata.core.registry import Field, Operation, Reply
 from strata.harnesses.harness import by_client
 from strata.mcp.default_tools import DEFAULT_TOOLS
 from strata.model.errors import StrataError
+
+if TYPE_CHECKING:
+    from strata.core.warm import Warm
 
 REMOTE_INSTRUCTIONS = (
     "Shared project memory: call `brief` before a task, and `claim` what others must know, "
@@ -67,7 +70,12 @@ def describe(operation: Operation, everything: bool, *, remote: bool = False) ->
 
 
 def call(
-    operation: Operation, arguments: dict[str, Any], home: Path, client: str, session: str
+    operation: Operation,
+    arguments: dict[str, Any],
+    home: Path,
+    client: str,
+    session: str,
+    warm: "Warm",
 ) -> dict[str, Any]:
     from strata.core.context import Caller
 
@@ -77,7 +85,9 @@ def call(
         now = datetime.now(UTC)
         identity = _identity_from_plugin(client, arguments.pop("_caller", None))
         environment = identity | dict(os.environ)
-        caller = Caller(cwd, environment, now, client=client, session=session, resident=True)
+        caller = Caller(
+            cwd, environment, now, client=client, session=session, resident=True, warm=warm
+        )
         return result(registry.call(operation, arguments, caller))
     except StrataError as error:
         return result(error)

@@ -5,6 +5,7 @@ SQLite's tokenizer sees only what this module gives it: lower-case words joined 
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 
 from strata.model import limits
@@ -126,6 +127,11 @@ def topics(text: str) -> list[str]:
     """The terms that say what a text is about."""
     meaningful = [term for term in terms(text) if term not in STOP_WORDS]
     return [term for term in meaningful if term not in WEAK_WORDS] or meaningful
+
+
+def any_of(sought: Iterable[str]) -> str:
+    """An FTS5 query for the texts that hold one of these terms, which have no quotes in them."""
+    return " OR ".join(f'"{term}"' for term in sought)
 
 
 def compounds(query: str) -> list[str]:

@@ -2,23 +2,18 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
 from functools import cached_property
-from itertools import accumulate, combinations
+from itertools import combinations
 
 from msgspec import Struct
 
 from strata.model import words
-from strata.store.index.query import Records, Scored, best_first
+from strata.search.keyword_lookup import Lookup, lookup_for
+from strata.store.index.query import Records
 from strata.store.index.where import Where
 
 CANDIDATES = 100
 _MOST_TERMS = 64
-# About this many records are scored before anything is known of the best scores.
-_SCORED_FIRST = 4000
-_FEW_TERMS = 6
-# FTS5's BM25 gives a word at most k1 + 1 times its IDF, and no IDF is less than this.
-_K1, _LEAST_IDF = 1.2, 1e-6
 _COMMON_WEIGHT, _MOST_UNKNOWN = 0.3, 4
 _LONG_CHARS, _NEAR_WORDS = 500, 5
 
@@ -71,23 +66,20 @@ class Match(Struct, frozen=True):
         return self._overlap.size
 
 
-def any_of(terms: Iterable[str]) -> str:
-    return " OR ".join(f'"{term}"' for term in terms)
-
-
 def matches(reading: Records, query: str, where: Where, limit: int = CANDIDATES) -> list[Match]:
     """The best matches, best first."""
     terms = words.terms(query)
     if len(terms) > _MOST_TERMS:  # a long text is searched by its rarest words that memory has
-        totals = {term: reading.holders(any_of([term])) for term in terms}
+        totals = {term: reading.holders(term) for term in terms}
         terms = sorted(filter(totals.get, terms), key=totals.__getitem__)[:_MOST_TERMS]
     if not terms:
         return []
-    ranked, anchor = _ranked(reading, [*terms, *words.compounds(query)], where, limit)
+    lookup = lookup_for(reading)
+    ranked = lookup.ranked([*terms, *words.compounds(query)], where, limit)
     if not ranked:
         return []
     topics = [topic for topic in words.topics(query) if topic in terms] or terms
-    overlap = _Overlap(reading, topics, [row.n for row in ranked], anchor)
+    overlap = _Overlap(reading, lookup, topics, [row.n for row in ranked])
     return [Match(row.id, row.score, row.n, overlap) for row in ranked]
 
 
@@ -95,11 +87,13 @@ class _Overlap:
     """What a query shares with each of its matches. Most callers need only a part of it."""
 
     def __init__(
-        self, reading: Records, topics: list[str], numbers: list[int], anchor: str | None
+        self, reading: Records, lookup: Lookup, topics: list[str], numbers: list[int]
     ) -> None:
-        self._reading, self._numbers, self._anchor = reading, numbers, anchor
+        self._reading = reading
+        self._lookup = lookup
+        self._numbers = numbers
         self.size = reading.size
-        self._totals = totals = {topic: reading.holders(any_of([topic])) for topic in topics}
+        self._totals = totals = {topic: reading.holders(topic) for topic in topics}
         common = set() if all(map(words.is_common, topics)) else {*filter(words.is_common, topics)}
         # A word that memory lacks says no more about a match than the rarest word it has.
         self._weights = weights = {
@@ -112,21 +106,15 @@ class _Overlap:
         unknown = sorted(weights[t] for t in topics if not totals[t])
         self.whole = self.known + sum(unknown[-_MOST_UNKNOWN:])
 
-    def _matching(self, field: str, topic: str, numbers: Iterable[int]) -> set[int]:
-        match = field + any_of([topic])
-        # With rarer words beside it, FTS5 can skip most of a common word's records.
-        if self._anchor and self._totals[topic] > _SCORED_FIRST:
-            match += f" AND ({self._anchor})"
-        return self._reading.matching(match, numbers)
-
     @cached_property
     def _holders(self) -> dict[str, set[int]]:
         totals = self._totals
-        return {t: self._matching("", t, self._numbers) if totals[t] else set() for t in totals}
+        return {t: self._lookup.holding(t, self._numbers) if totals[t] else set() for t in totals}
 
     @cached_property
     def _heading(self) -> dict[str, set[int]]:
-        return {t: self._matching("head : ", t, held) for t, held in self._holders.items() if held}
+        holding = self._lookup.holding
+        return {t: holding(t, held, in_head=True) for t, held in self._holders.items() if held}
 
     @cached_property
     def held(self) -> dict[int, tuple[frozenset[str], float]]:
@@ -159,52 +147,6 @@ def _topics_in(head: str) -> int:
     telling = set(head.split()) - words.STOP_WORDS - words.WEAK_WORDS
     # Unspaced scripts are indexed by letter as well as by pair, and a query has only the pairs.
     return sum(len(word) > 1 or word.isascii() for word in telling) or 1
-
-
-def _ranked(
-    reading: Records, terms: list[str], where: Where, limit: int
-) -> tuple[list[Scored], str | None]:
-    """The same records, in the same order, as scoring every match would give.
-
-    Scoring is the cost, so this is MaxScore: the holders of the rarest terms go first, and it ends
-    once the other terms together could not lift a record among the best. If it ends so, it also
-    gives a query that each result matches.
-    """
-    size = reading.size
-    totals = {term: reading.holders(any_of([term])) for term in terms}
-    left = sorted(filter(totals.get, terms), key=totals.__getitem__)
-
-    def ceiling(held: list[str]) -> float:
-        # `size` also counts redacted records, which can only raise the IDF.
-        odds = (max(size - totals[term] + 0.5, 0.5) / (totals[term] + 0.5) for term in held)
-        return sum(max(math.log(each), _LEAST_IDF) for each in odds) * (_K1 + 1)
-
-    best: list[Scored] = []
-    done: list[str] = []
-    floor = 0.0
-    batch = _SCORED_FIRST
-    while left and ceiling(left) >= floor:
-        postings = list(accumulate(totals[term] for term in left))
-        if not floor:
-            count = max(1, sum(held <= batch for held in postings))
-            batch *= 4
-        elif len(left) <= _FEW_TERMS:
-            count = 1
-        else:  # every query counts its terms' holders again, so these go together
-            count = sum(ceiling(left[start:]) >= floor for start in range(len(left)))
-        may_be_scored_twice = ceiling(left[:count]) >= floor
-        if may_be_scored_twice and 2 * postings[count - 1] > postings[-1]:
-            count = len(left)
-        rare, left = left[:count], left[count:]
-        done += rare
-        # BM25 counts a term each time that the query has it, so `rare AND (rare OR left)` is out.
-        # A query that lacks some of a record's terms scores it too low, and another puts it right.
-        queries = [f"({any_of(rare)}) AND ({any_of(left)})"] if left else []
-        for query in (*queries, any_of(rare)):
-            if query in queries or ceiling(rare) >= floor:
-                best = best_first([*best, *reading.ranked(query, where, limit, floor)])[:limit]
-                floor = best[-1].score if len(best) == limit else 0.0
-    return best, any_of(done) if left else None
 
 
 def _together(

@@ -53,7 +53,7 @@ def record_candidates(
 ) -> list[Candidate[Record]]:
     """`near` has the features of meaning, for the records that have them."""
     topics = focus.task.topics
-    holders = {stem: reading.holders(keyword.any_of([word])) for stem, word in topics.items()}
+    holders = {stem: reading.holders(word) for stem, word in topics.items()}
     matcher = Matcher(focus.task, holders, reading.size)
     candidates = []
     for record in records:

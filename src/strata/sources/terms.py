@@ -11,6 +11,7 @@ from itertools import chain
 import Stemmer
 
 from strata.model import words
+from strata.model.words import any_of
 
 SCHEMA = """
 CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(title, body, paths, {options} tokenize = ascii);
@@ -53,10 +54,6 @@ def holders(connection: sqlite3.Connection, wanted: Iterable[str]) -> dict[str, 
         row = connection.execute("SELECT doc FROM term_counts WHERE term = ?", (stem,)).fetchone()
         counts[stem] = row[0] if row else 0
     return counts
-
-
-def any_of(wanted: Iterable[str]) -> str:
-    return " OR ".join(f'"{stem}"' for stem in wanted)
 
 
 def query_for(counts: dict[str, int], *, exhaustive: bool) -> str:

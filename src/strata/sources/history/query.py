@@ -7,6 +7,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from strata.model.words import any_of
 from strata.sources import terms
 from strata.sources.database import slots
 from strata.sources.history import git_log
@@ -89,7 +90,7 @@ class History:
         newest = self._connection.execute("SELECT max(id) FROM commits").fetchone()[0]
         match = terms.query_for(holders, exhaustive=exhaustive)
         ever = self._connection.execute(query, (match, 0, most)).fetchall()
-        lately = self._connection.execute(query, (terms.any_of(held), newest - _RECENT, most // 2))
+        lately = self._connection.execute(query, (any_of(held), newest - _RECENT, most // 2))
         return list(dict.fromkeys(row[0] for row in (*ever, *lately)))
 
     def commits(self, ids: Iterable[int]) -> dict[int, Commit]:

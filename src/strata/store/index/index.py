@@ -13,7 +13,7 @@ from contextlib import (
     suppress,
 )
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -32,6 +32,9 @@ from strata.store.index.soundness import load_event, load_record
 from strata.store.index.voids import Voids
 from strata.system import file_modes, files
 from strata.version import __version__
+
+if TYPE_CHECKING:
+    from strata.store.index.postings import Postings
 
 # What reading a scrambled index raises.
 CORRUPTION = (sqlite3.DatabaseError, msgspec.DecodeError)
@@ -150,6 +153,7 @@ class Index:
             db = _connect(path)
             if anew or not self._seed(db, self._checkout.siblings):
                 db.executescript(f"BEGIN; {SCHEMA} COMMIT;")
+            db.execute("INSERT OR REPLACE INTO meta VALUES ('made', random())")  # for `postings`
             db.execute("INSERT OR REPLACE INTO meta VALUES ('stamp', ?)", (_stamp(path),))
             return db
 
@@ -177,6 +181,10 @@ class Index:
             self._path = None
             kept.backup(self.db)
         return self.db
+
+    def postings(self) -> "Postings | None":
+        """The keyword index in memory, if this process lives long enough to keep it."""
+        return self._kept.postings.of(self.db) if self._kept and self._path else None
 
     def lock(self) -> AbstractContextManager[None]:
         return files.locked(self._lock) if self._path else nullcontext()

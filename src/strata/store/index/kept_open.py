@@ -8,9 +8,13 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from strata.store.index import soundness
 from strata.store.index.schema import column
+
+if TYPE_CHECKING:
+    from strata.store.index.postings import Postings
 
 _FOR_READING_AGAIN = "PRAGMA cache_size = -8000"  # kilobytes
 
@@ -25,10 +29,24 @@ def _state_of(path: Path) -> tuple[int, ...] | None:
         return None
 
 
+class KeptPostings:
+    """Holds one index's postings, for all the connections to it."""
+
+    def __init__(self) -> None:
+        self._latest: Postings | None = None
+
+    def of(self, db: sqlite3.Connection) -> "Postings":
+        from strata.store.index.postings import Postings
+
+        self._latest = postings = Postings.current(db, self._latest)
+        return postings
+
+
 class KeptOpen:
     """Holds at most one connection, for one thread at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, postings: KeptPostings) -> None:
+        self.postings = postings
         self._db: sqlite3.Connection | None = None
         self._path = Path()
         self._state: tuple[int, ...] | None = None

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -17,7 +17,9 @@ from strata.model.receipts import files_receipt
 from strata.model.records import GLOBAL, REVERTED, TASK, Record, StoredEvent
 from strata.model.values import Authority, Origin, Role
 from strata.model.visibility import ROLES, SHARED_BASES, Reader
+from strata.model.words import any_of
 from strata.project.checkout import Checkout
+from strata.store.index import bm25
 from strata.store.index.index import Index
 from strata.store.index.refold import stored_event
 from strata.store.index.schema import EACH, MERGED, SEEN, VOID, column, each
@@ -295,28 +297,40 @@ class Records:
         """The best matches of an FTS5 query, of those that score at least `floor`."""
         # Scoring a match costs less than looking its record up, so only the best are looked up.
         # The LIMIT keeps SQLite from merging the two queries, and so losing the order.
-        scored = "SELECT rowid, -bm25(words, 1.5, 1.0) AS score FROM words WHERE words MATCH ?"
+        scored = f"SELECT rowid, {bm25.SQL} AS score FROM words WHERE words MATCH ?"
         source = f"({scored} ORDER BY 2 DESC LIMIT -1) w CROSS JOIN records r ON r.n = w.rowid"
         best: list[Scored] = []
         where = Where("1", (match,)) & where
         columns = f"{IS_FINDABLE}, r.id, r.n, w.score, r.at"
         with closing(self._rows(columns, source, where)) as rows:
-            for row in map(Scored._make, sound_rows(rows)):
+            for key, number, score, at in sound_rows(rows):
+                row = Scored(key, number, round(score, bm25.DIGITS), at)
                 if row.score < floor or (len(best) >= limit and row.score < best[-1].score):
                     break
                 best.append(row)
         return best_first(best)[:limit]
 
-    def holds_word(self, match: str, where: Where) -> bool:
+    def scored(self, scores: Mapping[int, float], where: Where) -> list[Scored]:
+        """Those of these records that `where` takes, each with its score."""
+        source = "(SELECT value FROM json_each(?)) w CROSS JOIN records r ON r.n = w.value"
+        where = Where("1", (each(scores),)) & where
+        rows = sound_rows(self._rows(f"{IS_FINDABLE}, r.id, r.n, r.at", source, where))
+        return [Scored(key, number, scores[number], at) for key, number, at in rows]
+
+    def holds_word(self, term: str, where: Where) -> bool:
+        match = any_of([term])
         source = "words CROSS JOIN records r ON r.n = words.rowid"
         return any(self._rows("1", source, Where("words MATCH ?", (match,)) & where, "LIMIT 1"))
 
-    def holders(self, match: str) -> int:
-        """How many records in the whole index match."""
-        if match not in self._holders:
-            query = "SELECT count(*) FROM words WHERE words MATCH ?"
-            self._holders[match] = column(self._db, query, match)[0]
-        return self._holders[match]
+    def holders(self, term: str) -> int:
+        """How many records in the whole index hold a term."""
+        if term not in self._holders:
+            if postings := self.index.postings():
+                self._holders[term] = postings.count(self._db, term)
+            else:
+                query = "SELECT count(*) FROM words WHERE words MATCH ?"
+                self._holders[term] = column(self._db, query, any_of([term]))[0]
+        return self._holders[term]
 
     def matching(self, match: str, numbers: Iterable[int]) -> set[int]:
         """Which of these records match."""

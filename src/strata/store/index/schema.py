@@ -25,7 +25,8 @@ SEEN = f"(e.held != {MERGED} OR e.type IN {URGENT})"
 # Why the event `e` has no effect, or NULL. Of two reasons, `reverted` comes first.
 VOID = "(SELECT min(why) FROM voids v WHERE v.record = e.record AND v.event = e.id)"
 
-SCHEMA = """
+TOKENIZER = "porter unicode61 remove_diacritics 2"
+SCHEMA = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 
 CREATE TABLE folders (
@@ -89,7 +90,8 @@ CREATE TABLE labels (
 CREATE INDEX files_of_records ON labels (record) WHERE facet = 'file';
 CREATE TABLE relabellings (n INTEGER PRIMARY KEY, token INTEGER, labels TEXT);
 CREATE VIRTUAL TABLE words USING fts5 (
-    head, rest, tokenize = 'porter unicode61 remove_diacritics 2');
+    head, rest, tokenize = '{TOKENIZER}');
+CREATE VIRTUAL TABLE word_places USING fts5vocab (words, instance);
 """
 TABLES = (
     "folders",
