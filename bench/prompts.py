@@ -13,12 +13,14 @@ from pathlib import Path
 import strata
 from bench.common import STRATA, Project, table
 from bench.sets import DATA, HALVES, Row, begun, filled, groups, half, share
+from strata.core.warm import Warm
 from strata.hooks import main
 from strata.hooks.call import Call
 
 _WRITTEN = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _MOST_OF_A_KIND = 120
 _sessions = itertools.count()
+_warm = Warm()
 # The hook's output is read for ids, so it must have given up on nothing.
 _PATIENCE = {"STRATA_HOOK_SECONDS": "600"}
 
@@ -90,7 +92,7 @@ def offered(project: Project, prompt: str, *, resident: bool = False) -> list[st
     """The ids that the hook gives a new session. This is `strata hook`, less the process."""
     payload = {"session_id": f"s{next(_sessions)}", "cwd": str(project.path), "prompt": prompt}
     call = Call("plain", "prompt", payload, os.environ)
-    call.is_resident = resident
+    call.warm = _warm if resident else None
     home = main._home(call)
     assert home
     answer, outcome = main._answer(call, home)

@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -144,6 +145,48 @@ def test_it_takes_the_hooks_scope_and_worktree_and_not_its_path(teams, tmp_path)
     assert not (tmp_path / "ran").exists()
 
 
+def forks_of(place, resident):
+    return {pid for pid, parent in processes(place).items() if parent == resident}
+
+
+def test_one_worker_answers_hook_after_hook_and_carries_nothing_over(teams):
+    teams.agent("api").note("Tokens expire hourly")
+    secret = teams.agent("web").note("Tokens live in cookies")
+    teams.commit()
+    sessions = (f"s{number}" for number in range(100))
+
+    def heard(scope):
+        agent = Harness(teams.agent(scope), session=next(sessions))
+        return warm(agent, "prompt", prompt="Do tokens expire hourly, or live in cookies?")
+
+    with serving(teams.agent("api")) as (_, resident):
+        assert "in cookies" in heard("web")
+        first = forks_of(teams, resident)
+        said = heard("api")
+        assert "hourly" in said and "in cookies" not in said
+        teams.operator("retract", secret, "They moved")
+        assert "They moved" in heard("web")
+        shutil.rmtree(teams.path / ".strata/cache")
+        teams.agent("web").note("Tokens expire hourly in cookies too")
+        assert "in cookies too" in heard("web")
+        assert first & forks_of(teams, resident)
+
+
+def test_a_worker_whose_hook_gave_up_ends_and_frees_its_locks(agent):
+    place = agent.place
+    agent("start")
+    lock = place.path / f".git/strata/activity/{activity.key(agent.session)}.lock"
+    hasty = agent.using(STRATA_HOOK_SECONDS="1")
+    with serving(place) as (_, resident), lock.open("ab") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        with begin_hook(hasty, "read", **reading("pay/cards.py")) as hook:
+            worker = worker_of(place, resident)
+            assert hook.stdout.read() == ""
+        until(lambda: worker not in processes(place))
+        fcntl.flock(held, fcntl.LOCK_UN)
+        assert CENTS in agent.reads("pay/cards.py")
+
+
 def test_a_hook_with_another_home_or_clone_does_its_own_work(agent, tmp_path):
     other = agent.place.clone("other")
     with serving(agent.place):
@@ -235,7 +278,7 @@ def worker_of(place, resident):
     """The fork that has taken a hook's request. Only such a one has a second thread."""
 
     def workers():
-        forks = [pid for pid, parent in processes(place).items() if parent == resident]
+        forks = forks_of(place, resident)
         return [pid for pid in forks if len(list(Path(f"/proc/{pid}/task").glob("*"))) > 1]
 
     return until(workers)[0]

@@ -10,6 +10,10 @@ from strata.harnesses import hook_protocol
 from strata.harnesses.hook_protocol import SPELLINGS, Json
 from strata.model import limits
 
+TYPE_CHECKING = False  # importing typing would slow every hook
+if TYPE_CHECKING:
+    from strata.core.warm import Warm
+
 EVENTS = (
     "start",
     "subagent-start",
@@ -63,7 +67,7 @@ class Call:
         self.dialect = hook_protocol.dialect_of(harness, self.borrower)
         self.hook = event
         self.at: int | None = None  # the time on all that it notes, in ns, if that must be known
-        self.is_resident = False  # whether the resident process answers it, with its model
+        self.warm: Warm | None = None  # set if the resident process answers it, with its model
         # A tool that failed may have read and written as much as one that did not.
         self.event = "read" if event == "failure" else event
         self.deadline = time.monotonic() + self.dialect.seconds - _MARGIN_SECONDS

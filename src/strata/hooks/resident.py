@@ -1,7 +1,8 @@
-"""The resident process: it keeps the hooks' code and the model loaded, and forks for each hook.
+"""The resident process: it keeps the hooks' code and the model loaded, and forks their workers.
 
 `strata mcp` starts it, one for a clone, and it ends when its standard input does. Each byte there
 says whether that server has a request. It has one thread and opens no index, so it is safe to fork.
+No hook waits for another: if every worker is busy, there is a new one. One is kept between hooks.
 """
 
 import gc
@@ -35,6 +36,13 @@ sources.reader sources.sessions.index
 _SAMPLE = "Why does the nightly build fail? Always read src/app.py first."
 
 
+class _Worker:
+    def __init__(self, pid: int, channel: socket.socket) -> None:
+        self.pid = pid
+        self.channel = channel  # closing it ends the worker, once its hook is answered
+        self.is_busy = False
+
+
 class Resident:
     def __init__(self, root: Path, clone: Path, lock: int) -> None:
         self._root = root
@@ -42,7 +50,8 @@ class Resident:
         self._lock = lock
         self._installation = handover.installation()
         self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
-        self._workers: set[int] = set()
+        self._workers: list[_Worker] = []  # the oldest, which is the warmest, comes first
+        self._dismissed: set[int] = set()  # those that have still to be waited for
         self._chores: int | None = None  # the process that is doing them
         self._server_is_busy = False
         self._is_ending = False
@@ -64,7 +73,7 @@ class Resident:
         finally:
             if ours and _identity(path) == ours:
                 os.unlink(path)
-            self._listener.close()
+            self._close_sockets()
             self._interrupt_chores()
             with suppress(ChildProcessError):
                 while True:
@@ -87,7 +96,8 @@ class Resident:
 
     def _step(self) -> bool:
         """Wait for something to do, and do it. False once it is time to end."""
-        ready = select.select([sys.stdin, self._listener], [], [], _TICK_SECONDS)[0]
+        channels = [worker.channel for worker in self._workers]
+        ready = select.select([sys.stdin, self._listener, *channels], [], [], _TICK_SECONDS)[0]
         if ready:
             self._last_request = time.monotonic()
             self._interrupt_chores()
@@ -95,10 +105,12 @@ class Resident:
             if not (states := os.read(sys.stdin.fileno(), 4096)):
                 return False
             self._server_is_busy = bool(states[-1])
+        for worker in [worker for worker in self._workers if worker.channel in ready]:
+            self._hear(worker)
         if self._listener in ready:
-            with suppress(OSError), self._listener.accept()[0] as link:
-                work = partial(resident_worker.work, link, self._clone, self._installation)
-                self._workers.add(self._fork(work))
+            self._hand_over()
+        for spare in self._free_workers()[1:]:
+            self._dismiss(spare)
         self._reap()
         if self._chores_are_due():
             self._chores = self._fork(partial(resident_chores.do, self._root))
@@ -106,9 +118,50 @@ class Resident:
                 os.setpgid(self._chores, self._chores)
         return not self._is_ending
 
+    def _free_workers(self) -> list[_Worker]:
+        return [worker for worker in self._workers if not worker.is_busy]
+
+    def _hear(self, worker: _Worker) -> None:
+        """It is free again, or else has ended."""
+        with suppress(OSError):
+            if worker.channel.recv(1):
+                worker.is_busy = False
+                return
+        self._dismiss(worker)
+
+    def _dismiss(self, worker: _Worker) -> None:
+        worker.channel.close()
+        self._workers.remove(worker)
+        self._dismissed.add(worker.pid)
+
+    def _hand_over(self) -> None:
+        """Pass the waiting hook to a worker. If that fails, the hook does its own work."""
+        with suppress(OSError):
+            if not self._free_workers():
+                self._add_worker()  # before the link is open here, or the fork would hold it open
+        with suppress(OSError), self._listener.accept()[0] as link:
+            if free := self._free_workers():
+                free[0].is_busy = True
+                socket.send_fds(free[0].channel, [b"."], [link.fileno()])
+
+    def _add_worker(self) -> None:
+        ours, theirs = socket.socketpair()
+
+        def serve() -> None:
+            ours.close()
+            resident_worker.serve(theirs, self._clone, self._installation)
+
+        with theirs:
+            self._workers.append(_Worker(self._fork(serve), ours))
+
+    def _close_sockets(self) -> None:
+        self._listener.close()
+        for worker in self._workers:
+            worker.channel.close()
+
     def _chores_are_due(self) -> bool:
         now = time.monotonic()
-        if self._chores or self._workers or self._server_is_busy:
+        if self._chores or self._server_is_busy or any(worker.is_busy for worker in self._workers):
             return False
         # With no request since they were last done, the session is asleep.
         is_wanted = self._last_request > self._chores_done
@@ -122,7 +175,7 @@ class Resident:
                 os.killpg(self._chores, signal.SIGTERM)
 
     def _reap(self) -> None:
-        self._workers = {pid for pid in self._workers if not os.waitpid(pid, os.WNOHANG)[0]}
+        self._dismissed = {pid for pid in self._dismissed if not os.waitpid(pid, os.WNOHANG)[0]}
         if self._chores:
             ended, status = os.waitpid(self._chores, os.WNOHANG)
             if ended:
@@ -137,7 +190,7 @@ class Resident:
         try:
             gc.disable()
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            self._listener.close()
+            self._close_sockets()
             os.close(self._lock)
             job()
         finally:

@@ -95,7 +95,7 @@ def _caller(call: Call, place: WorktreeCall) -> Caller:
     environment = {"STRATA_MODEL": call.model, **os.environ, **known}
     # Files are named from the root, which a namesake in a subfolder must not shadow.
     now = datetime.fromisoformat(activity.now(call.at))
-    return Caller(place.checkout.root, environment, now, client=call.harness)
+    return Caller(place.checkout.root, environment, now, client=call.harness, warm=call.warm)
 
 
 def _request(call: Call, place: WorktreeCall, room: int) -> HookRequest:
@@ -131,7 +131,7 @@ def _request(call: Call, place: WorktreeCall, room: int) -> HookRequest:
         transcript=Path(call.cwd, call.transcript) if call.transcript else None,
         continued=call.continued,
         room=room,
-        by_meaning=call.is_resident,
+        by_meaning=call.warm is not None,
         lines=place.lines,
         edit_texts={file: change.step_texts() for file, _, change in place.changes},
     )
