@@ -7,9 +7,18 @@ from pathlib import Path
 
 import pytest
 import rfc8785
+from support.forged_events import events_in
 from support.postgres import sql
+from support.records import missing_from
 
-from strata.model.events import FORMAT_VERSION
+from strata.model.anchors import Anchor
+from strata.model.event_types import EVENT_TYPES
+from strata.model.events import FORMAT_VERSION, Event, Terms
+from strata.model.kinds import KINDS
+from strata.model.links import RELATIONS
+from strata.model.receipts import Receipt
+from strata.model.records import Content
+from strata.model.values import Origin
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 VERSIONS = [GOLDEN / f"v{number}" for number in range(1, FORMAT_VERSION + 1)]
@@ -75,14 +84,51 @@ def test_receipts_verdicts_publications_contracts_and_signatures_keep_their_mean
     assert [signed["status"] for signed in contract["signed"]] == ["good"]
 
 
+def test_judges_summaries_guards_and_the_rarer_fields_keep_their_meaning(folder):
+    golden = GOLDEN / "v1-fields"
+    shutil.copytree(golden / "project", folder.path, dirs_exist_ok=True)
+    shutil.copytree(golden / "strata", folder.path / ".strata")
+    folder.git("init")
+    folder.commit()
+    assert folder.operator("validate")["errors"] == []
+    for line in (golden / "state.jsonl").read_bytes().splitlines():
+        expected = json.loads(line)
+        assert missing_from(folder.operator("show", expected["id"]), expected) == []
+
+
+def golden_events():
+    return events_in(*GOLDEN.glob("v1*/**/ledger/*/*.jsonl"))
+
+
+def test_every_type_of_event_and_every_field_is_in_a_golden_ledger():
+    """When this fails for something new, add a golden ledger that has it."""
+    events = golden_events()
+    terms = [event.get("terms", {}) for event in events]
+    records = [event.get("body", {}) for event in events if event["type"] == "record"]
+    receipts = [event.get("body", {}) for event in events if event["type"] == "receipt"]
+    anchors = [anchor for event in events for anchor in event.get("body", {}).get("anchors", ())]
+    for struct, stored in (
+        (Event, events),
+        (Terms, terms),
+        (Content, records),
+        (Receipt, receipts),
+        (Anchor, anchors),
+    ):
+        assert set(struct.__struct_fields__).difference(*stored) == set(), struct
+    assert set(EVENT_TYPES) <= {event["type"] for event in events}
+    assert set(KINDS) <= {each.get("kind") for each in terms}
+    assert set(RELATIONS) <= {name for event in events for name in event.get("refs", ())}
+    origins = {value for name, value in vars(Origin).items() if name.isupper()}
+    assert origins <= {each.get("origin") for each in terms}
+
+
 def test_the_hashes_are_what_the_specification_says():
     """Checked with another implementation of RFC 8785, and none of our code."""
 
     def digest(value):
         return hashlib.sha256(rfc8785.dumps(value)).hexdigest()
 
-    paths = GOLDEN.glob("v1*/**/ledger/*/*.jsonl")
-    events = [json.loads(line) for path in paths for line in path.read_bytes().splitlines()]
+    events = golden_events()
     assert len(events) > 40
     for event in events:
         event_id, body = event.pop("id"), event.pop("body", None)

@@ -18,7 +18,7 @@ class Missing(Exception):
     pass
 
 
-def _programs():
+def programs():
     """The folder of a whole installation: the one named, else `make tools`', else the machine's."""
     # What is on PATH may be a lone link into the real folder.
     on_path = shutil.which("initdb")
@@ -40,7 +40,7 @@ def free_port():
 
 class Postgres:
     def __init__(self, *settings):
-        self.programs, self._names, self.port = _programs(), count(), free_port()
+        self.programs, self._names, self.port = programs(), count(), free_port()
         as_root = hasattr(os, "geteuid") and os.geteuid() == 0
         if as_root and not shutil.which("setpriv"):
             raise Missing("PostgreSQL does not run as root, and there is no `setpriv`.")

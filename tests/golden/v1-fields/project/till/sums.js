@@ -1,0 +1,3 @@
+function addCents(a, b) {
+  return a + b;
+}
