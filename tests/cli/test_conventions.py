@@ -11,13 +11,15 @@ AUTHOR = {"type", "user", "harness", "model", "lineage", "skill", "session"}
 
 
 def commands(place):
-    return re.findall(r"(?m)^  ([a-z-]+) ", place.run("--help").stdout)
+    return re.findall(r"(?m)^  (?!strata )([a-z-]+) ", place.run("--help").stdout)
 
 
-def test_bare_strata_shows_six_commands_and_help_shows_all(folder):
+def test_bare_strata_shows_ten_commands_and_help_leads_with_them(folder):
     bare = folder.run()
     first = re.findall(r"(?m)^  strata (\w+)", bare.stdout)
-    assert (bare.returncode, first) == (0, ["register", "why", "claim", "brief", "search", "show"])
+    assert (bare.returncode, first[:3], len(first)) == (0, ["register", "why", "claim"], 10)
+    listed = re.findall(r"(?m)^  (?:strata )?([a-z-]+)", folder.run("--help").stdout)
+    assert listed[:10] == first
     every = commands(folder)
     assert {*first, "demo", "mcp", "retract", "ratify", "import"} < set(every)
     for name in every:

@@ -10,13 +10,17 @@ SERVICES = {
     "hook": ("Serve", "Answer a harness's hook: HARNESS EVENT, with JSON on standard input."),
     "mcp": ("Serve", "Serve memory to an agent over MCP, on standard input and output."),
 }
-_FIRST_STEPS = {
+_MOST_USED = {
     "register": "Give your agents the project's documents, history and memory",
     "why": "Show why a file, a symbol or some lines are as they are",
     "claim": "File something that later agents must know",
     "brief": "Get the few things that matter for a task",
     "search": "Find records, documents and commits",
     "show": "Show one of them in full",
+    "retract": "Take back a record that was wrong",
+    "check": "Check a change against the project's rules",
+    "doctor": "See whether your agents are wired in, and what has decayed",
+    "serve": "Open the console in a browser, or serve other machines",
 }
 _TITLE = "Strata: shared memory for coding agents."
 
@@ -24,15 +28,16 @@ _TITLE = "Strata: shared memory for coding agents."
 def text(flag: str | None) -> str:
     if flag == "--version":
         return f"strata {__version__}"
+    most_used = [f"  strata {name:10}{summary}" for name, summary in _MOST_USED.items()]
     if flag is None:
-        rows = (f"  strata {name:10}{summary}" for name, summary in _FIRST_STEPS.items())
-        return "\n".join((_TITLE, "", *rows, "", "`strata --help` lists every command."))
+        return "\n".join((_TITLE, "", *most_used, "", "`strata --help` lists every command."))
     from strata.cli.command_list import COMMANDS
 
     topics = {topic: dict(commands) for topic, commands in COMMANDS.items()}
     for name, (topic, summary) in SERVICES.items():
         topics.setdefault(topic, {})[name] = summary
     lines = [_TITLE, "", "Usage: strata [-C FOLDER] COMMAND [--json] [--help]"]
+    lines += ["", "Most people need only these:", *most_used]
     for topic, commands in topics.items():
         lines += ["", f"{topic}:", *(f"  {name:21}{about}" for name, about in commands.items())]
     return "\n".join(lines)
