@@ -136,7 +136,7 @@ def _has_decision(task: Row, heard: str) -> bool:
 
 def run(work: Path) -> None:
     if not all((DATA / name).is_dir() for name in ("chats", "gitbugs", "cosqa")):
-        print(f"Skipped: the sets are not in {DATA}. See docs/search-quality.md.")
+        print(f"Skipped: the sets are not in {DATA}. See docs/internals/figures.md.")
         return
     own_tasks, own_chats = _own_set()
     tasks = _rows("tasks") + own_tasks

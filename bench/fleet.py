@@ -1,4 +1,4 @@
-"""Servers on PostgreSQL, beside one server on files: what docs/database.md's sizing is worked from.
+"""Servers on PostgreSQL, beside one server on files: the sizing in docs/internals/figures.md.
 
 The servers, the database and the clients all share this machine. It needs Linux and `make tools`.
 """

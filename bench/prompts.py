@@ -102,7 +102,7 @@ def offered(project: Project, prompt: str, *, resident: bool = False) -> list[st
 
 def run(work: Path) -> None:
     if not all((DATA / name).is_dir() for name in ("adr", "gitbugs", "cosqa")):
-        print(f"Skipped: the sets are not in {DATA}. See docs/search-quality.md.")
+        print(f"Skipped: the sets are not in {DATA}. See docs/internals/figures.md.")
         return
     for resident in (False, True):
         print("With a resident process:\n" if resident else "Cold:\n")

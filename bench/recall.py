@@ -72,7 +72,7 @@ def _cell(rows: list[tuple[float, float]]) -> str:
 def run(work: Path) -> None:
     names = [name for name in ("gitbugs", "cosqa") if (DATA / name).is_dir()]
     if not names:
-        print(f"Skipped: there is no retrieval set in {DATA}. See docs/search-quality.md.")
+        print(f"Skipped: there is no retrieval set in {DATA}. See docs/internals/figures.md.")
         return
     sets = [_scores(name, work) for name in names]
     methods = list(dict.fromkeys(method for _, method in sets[0]))

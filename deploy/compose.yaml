@@ -1,4 +1,4 @@
-# Three servers behind TLS, on one PostgreSQL. docs/database.md says how to start it.
+# Three servers behind TLS, on one PostgreSQL. docs/guide/server.md says how to start it.
 name: strata
 
 x-server: &server

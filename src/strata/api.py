@@ -30,7 +30,7 @@ _IDENTITY = {
 class Memory(Methods):
     """The memory around a folder. It holds nothing open between calls, so threads may share it.
 
-    Methods take the fields in docs/reference.md, and return a struct with the fields of the
+    Methods take the fields in docs/reference/commands.md, and return a struct like the
     command's JSON. They raise `StrataError` on a refusal. Notices go to the logger `strata`.
     """
 

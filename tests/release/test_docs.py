@@ -44,9 +44,7 @@ def runnable(language, script, port):
     return script.replace("RECEIPT", "$(receipt)").replace("7411", str(port))
 
 
-@pytest.mark.parametrize(
-    "page", [n for n, text in DOCS.items() if BLOCK.search(text) and n != "docs/reference.md"]
-)
+@pytest.mark.parametrize("page", [name for name, text in DOCS.items() if BLOCK.search(text)])
 def test_a_pages_commands_run(page, folder, request):
     place, port, blocks = example(folder), free_port(), BLOCK.findall(DOCS[page])
     script = "".join(f"{runnable(kind, code, port)}\necho '{END}'\n" for kind, code, _ in blocks)
@@ -76,6 +74,31 @@ def assert_shows(printed, shown):
         assert re.search(pattern.replace(r"\.\.\.", ".*"), printed), (line, printed)
 
 
+@pytest.mark.parametrize(
+    ("folders", "limit"), [({"guide"}, 12_000), ({"reference", "internals"}, 36_000)]
+)
+def test_the_docs_stay_short(folders, limit):
+    """Words are counted as `wc -w` counts them."""
+    pages = [text for name, text in DOCS.items() if Path(name).parent.name in folders]
+    assert 0 < sum(len(text.split()) for text in pages) < limit
+
+
+def test_no_page_escapes_the_word_limits():
+    folders = {Path(name).parent.as_posix() for name in DOCS}
+    assert folders == {".", "docs/guide", "docs/reference", "docs/internals"}
+
+
+def test_each_guide_page_opens_with_a_command_and_its_output():
+    for name, text in DOCS.items():
+        if name.startswith("docs/guide/"):
+            opening = text.partition("\n## ")[0]
+            assert re.findall(r"(?m)^```(\w+)", opening)[:2] in (["sh", "text"], ["console"]), name
+
+
+def test_the_readme_links_to_every_page():
+    assert [name for name in DOCS if f"({name})" not in DOCS["README.md"]] == ["README.md"]
+
+
 def test_every_example_in_the_reference_is_understood():
     """Their ids are made up, so they are only parsed."""
     for operation in registry.load_all().values():
@@ -89,7 +112,7 @@ def test_every_example_in_the_reference_is_understood():
 def test_every_command_and_option_named_in_the_prose_exists():
     wrong = []
     for page, text in DOCS.items():
-        if page == "docs/coming-from.md":  # which names other programs called `strata`
+        if page == "docs/reference/predecessors.md":  # which names other programs called `strata`
             continue
         for named in re.findall(r"`strata ([a-z][^`]*)`", re.sub(r"(?s)```.*?```", "", text)):
             name, *rest = aliases.ours(named.partition(" -- ")[0].split())

@@ -1,4 +1,4 @@
-"""What a checkout must show, worked out from docs/ledger-format.md with none of Strata's code.
+"""What a checkout must show, from docs/reference/ledger-format.md and none of Strata's code.
 
 It covers the acts that the simulator makes: one scope, no undoing, and no act on a dispute.
 """

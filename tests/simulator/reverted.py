@@ -1,4 +1,4 @@
-"""Which of a clone's writes git has taken back, from the rules in docs/storage.md and git alone."""
+"""Which of a clone's writes git has taken back, from docs/reference/storage.md and git alone."""
 
 import re
 import subprocess

@@ -1,4 +1,4 @@
-"""Reading and writing the schemes of `Anchor.fingerprints`, which docs/anchors.md specifies.
+"""Reading and writing `Anchor.fingerprints`, whose schemes are in docs/reference/ledger-format.md.
 
 Ledgers hold these for ever. To change what a scheme computes, give it a new name.
 """

@@ -43,7 +43,7 @@ def _default_tools() -> str:
 def files() -> dict[str, str]:
     """The text of each generated file, by its path."""
     return {
-        "docs/reference.md": f"{reference.page()}\n",
+        "docs/reference/commands.md": f"{reference.page()}\n",
         "src/strata/api_methods.pyi": api_stub.text(),
         "src/strata/cli/command_list.py": _command_list(),
         "src/strata/mcp/default_tools.py": _default_tools(),

@@ -1,4 +1,4 @@
-"""The event: one immutable, authored, content-addressed act. docs/ledger-format.md specifies it.
+"""The event: one immutable, authored, content-addressed act. See docs/reference/ledger-format.md.
 
 The id covers the envelope, and the envelope covers the body by its hash. Free text lives in the
 body alone, so erasing a body leaves an event that still checks and still has its effect.

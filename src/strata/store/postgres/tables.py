@@ -1,4 +1,4 @@
-"""A base's tables, and the row that says where its ledger ends. docs/database.md specifies them.
+"""A base's tables, and the row that says where its ledger ends: docs/reference/ledger-format.md.
 
 Events are numbered under that row's lock, which is held until they commit. So numbers have no gaps
 and commit in order, and a follower that has seen one has seen all before it.
