@@ -17,7 +17,7 @@ _PATHS = {
 
 @dataclass
 class Raw:
-    """A reply as it is, in place of a model's."""
+    """A reply as it is, in place of a model's. Only one with `headers` may be retried."""
 
     status: int
     body: object = ""
@@ -97,7 +97,8 @@ class _Handler(BaseHTTPRequestHandler):
             step = Raw(200, _body(request, said))
         with suppress(OSError):  # the client may have given up
             self.send_response(step.status)
-            for name, value in ({"Content-Type": "application/json"} | step.headers).items():
+            extra = step.headers or {"x-should-retry": "false"}
+            for name, value in ({"Content-Type": "application/json"} | extra).items():
                 self.send_header(name, value)
             self.end_headers()
             while held and not held.release.wait(0.05):

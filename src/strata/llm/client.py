@@ -71,7 +71,7 @@ class Client(Struct, frozen=True):
         return replace(self, endpoint=hurried)
 
     def ask(self, into: type[T], system: str, text: str, *, purpose: str) -> T:
-        """Ask the model once, within the user's timeout and cap. Raises `ModelFailure`."""
+        """Ask the model, within the user's timeout and cap. Raises `ModelFailure`."""
         endpoint = self.endpoint
         system = self._masked(instructions(system, into))
         question = ModelQuestion(system, self._masked(text), schema_of(into))

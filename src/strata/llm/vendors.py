@@ -4,8 +4,11 @@ The SDKs do not check what comes back, and a compatible server may send anything
 decoded here.
 """
 
+import math
 import os
 import re
+import time
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 # Given no key at all, an SDK would look for one in the environment and on disk.
 _NO_KEY = "none"
 REPLY_TOKENS = 4096  # thinking counts towards it, and many models think unasked
+_LONGEST_BACKOFF = 1.0  # seconds that an SDK waits before its last retry, if it is not told
 # OpenAI's reasoning models refuse `max_tokens`, and Ollama knows no other name for it.
 _REASONING = r"(?:ft:)?(?:gpt-[5-9]|o\d)"
 
@@ -97,11 +101,24 @@ def _tokens(usage: dict[str, Any] | None, output: str, *inputs: str) -> TokenCou
 
 
 def _http(endpoint: Endpoint, key_header: str, prefix: str) -> dict[str, Any]:
-    """Settings for an SDK's HTTP client, so that nothing goes to a host that it is not meant for.
+    """Settings for an SDK's HTTP client.
 
-    A redirect would take the key and the text along. And each SDK adds headers from the vendor's
-    variables, which often hold a gateway's credentials.
+    Nothing goes to a host that it is not meant for. A redirect would take the key and the text
+    along, and each SDK adds headers from the vendor's variables, often a gateway's credentials.
+
+    The SDK retries as it sees fit, but only within the endpoint's timeout. After that nobody is
+    waiting, and a reply would be billed but not counted.
     """
+    deadline = time.monotonic() + endpoint.timeout
+
+    def refuse_when_late(request: Any) -> None:
+        if time.monotonic() >= deadline:
+            raise TimeoutError
+
+    def forbid_late_retry(response: Any) -> None:
+        # The user then hears of this reply at once, and not of a timeout later.
+        if time.monotonic() + _seconds_to_retry(response.headers) >= deadline:
+            response.headers["x-should-retry"] = "false"
 
     def strip(request: Any) -> None:
         added = os.environ.get(f"{endpoint.api.upper()}_CUSTOM_HEADERS", "").split("\n")
@@ -109,8 +126,20 @@ def _http(endpoint: Endpoint, key_header: str, prefix: str) -> dict[str, Any]:
             request.headers.pop(line.partition(":")[0].strip(), None)
         request.headers[key_header] = prefix + (endpoint.key or _NO_KEY)
 
-    hooks = [strip] if endpoint.apart else []
-    return {"follow_redirects": False, "event_hooks": {"request": hooks}}
+    hooks = {"request": [refuse_when_late], "response": [forbid_late_retry]}
+    if endpoint.apart:
+        hooks["request"].append(strip)
+    return {"follow_redirects": False, "event_hooks": hooks}
+
+
+def _seconds_to_retry(headers: Mapping[str, str]) -> float:
+    """The wait that a reply asks for. One given as a date is taken to be too long."""
+    try:
+        if "retry-after-ms" in headers:
+            return float(headers["retry-after-ms"]) / 1000
+        return float(headers.get("retry-after", _LONGEST_BACKOFF))
+    except ValueError:
+        return math.inf
 
 
 def anthropic(endpoint: Endpoint, question: ModelQuestion) -> Completion:
@@ -121,7 +150,6 @@ def anthropic(endpoint: Endpoint, question: ModelQuestion) -> Completion:
         auth_token=endpoint.key if endpoint.bearer else None,
         base_url=endpoint.url,
         timeout=endpoint.timeout,
-        max_retries=0,
         http_client=anthropic.DefaultHttpxClient(**_http(endpoint, "X-Api-Key", "")),
     ) as client:
         response = client.messages.with_raw_response.create(
@@ -144,7 +172,6 @@ def _openai_client(endpoint: Endpoint) -> "OpenAI":
         api_key=endpoint.key or _NO_KEY,
         base_url=endpoint.url,
         timeout=endpoint.timeout,
-        max_retries=0,
         http_client=openai.DefaultHttpxClient(**_http(endpoint, "Authorization", "Bearer ")),
     )
 

@@ -1,11 +1,11 @@
-"""The embedding model: finding it, downloading it once, and running it."""
+"""The embedding model: opening it and running it."""
 
 import os
 import sys
-import time
 import zlib
 from contextlib import suppress
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from platform import machine
 from typing import Protocol
@@ -15,18 +15,18 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from strata.project.checkout import user_folder
-from strata.project.config import UserConfig
-from strata.search import calibration
+from strata.search import calibration, model_files
 from strata.search.calibration import Scale
 from strata.system import files
 
 Vector = NDArray[np.float32]
 
 TURNED_OFF = "the embedding model is set to `none`"
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-_TOKENIZER = "tokenizer.json"
-_RETRY_SECONDS = 3600
+_ALTERNATIVES = "or set `embedding_model` to `none` or to an endpoint's model"
+_NO_RUNTIME = (
+    "onnxruntime, which runs the model, is not installed, as on systems that it has no wheel for; "
+    f"install it beside Strata, {_ALTERNATIVES}"
+)
 
 
 class Unavailable(Exception):
@@ -163,21 +163,23 @@ def load(name: str, *, download: bool, insist: bool = False) -> LocalEmbedder:
     """
     if name.lower() == "none":
         raise Unavailable(TURNED_OFF)
+    if not find_spec("onnxruntime"):
+        raise Unavailable(_NO_RUNTIME)
     folder = Path(os.path.expanduser(name))
     if folder.is_absolute() or name.startswith("~"):
-        weights = next((folder / file for file in _WEIGHTS if (folder / file).is_file()), None)
-        if not weights or not (folder / _TOKENIZER).is_file():
-            raise Unavailable(f"{folder} must hold model.onnx and {_TOKENIZER}")
-        return _open(weights, folder / _TOKENIZER, None, weights.stat().st_mtime_ns, False)
-    model_files = _cached(name)
-    if not model_files:
+        if not (model := model_files.in_folder(folder)):
+            raise Unavailable(f"{folder} must hold model.onnx and tokenizer.json")
+        return _open(model.weights, model.tokenizer, None, model.weights.stat().st_mtime_ns, False)
+    if not (model := model_files.cached(name)):
         if not download:
             raise Unavailable(f"{name} is not downloaded; run `strata index`")
-        model_files = _download(name, insist)
+        try:
+            model = model_files.download(name, insist=insist)
+        except model_files.NoModelFiles as why:
+            raise Unavailable(str(why)) from None
     # Beside the Hub's snapshots, so that it goes when the model is deleted.
-    weights, tokenizer = model_files
-    cache_folder = tokenizer.parents[2] / "strata"
-    return _open(weights, tokenizer, cache_folder, 0, name == UserConfig().embedding_model)
+    cache_folder = model.tokenizer.parents[2] / "strata"
+    return _open(model.weights, model.tokenizer, cache_folder, 0, model_files.is_default(name))
 
 
 @cache
@@ -186,41 +188,11 @@ def _open(
 ) -> LocalEmbedder:
     try:
         return LocalEmbedder(weights, tokenizer, cache_folder, default=default)
+    except ImportError as error:  # on Windows, for want of the Visual C++ runtime
+        cause = str(error).partition("\n")[0][:200]
+        raise Unavailable(
+            f"a library that runs the model does not load ({cause}); repair it, {_ALTERNATIVES}"
+        ) from None
     except Exception as error:  # onnxruntime's errors share no narrower base
         cause = str(error).partition("\n")[0][:200]
         raise Unavailable(f"{weights} cannot be run ({cause}); delete or replace it") from None
-
-
-def _cached(name: str) -> tuple[Path, Path] | None:
-    # The hub's documented cache layout is read directly, which spares importing its client.
-    from huggingface_hub import constants
-
-    model = Path(constants.HF_HUB_CACHE, "--".join(("models", *name.split("/"))))
-    with suppress(OSError):
-        snapshot = model / "snapshots" / (model / "refs" / "main").read_text().strip()
-        for weights in _WEIGHTS:
-            if (snapshot / weights).is_file() and (snapshot / _TOKENIZER).is_file():
-                return snapshot / weights, snapshot / _TOKENIZER
-    return None
-
-
-def _download(name: str, insist: bool) -> tuple[Path, Path]:
-    failure = Unavailable(f"{name} could not be downloaded; run `strata index` when online")
-    marker = user_folder() / f"download-failed-{zlib.crc32(name.encode()):08x}"
-    with suppress(OSError):
-        if not insist and time.time() - marker.stat().st_mtime < _RETRY_SECONDS:
-            raise failure
-    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
-
-    # The client shows the progress bar. It raises many unrelated types, all the same to us.
-    with suppress(Exception):
-        # A download retries for half a minute when offline, and this gives up at once.
-        get_hf_file_metadata(hf_hub_url(name, _TOKENIZER))
-        tokenizer = Path(hf_hub_download(name, _TOKENIZER))
-        for weights in _WEIGHTS:
-            with suppress(Exception):
-                return Path(hf_hub_download(name, weights)), tokenizer
-    if not constants.HF_HUB_OFFLINE:
-        with suppress(OSError):
-            files.write_atomically(marker, b"", durable=False)
-    raise failure
