@@ -26,6 +26,7 @@ class Location(msgspec.Struct, frozen=True, array_like=True):
     symbol: str | None = None
     note: str | None = None
     score: float = _CERTAIN
+    lasting: bool = True  # whether it holds for as long as the file stays the same
 
     @property
     def certain(self) -> bool:

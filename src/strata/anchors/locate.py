@@ -11,6 +11,7 @@ from strata.anchors.cache import Location
 from strata.anchors.fingerprints import Fingerprint, Lines, digest, digest_units
 from strata.anchors.git_history import GitHistory
 from strata.anchors.parse.parsed import ParsedFile, Prose, Symbol
+from strata.anchors.parse.registry import language_of, missing_package
 from strata.anchors.sources import AS_TEXT, Source
 from strata.anchors.stamps import stamp
 from strata.model.anchors import Anchor
@@ -42,6 +43,9 @@ def find(
         return Location("drifted", source.extent) if in_own_file else None
     if not in_own_file and not _worth_reading(anchor, stamped, source):
         return None
+    if package := _package_to_compare(stamped, source):
+        note = f"{package}, which is needed to compare it, is not installed"
+        return Location("unchecked", None, anchor.symbol, note, lasting=False)
     parsed = _parse_as_stamped(anchor, stamped, source)
     if _is_read_alike(anchor, stamped, parsed):
         return _compare(anchor, stamped, source, history)
@@ -63,6 +67,14 @@ def find(
     # A name that is still in the text may be a symbol that today's parse cannot see.
     mentioned = in_own_file and own_name(anchor.symbol or "") in (source.text or "")
     return _unchecked(location) if location or mentioned else None
+
+
+def _package_to_compare(stamped: Fingerprint, source: Source) -> str | None:
+    """What must be installed first. As text, code that was only reformatted would look drifted."""
+    language = language_of(source.file)
+    if not language or stamped.content_scheme in (ParsedFile.scheme, Prose.scheme):
+        return None
+    return missing_package(language.grammar)
 
 
 def _is_read_alike(anchor: Anchor, stamped: Fingerprint, parsed: ParsedFile) -> bool:

@@ -207,6 +207,8 @@ class WorkingTree:
         from strata.anchors.locate import find
 
         location = find(anchor, self._stamped[key], source, self.history)
+        if location and not location.lasting:
+            return location
         # A thorough search asks every file, and would leave a page for each that has nothing.
         if not thorough or location != findings.get(key):
             self._cache.page(file, source.state, writing=True).findings[key] = location

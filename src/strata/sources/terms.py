@@ -5,10 +5,10 @@ Each source has a full-text table named `terms`, which is given stems only, neve
 
 import sqlite3
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import chain
 
-import Stemmer
+import snowballstemmer
 
 from strata.model import words
 from strata.model.words import any_of
@@ -23,13 +23,10 @@ BM25 = "bm25(terms, 3.0, 1.0, 1.5)"
 _MOST_SCORED = 2500
 
 
-@cache
-def _stemmer() -> Stemmer.Stemmer:
-    return Stemmer.Stemmer("english", 0)
-
-
 def stem_all(plain: Iterable[str]) -> list[str]:
-    stems: list[str] = _stemmer().stemWords(plain)
+    stemmer = snowballstemmer.stemmer("english")  # one each time, as threads cannot share it
+    stemmer.maxCacheSize = 0  # PyStemmer's cache costs more than it saves
+    stems: list[str] = stemmer.stemWords(plain)
     return stems
 
 

@@ -2,7 +2,7 @@
 
 from strata.anchors.parse.languages.sql import SQL
 from strata.anchors.parse.parsed import Comments, ParsedFile, Prose
-from strata.anchors.parse.registry import language_of
+from strata.anchors.parse.registry import language_of, missing_package
 
 PARSE_LIMIT = 2_000_000  # characters
 
@@ -11,13 +11,12 @@ def parse_file(file: str, text: str, lines: list[str], *, prose: bool) -> Parsed
     language = language_of(file)
     if prose:
         return Comments(file, text, lines) if language else Prose(file, text, lines)
-    if language is SQL and len(text) <= PARSE_LIMIT:
+    if not language or len(text) > PARSE_LIMIT or missing_package(language.grammar):
+        return ParsedFile(file, text, lines)
+    if language is SQL:
         from strata.anchors.parse.sql_script import SqlScript
 
         return SqlScript(file, text, lines)
-    if language and len(text) <= PARSE_LIMIT:
-        from strata.anchors.parse.syntax import parse_code
+    from strata.anchors.parse.syntax import parse_code
 
-        if code := parse_code(file, text, lines, language):
-            return code
-    return ParsedFile(file, text, lines)
+    return parse_code(file, text, lines, language) or ParsedFile(file, text, lines)

@@ -2,6 +2,7 @@
 
 import importlib
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 from strata.anchors.file_types import is_document, suffix
@@ -24,6 +25,15 @@ def _by_suffix() -> dict[str, Language]:
 
 def language_of(file: str) -> Language | None:
     return _by_suffix().get(suffix(file))
+
+
+@cache
+def missing_package(grammar: str) -> str | None:
+    """The package that a grammar needs and that is not installed, as where it has no wheel."""
+    for module in ("tree_sitter", grammar.partition(":")[0]):
+        if not find_spec(module):
+            return module.replace("_", "-")
+    return None
 
 
 def family(file: str) -> str:
