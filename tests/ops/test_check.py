@@ -365,6 +365,16 @@ def test_stored_text_stays_text(repo):
     assert notice.startswith("::notice ") and "100%25" in notice and "##[" not in output
 
 
+def test_github_is_given_no_more_annotations_than_it_keeps(repo):
+    rule(repo, "No explosions", "--forbid", "boom")
+    branch(repo)
+    for n in range(14):
+        repo.write(f"{n}.txt", "boom")
+    output = repo.run("check", "--format", "github").stdout
+    errors = [line for line in output.splitlines() if line.startswith("::error")]
+    assert len(errors) == 10 and "And 5 more" in errors[-1]
+
+
 def test_refs_that_cannot_be_compared_say_what_to_do(guarded):
     assert guarded.refused("check", "--against", "mian")["code"] == "unknown_ref"
     assert guarded.refused("check", "--against=--all")["code"] == "unknown_ref"

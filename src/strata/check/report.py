@@ -15,6 +15,7 @@ from strata.views import lines
 from strata.views.lines import code
 
 _SHOWN = 50
+_ANNOTATIONS = 10  # of each level; GitHub drops any more from one step
 _BULK = 5  # more than this many from one ingest or import are told in one line
 _DOCUMENTS_NAMED = 3
 _BREACHES = ("guard", "staged", "committed", "new_guard")
@@ -64,14 +65,28 @@ class Checked(Struct, kw_only=True):
 
     def _annotations(self, writer: "_Writer") -> Iterator[str]:
         for level, findings in (("error", self.errors), ("warning", self.warnings)):
-            for finding in findings[:_SHOWN]:
+            shown = _annotated(findings)
+            for finding in shown:
                 title = f"Strata: {finding.code.replace('_', ' ')}"
                 text = "\n".join((finding.message, *writer.details(finding)))
                 yield _command(level, text, title=title, file=finding.file, line=finding.line)
+            yield from _the_rest(level, len(findings) - len(shown))
         acts = [act for act in self.acts if act.author.is_operator and not act.origin]
-        for act in acts[:_SHOWN]:
+        shown_acts = _annotated(acts)
+        for act in shown_acts:
             text = "\n".join(writer.act(act))
             yield _command("notice", text, title="Strata: operator", file=act.file, line=act.line)
+        yield from _the_rest("notice", len(acts) - len(shown_acts))
+
+
+def _annotated(things: list[T]) -> list[T]:
+    """Those that get an annotation each. If not all can, the last one counts the rest."""
+    return things if len(things) <= _ANNOTATIONS else things[: _ANNOTATIONS - 1]
+
+
+def _the_rest(level: str, count: int) -> Iterator[str]:
+    if count:
+        yield _command(level, f"And {count:,} more. See this step's log.", title="Strata")
 
 
 def _item(item: list[str], indent: str) -> str:
