@@ -3,9 +3,16 @@ import subprocess
 import sys
 
 import pytest
+from support import platforms
 from support.places import TEAMS, empty_folder, unavailable
 from support.postgres import Missing, Postgres
 from support.tested_project import Project
+
+collect_ignore = platforms.IGNORED
+
+
+def pytest_collection_modifyitems(items):
+    platforms.skip_what_cannot_run(items)
 
 
 @pytest.fixture

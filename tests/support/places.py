@@ -44,7 +44,10 @@ def shared_data(name):
 
 
 def environment(home):
-    kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
+    kept = {"PATH": os.environ["PATH"]}
+    if os.name == "nt":
+        kept |= {name: os.environ[name] for name in ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP")}
+        kept["USERPROFILE"] = str(home)
     return kept | {
         "HOME": str(home),
         "STRATA_HOME": str(home / "strata"),

@@ -164,9 +164,12 @@ class Turn:
 
     def _changed_at(self, file: str) -> float:
         try:
-            return os.lstat(self.checkout.root / file).st_ctime
+            status = os.lstat(self.checkout.root / file)
         except OSError:
             return 0
+        if os.name == "nt":  # where ctime is when the file was made
+            return max(status.st_ctime, status.st_mtime)
+        return status.st_ctime
 
     def _is_still_there(self, reported: _Reported) -> bool:
         return self._lines_of(reported.file).count(reported.checksum) >= reported.copies

@@ -9,6 +9,7 @@ from strata.hooks.edit_tools import FileChange, changes
 from strata.hooks.read_tools import files_read
 from strata.project import protected_files
 from strata.project.checkout import FOLDER, Checkout
+from strata.system import paths
 
 TYPE_CHECKING = False  # importing typing would slow every hook
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ def _targets(call: Call, home: Checkout) -> list[tuple[Checkout, Path]]:
 
 def _resolve(given: str, cwd: Path, home: Checkout) -> tuple[Checkout, Path] | None:
     try:
-        path = Path(os.path.realpath(cwd / os.path.expanduser(given)))
+        path = paths.real(cwd / os.path.expanduser(given))
         checkout = Checkout.around(next(p for p in path.parents if os.path.isdir(p)))
     except (OSError, ValueError, StopIteration):
         return None

@@ -1,7 +1,5 @@
 """Starting the evaluator. The stop hook imports this, so it imports next to nothing."""
 
-import os
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,30 +30,17 @@ def start(context: "Context", transcript: Path | None) -> bool:
 
 
 def _detach(context: "Context", transcript: Path, seconds: float) -> bool:
-    import subprocess
-
     from strata.local import evaluations
-    from strata.system import json_cache
+    from strata.system import detached, json_cache
 
     run = evaluations.Evaluation(context.time(), context.identity, str(transcript), seconds)
     run.size = transcript.stat().st_size
     if not (log := evaluations.begin(context.checkout, run)):
         return False
-    flags = 0
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    caller = context.caller
     try:
-        subprocess.Popen(
-            # Without -P, a `strata` or `openai` folder in the repository would be imported.
-            [sys.executable, "-P", "-m", "strata.llm.evaluator_main", os.fspath(log)],
-            cwd=context.caller.cwd,
-            env=dict(context.caller.environment),
-            # The harness waits until all that hold the hook's pipes have closed them.
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-            creationflags=flags,
+        detached.start_module(
+            "strata.llm.evaluator_main", log, folder=caller.cwd, environment=caller.environment
         )
     except OSError as error:
         run.outcome = "failed"

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from strata.system import file_modes
@@ -12,6 +12,7 @@ BRIEF_WAIT_SECONDS = 0.05
 LONG_WAIT_SECONDS = 60.0
 # Long enough for another process to make an empty index.
 _MAKING_SECONDS = 0.5
+_EMPTYING_SECONDS = 2.0
 
 
 def connect(path: Path, schema: str, wait: float) -> sqlite3.Connection:
@@ -44,8 +45,32 @@ def is_damage(error: sqlite3.Error) -> bool:
 
 
 def delete(path: Path) -> None:
-    for suffix in ("-wal", "-shm", ""):
-        path.with_name(path.name + suffix).unlink(missing_ok=True)
+    """Delete an index, or empty it if Windows keeps it for another process. Raises OSError."""
+    try:
+        for suffix in ("-wal", "-shm", ""):
+            path.with_name(path.name + suffix).unlink(missing_ok=True)
+    except PermissionError:
+        if not _empty(path):
+            raise
+
+
+def _empty(path: Path) -> bool:
+    """Overwrite a database with a blank one, and tell whether none of its text is left."""
+    try:
+        with (
+            closing(sqlite3.connect(":memory:")) as blank,
+            closing(sqlite3.connect(path, timeout=_EMPTYING_SECONDS)) as connection,
+        ):
+            blank.backup(connection, progress=_give_up_if_busy)
+            is_busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    except sqlite3.Error:
+        return False
+    return not is_busy
+
+
+def _give_up_if_busy(status: int, _remaining: int, _total: int) -> None:
+    if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):  # a backup would wait for ever
+        raise sqlite3.OperationalError("database is locked")
 
 
 def slots(count: int) -> str:

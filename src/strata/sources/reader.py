@@ -174,7 +174,8 @@ class Sources:
             if isinstance(error, sqlite3.ProgrammingError):
                 raise
             if database.is_damage(error):
-                self._delete()
+                with suppress(OSError):
+                    self._delete()
             self.read_in_background()
         except (GitFailed, OSError):
             self.read_in_background()
@@ -231,11 +232,12 @@ class Sources:
 
     def _delete(self) -> None:
         """Every index goes, since an error does not say which one it came from."""
-        if self.sessions:
+        sessions = self.sessions
+        self.close()  # Windows deletes no file that is open
+        if sessions:
             import shutil
 
-            shutil.rmtree(self.sessions.index_folder, ignore_errors=True)
-        self.close()
+            shutil.rmtree(sessions.index_folder, ignore_errors=True)
         if self.folder and self.checkout.repository:
             database.delete(self.folder / history_index.FILE)
             database.delete(self.folder / document_index.file_name(self.checkout.repository))

@@ -5,7 +5,7 @@ import stat
 import sys
 import time
 from _thread import get_ident  # `threading` is slow to import
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
@@ -13,6 +13,8 @@ from pathlib import Path
 from strata.system import file_modes
 
 _ABANDONED_SECONDS = 60
+_IN_USE_SECONDS = 2.0
+_POLL_SECONDS = 0.01
 _held: set[tuple[int, Path]] = set()  # each lock, with its thread
 
 
@@ -66,7 +68,7 @@ def _put(path: Path, data: bytes, *, durable: bool, private: bool) -> list[Path]
                 os.fsync(file.fileno())
         if kept_mode is not None:
             temporary.chmod(kept_mode)
-        temporary.replace(path)
+        _when_not_in_use(lambda: temporary.replace(path))
     except BaseException:
         with suppress(OSError):
             temporary.unlink()
@@ -74,8 +76,26 @@ def _put(path: Path, data: bytes, *, durable: bool, private: bool) -> list[Path]
     return [entry.parent for entry in (path, *created)]
 
 
+def remove(path: Path) -> None:
+    """Delete a file that other processes may be reading, if it is there."""
+    _when_not_in_use(lambda: path.unlink(missing_ok=True))
+
+
+def _when_not_in_use(change: Callable[[], object]) -> None:
+    """Windows will not replace or delete a file that is open, be it only in a virus scanner."""
+    deadline = time.monotonic() + _IN_USE_SECONDS
+    while True:
+        try:
+            change()
+            return
+        except PermissionError as error:
+            if not hasattr(error, "winerror") or time.monotonic() > deadline:
+                raise
+        time.sleep(_POLL_SECONDS)
+
+
 def read_ids(path: Path) -> set[str]:
-    return set(path.read_text(errors="replace").split()) if path.exists() else set()
+    return set(path.read_text("utf-8", "replace").split()) if path.exists() else set()
 
 
 def add_ids(path: Path, ids: Iterable[str]) -> None:
@@ -113,6 +133,7 @@ def is_locked(path: Path) -> bool:
                 import msvcrt
 
                 msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+                msvcrt.locking(file.fileno(), msvcrt.LK_UNLCK, 1)
             else:
                 import fcntl
 
@@ -145,18 +166,19 @@ def _exclusive(path: Path) -> Iterator[None]:
     file_modes.make_private_folder(path.parent)  # `git clean` may just have removed it
     with open(path, "ab", opener=file_modes.private_opener) as file:
         if sys.platform == "win32":
-            import errno
             import msvcrt
 
-            while True:
-                try:
-                    msvcrt.locking(file.fileno(), msvcrt.LK_LOCK, 1)
+            while True:  # LK_LOCK would try only once a second, and give up after ten
+                with suppress(PermissionError):
+                    msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
                     break
-                except OSError as error:  # LK_LOCK gives up after ten seconds
-                    if error.errno != errno.EDEADLOCK:
-                        raise
+                time.sleep(_POLL_SECONDS)
+            try:
+                yield
+            finally:  # closing the file frees the lock only after a while
+                msvcrt.locking(file.fileno(), msvcrt.LK_UNLCK, 1)
         else:
             import fcntl
 
             fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+            yield

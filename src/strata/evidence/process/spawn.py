@@ -37,9 +37,10 @@ if sys.platform == "win32":
                 with suppress(subprocess.TimeoutExpired):
                     self.process.wait(3)
             if self.process.poll() is None:
-                tree = ["taskkill", "/F", "/T", "/PID", str(self.process.pid)]
-                with suppress(OSError):
-                    subprocess.run(tree, capture_output=True)
+                if taskkill := executables.find("taskkill", os.environ):
+                    tree = [taskkill, "/F", "/T", "/PID", str(self.process.pid)]
+                    with suppress(OSError):
+                        subprocess.run(tree, capture_output=True)
                 self.process.kill()
 
         def over(self) -> bool:

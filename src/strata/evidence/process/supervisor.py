@@ -17,6 +17,8 @@ import sys
 import time
 from contextlib import suppress
 
+assert sys.platform != "win32"
+
 GRACE = 3.0  # seconds between asking a process to end and killing it
 _PR_SET_CHILD_SUBREAPER = 36
 

@@ -39,6 +39,8 @@ def _leaving_no_trace(sessions: Sessions) -> Iterator[None]:
         yield
     # Even with no change: the index, the log and spare bytes of pages have rows that were replaced.
     shutil.rmtree(sessions.index_folder, ignore_errors=True)
+    for index in sessions.index_folder.glob("*.sqlite"):  # Windows keeps one that is open
+        database.delete(index)
     connection.execute("VACUUM")
     is_busy, _pages, _moved = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     if is_busy:
