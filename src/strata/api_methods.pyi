@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias, overload
 
 import strata.check.report
 import strata.contracts.state
+import strata.core.acts
+import strata.core.changes
 import strata.core.detail
 import strata.core.pin_listing
 import strata.core.publishing
@@ -208,54 +210,199 @@ class Methods:
         """Note that the work on this branch needed no decision.
         """
 
+    @overload
+    def replace(
+        self,
+        id: Text,
+        title: Text | None = ...,
+        *,
+        why: Text | None = ...,
+        passage: Text | None = ...,
+        sections: dict[str, str] | None = ...,
+        slug: Text | None = ...,
+        subject: Text | None = ...,
+        stale_after: Text | None = ...,
+        tags: Sequence[Text] | None = ...,
+        sources: Sequence[Text] | None = ...,
+        paths: Sequence[Text] | None = ...,
+        forbid: Text | None = ...,
+        forbid_command: Text | None = ...,
+        check: Text | None = ...,
+        drop: Sequence[Text] | None = ...,
+        restamp: bool | None = ...,
+        not_secret: bool | None = ...,
+        dry_run: Literal[False] | None = ...,
+        seen: Text | None = ...,
+    ) -> strata.core.changes.Acted:
+        """Edit a record: file a copy with these changes, which supersedes it.
+
+        All else is carried over exactly, with its standing, its answer, its publication and
+        what it was to supersede. Verdicts stay with the old words.
+        """
+
+    @overload
+    def replace(
+        self,
+        id: Text,
+        title: Text | None = ...,
+        *,
+        why: Text | None = ...,
+        passage: Text | None = ...,
+        sections: dict[str, str] | None = ...,
+        slug: Text | None = ...,
+        subject: Text | None = ...,
+        stale_after: Text | None = ...,
+        tags: Sequence[Text] | None = ...,
+        sources: Sequence[Text] | None = ...,
+        paths: Sequence[Text] | None = ...,
+        forbid: Text | None = ...,
+        forbid_command: Text | None = ...,
+        check: Text | None = ...,
+        drop: Sequence[Text] | None = ...,
+        restamp: bool | None = ...,
+        not_secret: bool | None = ...,
+        dry_run: Literal[True],
+        seen: Text | None = ...,
+    ) -> strata.core.acts.DryRun:
+        """Edit a record: file a copy with these changes, which supersedes it.
+
+        All else is carried over exactly, with its standing, its answer, its publication and
+        what it was to supersede. Verdicts stay with the old words.
+        """
+
+    @overload
     def supersede(
         self,
         old: Text,
         new: Text,
         *,
         reason: Text | None = ...,
+        also: Sequence[Text] | None = ...,
         undo: bool | None = ...,
-    ) -> strata.core.detail.Detail:
+        dry_run: Literal[False] | None = ...,
+        seen: Text | None = ...,
+    ) -> strata.core.changes.Acted:
         """Replace one record with another.
 
         It takes effect once the replacement has at least the same authority.
         """
 
+    @overload
+    def supersede(
+        self,
+        old: Text,
+        new: Text,
+        *,
+        reason: Text | None = ...,
+        also: Sequence[Text] | None = ...,
+        undo: bool | None = ...,
+        dry_run: Literal[True],
+        seen: Text | None = ...,
+    ) -> strata.core.acts.DryRun:
+        """Replace one record with another.
+
+        It takes effect once the replacement has at least the same authority.
+        """
+
+    @overload
     def retire(
         self,
         id: Text,
         reason: Text | None = ...,
         *,
         undo: bool | None = ...,
-    ) -> strata.core.detail.Detail | strata.ops.retire.Hidden:
+        dry_run: Literal[False] | None = ...,
+        seen: Text | None = ...,
+    ) -> strata.core.changes.Acted | strata.ops.retire.Hidden:
         """End a record that is no longer needed, or hide an excerpt or an unfiled rule here.
         """
 
+    @overload
+    def retire(
+        self,
+        id: Text,
+        reason: Text | None = ...,
+        *,
+        undo: bool | None = ...,
+        dry_run: Literal[True],
+        seen: Text | None = ...,
+    ) -> strata.core.acts.DryRun:
+        """End a record that is no longer needed, or hide an excerpt or an unfiled rule here.
+        """
+
+    @overload
     def retract(
         self,
         id: Text,
         reason: Text,
         *,
         undo: bool | None = ...,
+        dry_run: Literal[False] | None = ...,
+        seen: Text | None = ...,
     ) -> strata.ops.retract.Retracted:
         """Withdraw a record that was wrong. Everything that depends on it is tainted.
         """
 
+    @overload
+    def retract(
+        self,
+        id: Text,
+        reason: Text,
+        *,
+        undo: bool | None = ...,
+        dry_run: Literal[True],
+        seen: Text | None = ...,
+    ) -> strata.core.acts.DryRun:
+        """Withdraw a record that was wrong. Everything that depends on it is tainted.
+        """
+
+    @overload
     def status(
         self,
         id: Text,
         standing: Text,
         *,
         reason: Text | None = ...,
-    ) -> strata.core.detail.Detail:
+        dry_run: Literal[False] | None = ...,
+        seen: Text | None = ...,
+    ) -> strata.core.changes.Acted:
         """Open, settle or reject a record.
         """
 
+    @overload
+    def status(
+        self,
+        id: Text,
+        standing: Text,
+        *,
+        reason: Text | None = ...,
+        dry_run: Literal[True],
+        seen: Text | None = ...,
+    ) -> strata.core.acts.DryRun:
+        """Open, settle or reject a record.
+        """
+
+    @overload
     def answer(
         self,
         id: Text,
         text: Text,
-    ) -> strata.core.detail.Detail:
+        *,
+        dry_run: Literal[False] | None = ...,
+        seen: Text | None = ...,
+    ) -> strata.core.changes.Acted:
+        """Answer an open question, which settles it.
+        """
+
+    @overload
+    def answer(
+        self,
+        id: Text,
+        text: Text,
+        *,
+        dry_run: Literal[True],
+        seen: Text | None = ...,
+    ) -> strata.core.acts.DryRun:
         """Answer an open question, which settles it.
         """
 
@@ -477,6 +624,7 @@ class Methods:
         """Show the scopes, broadest first, and how much each holds.
         """
 
+    @overload
     def ratify(
         self,
         id: Text,
@@ -484,36 +632,105 @@ class Methods:
         *,
         text: Text | None = ...,
         cite: Sequence[Text] | None = ...,
-    ) -> strata.core.detail.Detail:
+        removal: Text | None = ...,
+        dry_run: Literal[False] | None = ...,
+        seen: Text | None = ...,
+    ) -> strata.core.changes.Acted | strata.core.detail.Detail:
         """Make a pending directive bind, or approve the removal of one.
 
         With --as, turn context that has gathered into a new directive that cites it.
         """
 
+    @overload
+    def ratify(
+        self,
+        id: Text,
+        reason: Text | None = ...,
+        *,
+        text: Text | None = ...,
+        cite: Sequence[Text] | None = ...,
+        removal: Text | None = ...,
+        dry_run: Literal[True],
+        seen: Text | None = ...,
+    ) -> strata.core.acts.DryRun:
+        """Make a pending directive bind, or approve the removal of one.
+
+        With --as, turn context that has gathered into a new directive that cites it.
+        """
+
+    @overload
     def decline(
         self,
         id: Text,
         reason: Text | None = ...,
-    ) -> strata.core.detail.Detail:
+        *,
+        dry_run: Literal[False] | None = ...,
+        seen: Text | None = ...,
+    ) -> strata.core.changes.Acted:
         """Turn down a pending directive, or the removal of one.
         """
 
+    @overload
+    def decline(
+        self,
+        id: Text,
+        reason: Text | None = ...,
+        *,
+        dry_run: Literal[True],
+        seen: Text | None = ...,
+    ) -> strata.core.acts.DryRun:
+        """Turn down a pending directive, or the removal of one.
+        """
+
+    @overload
     def publish(
         self,
         id: Text,
         *,
         text: Text | None = ...,
+        dry_run: Literal[False] | None = ...,
+        seen: Text | None = ...,
     ) -> strata.core.publishing.Publication:
         """Let the scopes that refer to yours read one of its records.
 
         It never binds them, goes no further, and falls when it or what it rests on ends.
         """
 
+    @overload
+    def publish(
+        self,
+        id: Text,
+        *,
+        text: Text | None = ...,
+        dry_run: Literal[True],
+        seen: Text | None = ...,
+    ) -> strata.core.acts.DryRun:
+        """Let the scopes that refer to yours read one of its records.
+
+        It never binds them, goes no further, and falls when it or what it rests on ends.
+        """
+
+    @overload
     def withdraw(
         self,
         id: Text,
         reason: Text | None = ...,
+        *,
+        dry_run: Literal[False] | None = ...,
+        seen: Text | None = ...,
     ) -> strata.core.publishing.Publication:
+        """Stop publishing a record. It stays in its own scope.
+        """
+
+    @overload
+    def withdraw(
+        self,
+        id: Text,
+        reason: Text | None = ...,
+        *,
+        dry_run: Literal[True],
+        seen: Text | None = ...,
+    ) -> strata.core.acts.DryRun:
         """Stop publishing a record. It stays in its own scope.
         """
 
@@ -840,6 +1057,7 @@ class Methods:
         An agent accepts drift only for the records that it names, and with a reason.
         """
 
+    @overload
     def reassess(
         self,
         ids: Sequence[Text] | None = ...,
@@ -848,7 +1066,28 @@ class Methods:
         accept: Sequence[Text] | None = ...,
         retire: Sequence[Text] | None = ...,
         reason: Text | None = ...,
+        dry_run: Literal[False] | None = ...,
+        seen: Text | None = ...,
     ) -> strata.ops.reassess.Reassessed:
+        """Show each drifted claim beside the diff of its code, and what it reaches.
+
+        Drift is grouped by the change that caused it, and a group is settled in one write. A
+        group's id changes with its code, so what is accepted is what was read. An agent must
+        name the groups or records that it accepts, and give a reason.
+        """
+
+    @overload
+    def reassess(
+        self,
+        ids: Sequence[Text] | None = ...,
+        *,
+        against: Text | None = ...,
+        accept: Sequence[Text] | None = ...,
+        retire: Sequence[Text] | None = ...,
+        reason: Text | None = ...,
+        dry_run: Literal[True],
+        seen: Text | None = ...,
+    ) -> strata.core.acts.DryRun:
         """Show each drifted claim beside the diff of its code, and what it reaches.
 
         Drift is grouped by the change that caused it, and a group is settled in one write. A

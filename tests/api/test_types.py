@@ -16,7 +16,7 @@ memory.retract(filed.id, "That run had a cold cache")
 memory.import_("backup.json", dry_run=True)
 memory.search("build", limit="ten")  # wrong: arg-type
 memory.claim("fact", "A title", sourcs=["x"])  # wrong: call-arg
-memory.retract(filed.id)  # wrong: call-arg
+memory.retract(filed.id)  # wrong: call-overload
 memory.clam("fact", "A title")  # wrong: attr-defined
 filed.idd  # wrong: attr-defined
 strata.open(".", harnes="ci")  # wrong: call-arg

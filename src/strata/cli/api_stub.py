@@ -1,10 +1,10 @@
 """Writes the signatures of the Python API's methods, for editors and type checkers."""
 
 import textwrap
-from types import UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import get_type_hints
 
 from strata.core import registry
+from strata.core.acts import DryRun
 from strata.core.registry import Field, Operation
 
 _PAGE = '''\
@@ -12,7 +12,7 @@ _PAGE = '''\
 
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias, overload
 
 {imports}
 
@@ -32,11 +32,6 @@ _ACCEPTED: dict[object, str] = {
 }
 
 
-def _results(operation: Operation) -> tuple[Any, ...]:
-    hint = get_type_hints(operation.function)["return"]
-    return get_args(hint) if get_origin(hint) in (UnionType, Union) else (hint,)
-
-
 def _parameter(field: Field, hint: object) -> str:
     accepted = _ACCEPTED.get(hint) or _ACCEPTED[field.type]
     if field.required:
@@ -45,15 +40,26 @@ def _parameter(field: Field, hint: object) -> str:
 
 
 def _method(operation: Operation) -> str:
+    if not operation.is_act:
+        return _signature(operation, operation.results)
+    done = _signature(operation, operation.results, "dry_run: Literal[False] | None = ...")
+    tried = _signature(operation, (DryRun,), "dry_run: Literal[True]")
+    return f"    @overload\n{done}\n    @overload\n{tried}"
+
+
+def _signature(operation: Operation, types: tuple[type, ...], dry_run: str | None = None) -> str:
     hints = get_type_hints(operation.request)
     by_position: list[str] = []
     by_name: list[str] = []
     for field in operation.fields:
         parameters = by_position if field.positional or field.stdin else by_name
-        parameters.append(_parameter(field, hints[field.name]))
+        if dry_run and field.name == "dry_run":
+            parameters.append(dry_run)
+        else:
+            parameters.append(_parameter(field, hints[field.name]))
     if by_name:
         by_name.insert(0, "*")
-    results = " | ".join(f"{each.__module__}.{each.__name__}" for each in _results(operation))
+    results = " | ".join(f"{each.__module__}.{each.__name__}" for each in types)
     paragraphs = [textwrap.fill(text, 88) for text in operation.description.split("\n\n")]
     docstring = '"""{}\n"""'.format("\n\n".join(paragraphs))
     lines = [
@@ -67,7 +73,8 @@ def _method(operation: Operation) -> str:
 
 def text() -> str:
     operations = registry.load_all().values()
-    modules = {result.__module__ for operation in operations for result in _results(operation)}
+    modules = {result.__module__ for operation in operations for result in operation.results}
+    modules.add(DryRun.__module__)
     return _PAGE.format(
         imports="\n".join(f"import {module}" for module in sorted(modules)),
         methods="\n".join(map(_method, operations)),

@@ -19,6 +19,7 @@ COMMANDS = {
         "claim": "File something that later agents must know.",
         "write": "File a record given as JSON on standard input.",
         "no-decision": "Note that the work on this branch needed no decision.",
+        "replace": "Edit a record: file a copy with these changes, which supersedes it.",
         "supersede": "Replace one record with another.",
         "retire": "End a record that is no longer needed, or hide an excerpt or an unfiled rule here.",
         "retract": "Withdraw a record that was wrong. Everything that depends on it is tainted.",

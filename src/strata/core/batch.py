@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,7 @@ from strata.model import events, limits, rights
 from strata.model.errors import StrataError
 from strata.model.events import Author, Event, Terms, short
 from strata.model.receipts import receipt_of
-from strata.model.records import BASES, TASK, Record
+from strata.model.records import BASES, TASK, Record, StoredEvent
 from strata.project import attributes
 from strata.project.checkout import Checkout
 from strata.store.index import families
@@ -204,6 +204,15 @@ class Batch:
             raise StrataError("not_permitted", refusal)
         self.change(old, "supersede", reason, refs={"by": [new.id]})
 
+    def as_stored(self) -> list[StoredEvent]:
+        """The events so far, as this checkout will hold them once they are written."""
+        merged = bool(self.context.checkout.database)
+        return [
+            StoredEvent(events.load(line), base, clone=True, merged=merged)
+            for base, lines in self._lines.items()
+            for line in lines
+        ]
+
     def mark(self) -> dict[str, int]:
         return {base: len(lines) for base, lines in self._lines.items()}
 
@@ -252,8 +261,13 @@ def writing(context: Context, origin: str | None = None) -> Iterator[Batch]:
     """All the events added in here are written together, or none if it raises."""
     batch = Batch(context, origin)
     key = signer.for_write(context)
-    with context.store.writing():
+    act = context.act
+    with nullcontext() if context.is_dry_run else context.store.writing():
+        if act:
+            act.check_state()
         yield batch
+        if act:
+            act.before_write(batch.as_stored())
         consult_git(context.checkout, context.notices, for_project=bool(batch.size("project")))
         batch.write(key)
 

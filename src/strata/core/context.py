@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,7 +18,7 @@ from strata.harnesses.identity import identify, variable
 from strata.model.errors import StrataError
 from strata.model.events import Author
 from strata.model.fleet import Fleet
-from strata.model.records import GLOBAL, TASK
+from strata.model.records import GLOBAL, TASK, StoredEvent
 from strata.model.stricter import has_place_for, stricter
 from strata.model.values import Role
 from strata.model.visibility import Reader, role_named
@@ -31,6 +31,7 @@ from strata.views.precedence import Precedence
 from strata.views.record import Viewer
 
 if TYPE_CHECKING:
+    from strata.core.effects import Effect
     from strata.core.warm import Opened, Warm
     from strata.search.by_file import Nearby
     from strata.sources.reader import Sources
@@ -96,6 +97,16 @@ class Caller(Struct, frozen=True):
         return self.client is None
 
 
+class Act(Protocol):
+    """What follows the writes of an act. `core.acts` makes one for each call."""
+
+    dry_run: bool
+
+    def check_state(self) -> None: ...
+    def before_write(self, events: list[StoredEvent]) -> None: ...
+    def effects(self) -> list["Effect"]: ...
+
+
 class Context:
     def __init__(self, caller: Caller, *, anew: bool = False) -> None:
         self.caller = caller
@@ -103,6 +114,7 @@ class Context:
         self.today = self.time()[:10]
         self.anew = anew
         self.rewound = False
+        self.act: Act | None = None
         self._lent: Opened | None = None
 
     def time(self, later: int = 0) -> str:
@@ -134,6 +146,10 @@ class Context:
     @property
     def store_is_open(self) -> bool:
         return "store" in self.__dict__
+
+    @property
+    def is_dry_run(self) -> bool:
+        return self.act is not None and self.act.dry_run
 
     @property
     def wrote(self) -> bool:

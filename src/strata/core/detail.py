@@ -7,24 +7,18 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from strata.core.context import Context
+from strata.core.effects import AWAITED
 from strata.model import digests
 from strata.model.errors import plural
 from strata.model.events import Author, Event, short
 from strata.model.links import BASIS
 from strata.model.records import REVERTED, UNSIGNED, FileHash, PendingChange, Record
+from strata.model.seen import state_of
 from strata.store.index.query import Records
 from strata.store.index.where import LIVE, OLDEST, equal, labelled, replaced_by
 from strata.views import lines
 from strata.views.record import View
 
-_AWAITED = {
-    "merge": "it reaches the default branch, or an operator ratifies it",
-    "operator": "an operator ratifies it",
-    "ratification": "its scope or an operator ratifies it",
-    "replacement": "its replacement is admitted with at least the same authority",
-    "signature": "its author signs it with a key that the base lists, or an operator ratifies it",
-    "restore": "an operator restores it with `strata sync --restore`",
-}
 _WHY_VOID = {
     REVERTED: "it was committed, and then reverted, reset away or left on a deleted branch",
     UNSIGNED: "this base requires operators to sign, and it has no good signature by a key that "
@@ -100,6 +94,7 @@ class Detail(View, kw_only=True):
     tainted_by: list[str]
     waiting: list[PendingChange]
     history: list[LogEntry]
+    state: str  # for an act's `seen`. It covers what the record would supersede
 
     def render(self) -> str:
         """As one line, with whatever has yet to take effect."""
@@ -109,11 +104,11 @@ class Detail(View, kw_only=True):
         if self.awaiting == "judge":
             yield "It waits for its judge. `strata rejudge` asks again, or an operator may rule."
         elif self.awaiting:
-            yield f"It does not bind until {_AWAITED[self.awaiting]}."
+            yield f"It does not bind until {AWAITED[self.awaiting]}."
         if self.would_supersede:
             yield f"It then supersedes {' and '.join(map(short, self.would_supersede))}."
         for act in self.waiting:
-            yield f"Its change to {act.standing} waits until {_AWAITED[act.awaiting]}."
+            yield f"Its change to {act.standing} waits until {AWAITED[act.awaiting]}."
         for entry in self.history:
             if entry.void and entry.id == self.id:
                 yield f"It is {entry.void}: {_WHY_VOID[entry.void]}."
@@ -130,6 +125,7 @@ def detail(context: Context, reading: Records, record: Record, into: type[D], **
     # Ratifying it approves these too, and they may have been added after it was filed.
     proposal = record.live and record.authority == "pending" and record.proposed == "directive"
     replaced = reading.records(replaced_by(record.id) & LIVE, OLDEST) if proposal else []
+    replaced = [old for old in replaced if any(act.by == record.id for act in old.waiting)]
     events = reading.events(equal("id", record.id), with_void=True)
     return into(
         **asdict(context.viewer.view(record)),
@@ -143,10 +139,11 @@ def detail(context: Context, reading: Records, record: Record, into: type[D], **
         evidence=record.evidence,
         reason=record.reason,
         supersedes=list(reading.by_id(record.supersedes)),
-        would_supersede=[r.id for r in replaced if any(act.by == record.id for act in r.waiting)],
+        would_supersede=[old.id for old in replaced],
         tainted_by=record.tainted_by,
         waiting=record.waiting,
         history=[LogEntry.of(held.event, held.void) for held in reversed(events)],
+        state=state_of([record, *replaced]),
         **more,
     )
 

@@ -93,7 +93,7 @@ class Filing:
         content = replace(
             content,
             anchors=tuple(map(context.tree.stamp, dict.fromkeys(addresses))),
-            paths=tuple(map(self._glob, content.paths)),
+            paths=tuple(map(self.glob, content.paths)),
             env=stamps.hashes(context, map(context.path, draft.env)),
             file_hashes=stamps.hashes(context, map(context.path, draft.file_hashes)),
             commits=tuple(dict.fromkeys(map(self._commit, draft.commits))),
@@ -215,7 +215,7 @@ class Filing:
         require_citable(target, base)
         return Link(relation.name, target.id)
 
-    def _glob(self, pattern: str) -> str:
+    def glob(self, pattern: str) -> str:
         """The glob from the project's root, if it is absolute or starts at the current folder."""
         placed = pattern.startswith(("./", "../", str(self.context.checkout.root)))
         return f"/{self.context.path(pattern)}" if placed else pattern

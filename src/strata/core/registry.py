@@ -23,7 +23,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from strata.model.errors import StrataError, UsageError
-from strata.model.input import convert
+from strata.model.input import about, convert
 
 if TYPE_CHECKING:
     from strata.core.context import Caller
@@ -84,6 +84,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     example: str | None = None
     read_only: bool = False
     operators_only: bool = False
+    is_act: bool = False  # it changes how records stand, and so also takes `dry_run` and `seen`
     upkeep: bool = True  # false if it must work when the store cannot open, or opens it itself
 
     # MCP and HTTP run outside the caller's sandbox. Neither is for an operation that reaches any
@@ -123,6 +124,12 @@ class Operation(Policy, frozen=True, kw_only=True):
     @property
     def summary(self) -> str:
         return self.description.partition("\n")[0]
+
+    @property
+    def results(self) -> tuple[type, ...]:
+        """The types that it may answer with, unless it is an act's dry run."""
+        hint = get_type_hints(self.function)["return"]
+        return get_args(hint) if get_origin(hint) in (UnionType, Union) else (hint,)
 
     @property
     def fields(self) -> list[Field]:
@@ -166,8 +173,26 @@ class operation(Policy, frozen=True, kw_only=True):
     def __call__(self, function: F) -> F:
         name = function.__name__.strip("_").replace("_", "-")
         request = function.__annotations__["request"]
+        if self.is_act:
+            request = _with_act_fields(request, name)
         _operations[name] = Operation(name=name, function=function, request=request, **asdict(self))
         return function
+
+
+def _with_act_fields(request: type[Struct], name: str) -> type[Struct]:
+    """The request, followed by the fields that `core.acts` gives every act."""
+    dry_run = about("Say what it would do to each record, and write nothing", mcp=False)
+    seen = about(
+        "Refuse if a record has moved on from this `state`, of a dry run or of `show`",
+        metavar="STATE",
+        mcp=False,
+    )
+    fields: list[tuple[str, Any, object]] = [
+        ("dry_run", Annotated[bool, dry_run], False),
+        ("seen", Annotated[str | None, seen], None),
+    ]
+    title = name.title().replace("-", "")
+    return msgspec.defstruct(title, fields, bases=(request,), module=__name__, kw_only=True)
 
 
 def python_name(name: str) -> str:
@@ -237,7 +262,12 @@ def call(chosen: Operation, arguments: Mapping[str, object], caller: "Caller") -
                 context.require_code(f"`{chosen.command}`")
             if chosen.upkeep:
                 upkeep.before(context)
-            result = chosen.function(context, request)
+            if chosen.is_act:
+                from strata.core import acts
+
+                result = acts.perform(context, chosen.function, request)
+            else:
+                result = chosen.function(context, request)
             dry_run = getattr(request, "dry_run", False)
             upkeep.after(context, mention_damage=chosen.upkeep, dry_run=dry_run)
             return Reply(result, list(dict.fromkeys(context.notices)))

@@ -1,6 +1,7 @@
 """A draft, which is a record as its author gives it, and the filing rules that need no I/O."""
 
 import re
+from collections.abc import Iterator
 from datetime import date
 from typing import Annotated
 
@@ -11,9 +12,9 @@ from strata.model import limits
 from strata.model.anchors import Address
 from strata.model.errors import StrataError, suggest
 from strata.model.input import about, comma_separated
-from strata.model.kinds import KINDS, Kind, kind_named, section_named
+from strata.model.kinds import KINDS, Kind, kind_named, kind_of, section_named
 from strata.model.links import RELATIONS, Link
-from strata.model.records import SETTABLE, Content, slug_of
+from strata.model.records import SETTABLE, Content, Record, slug_of
 from strata.model.values import Standing
 
 NOT_SECRET = "Operators only: file it although it looks like a secret"
@@ -108,12 +109,44 @@ def check_size(draft: Draft) -> None:
 def prose_of(draft: Draft) -> tuple[Kind, Content]:
     """The kind that the draft is filed as, and its content less what must be looked up."""
     kind = kind_named(draft.kind)
-    given = {section_named(kind, name): _text(text) for name, text in draft.sections.items()}
+    content = content_of(kind, draft)
+    has_evidence = bool(draft.evidence or draft.commits or draft.file_hashes)
+    for rule in _broken_rules(kind, content, directive=draft.directive, has_evidence=has_evidence):
+        raise _refused(rule)
+    if kind.name == "fact" and not (
+        content.sources or draft.anchors or draft.links or has_evidence
+    ):
+        kind = KINDS["assumption"]
+    return kind, content
+
+
+def kind_after_edit(old: Record, content: Content, links: list[Link], evidence: list[str]) -> str:
+    """The kind that an edited record is filed as. Raises if the edit breaks a filing rule.
+
+    A rule that the record already broke, as an imported one may, is not held against the edit.
+    """
+    kind = kind_of(old.kind)
+    had_evidence = bool(old.evidence or old.content.commits or old.content.file_hashes)
+    has_evidence = bool(evidence or content.commits or content.file_hashes)
+    allowed = set(
+        _broken_rules(kind, old.content, directive=old.is_rule, has_evidence=had_evidence)
+    )
+    for rule in _broken_rules(kind, content, directive=old.is_rule, has_evidence=has_evidence):
+        if rule not in allowed:
+            raise _refused(rule)
+    cited = had_evidence or old.links or old.content.sources or old.content.anchors
+    cites = has_evidence or links or content.sources or content.anchors
+    return "assumption" if old.kind == "fact" and cited and not cites else old.kind
+
+
+def content_of(kind: Kind, draft: Draft) -> Content:
+    """The draft's words, tidied."""
+    given = {section_named(kind, name): tidy(text) for name, text in draft.sections.items()}
     if len(given) < len(draft.sections):
         raise _refused("A section is given twice, in two spellings. Join them.")
-    content = Content(
-        title=_text(draft.title) or "",
-        why=_text(draft.why),
+    return Content(
+        title=tidy(draft.title) or "",
+        why=tidy(draft.why),
         slug=_slug(draft.slug),
         sections={name: text for name in kind.sections if (text := given.get(name))},
         subject=_label(draft.subject or "", "subject") or None,
@@ -123,48 +156,41 @@ def prose_of(draft: Draft) -> tuple[Kind, Content]:
         failed=draft.failed,
         paths=tuple(comma_separated(draft.paths)),
         forbid=draft.forbid or None,
-        forbid_command=_text(draft.forbid_command),
-        check=_text(draft.check),
+        forbid_command=tidy(draft.forbid_command),
+        check=tidy(draft.check),
         user_said=draft.user_said,
     )
-    _check_rules(kind, draft, content)
-    cites = draft.anchors or draft.links or _has_evidence(draft)
-    if kind.name == "fact" and not (content.sources or cites):
-        kind = KINDS["assumption"]
-    return kind, content
 
 
-def _has_evidence(draft: Draft) -> bool:
-    return bool(draft.evidence or draft.commits or draft.file_hashes)
-
-
-def _check_rules(kind: Kind, draft: Draft, content: Content) -> None:
+def _broken_rules(
+    kind: Kind, content: Content, *, directive: bool, has_evidence: bool
+) -> Iterator[str]:
     if max(len(content.tags), len(content.paths)) > limits.LIST_ITEMS:
-        raise _refused(f"A record has at most {limits.LIST_ITEMS} tags, and as many paths.")
+        yield f"A record has at most {limits.LIST_ITEMS} tags, and as many paths."
     if not content.title:
-        raise _refused("The title is empty. Say what you claim in one sentence.")
-    if kind.needs_reason and not (content.why or content.sections.get("Rationale")):
-        raise _refused(f"A {kind.name} says why. Add `why` (--why).")
-    if kind.name == "outcome" and not _has_evidence(draft):
-        raise _refused(
+        yield "The title is empty. Say what you claim in one sentence."
+    has_reason = content.why or content.passage or content.sections.get("Rationale")
+    if kind.needs_reason and not has_reason:
+        yield f"A {kind.name} says why. Add `why` (--why)."
+    if kind.name == "outcome" and not has_evidence:
+        yield (
             "An outcome cites evidence. Get a receipt with `strata run -- COMMAND` and add it "
             "with -e; or add a commit (--commit) or a file (--file-hash); or file it as a note."
         )
-    if draft.failed and not kind.may_fail:
-        raise _refused("Only an outcome or an exemplar can be `failed`. Change the kind.")
-    if content.has_guard and not draft.directive:
-        raise _refused("Only a directive carries a guard. Add --directive, or drop the guard.")
-    if content.forbid:
-        _pattern("forbid", content.forbid)
-    if content.forbid_command and _pattern("forbid_command", content.forbid_command).match(""):
-        raise _refused("`forbid_command` matches every command. Name one, as in 'pip install'.")
-
-
-def _pattern(name: str, source: str) -> re.Pattern[str]:
-    try:
-        return re.compile(source)
-    except (re.error, RecursionError, OverflowError) as error:
-        raise _refused(f"`{name}` is not a regular expression: {error}. Fix it.") from None
+    if content.failed and not kind.may_fail:
+        yield "Only an outcome or an exemplar can be `failed`. Change the kind."
+    if content.has_guard and not directive:
+        yield "Only a directive carries a guard. Add --directive, or drop the guard."
+    for name, source in (("forbid", content.forbid), ("forbid_command", content.forbid_command)):
+        if not source:
+            continue
+        try:
+            pattern = re.compile(source)
+        except (re.error, RecursionError, OverflowError) as error:
+            yield f"`{name}` is not a regular expression: {error}. Fix it."
+            continue
+        if name == "forbid_command" and pattern.match(""):
+            yield "`forbid_command` matches every command. Name one, as in 'pip install'."
 
 
 def first_standing(kind: Kind, draft: Draft) -> str:
@@ -196,7 +222,7 @@ def settable(word: str) -> str:
     return standing
 
 
-def _text(text: str | None) -> str | None:
+def tidy(text: str | None) -> str | None:
     return (text or "").replace("\r\n", "\n").strip() or None
 
 

@@ -3,8 +3,8 @@
 from typing import Annotated
 
 from strata.core.batch import require_live, writing
+from strata.core.changes import Acted, after_act
 from strata.core.context import Context
-from strata.core.detail import Detail, after_write
 from strata.core.registry import Request, Topic, operation
 from strata.model import rights
 from strata.model.errors import StrataError
@@ -22,9 +22,10 @@ class Answer(Request, kw_only=True):
     order=80,
     mcp=True,
     http=True,
+    is_act=True,
     example='answer open-question.retry-cap "Five tries"',
 )
-def answer(context: Context, request: Answer) -> Detail:
+def answer(context: Context, request: Answer) -> Acted:
     """Answer an open question, which settles it."""
     if not request.text.strip():
         raise StrataError("bad_input", "The answer is empty. Give it as the last argument.")
@@ -42,4 +43,4 @@ def answer(context: Context, request: Answer) -> Detail:
                 "not_open", f"{record.name} is settled. Reopen it first with `status ID open`."
             )
         batch.change(record, "answer", request.text)
-    return after_write(context, record, Detail)
+    return after_act(context, record, Acted)

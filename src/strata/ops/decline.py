@@ -1,8 +1,8 @@
 """`strata decline`: turn down a pending directive, or the removal of one."""
 
 from strata.core.batch import writing
+from strata.core.changes import Acted, after_act, set_standing
 from strata.core.context import Context
-from strata.core.detail import Detail, after_write
 from strata.core.registry import Topic, operation
 from strata.core.rulings import Ruling, nothing_pending, require_standing_to_rule
 from strata.model.values import Authority
@@ -13,9 +13,10 @@ from strata.model.values import Authority
     order=30,
     mcp=True,
     http=True,
+    is_act=True,
     example='decline constraint.no-raw-sql "Reports need it"',
 )
-def decline(context: Context, request: Ruling) -> Detail:
+def decline(context: Context, request: Ruling) -> Acted:
     """Turn down a pending directive, or the removal of one."""
     with writing(context) as batch:
         record = context.reading().find(request.id)
@@ -25,8 +26,8 @@ def decline(context: Context, request: Ruling) -> Detail:
             batch.change(record, "decline", request.reason)
         elif record.live and record.waiting:
             context.require_operator("decline the removal of a directive")
-            seen = {"prev": [*record.heads, *(act.id for act in record.waiting)]}
-            batch.change(record, "status", request.reason, standing=record.standing, refs=seen)
+            asked = [act.id for act in record.waiting]
+            set_standing(batch, record, record.standing, request.reason, seen=asked)
         else:
             raise nothing_pending(record)
-    return after_write(context, record, Detail)
+    return after_act(context, record, Acted)

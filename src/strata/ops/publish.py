@@ -3,10 +3,11 @@
 from typing import Annotated
 
 from strata.core.batch import require_live, writing
+from strata.core.changes import after_act
 from strata.core.context import Context
-from strata.core.detail import after_write
+from strata.core.effects import readers_of
 from strata.core.filing import Filing
-from strata.core.publishing import Publication, find_publishable, readers_of
+from strata.core.publishing import Publication, find_publishable
 from strata.core.registry import Request, Topic, operation
 from strata.llm.after_write import ask_judge
 from strata.model import digests
@@ -39,7 +40,14 @@ def _require_not_barred(context: Context, record: Record) -> None:
         )
 
 
-@operation(topic=Topic.FLEET, order=40, mcp=True, http=True, example="publish interface.orders-v2")
+@operation(
+    topic=Topic.FLEET,
+    order=40,
+    mcp=True,
+    http=True,
+    is_act=True,
+    example="publish interface.orders-v2",
+)
 def publish(context: Context, request: Publish) -> Publication:
     """Let the scopes that refer to yours read one of its records.
 
@@ -76,4 +84,4 @@ def publish(context: Context, request: Publish) -> Publication:
         if not record.published:
             batch.change(record, "publish")
     ask_judge(filing)
-    return after_write(context, record, Publication, readers=readers_of(context, record))
+    return after_act(context, record, Publication, readers=readers_of(context.fleet, record))

@@ -9,7 +9,10 @@ from strata.anchors import diffs, drift
 from strata.check import snapshots
 from strata.core import stamps
 from strata.core.batch import Batch, writing
+from strata.core.changes import effects_of
 from strata.core.context import Context
+from strata.core.effects import Effect
+from strata.core.moved_on import require_unchanged
 from strata.core.registry import Request, Topic, operation
 from strata.model import rights
 from strata.model.anchors import BROKEN_STATES, Placement
@@ -18,6 +21,7 @@ from strata.model.events import short
 from strata.model.input import Ids, about
 from strata.model.kinds import kind_of
 from strata.model.records import Record
+from strata.model.seen import Seen
 from strata.model.values import Origin
 from strata.ops.reassess_groups import DriftGroup, DriftItem, grouped
 from strata.search.by_link import impacted
@@ -37,11 +41,13 @@ class Reassessed(Struct):
     groups: list[DriftGroup]
     command: str
     scope: str | None
+    effects: list[Effect] = []
 
     def render(self) -> str:
         left = [group for group in self.groups if not group.settled]
         if len(left) < len(self.groups):
             done = [f"Group {g.id}: {g.settled}." for g in self.groups if g.settled]
+            done += [effect.render() for effect in self.effects if effect.waits]
             return "\n".join((*done, f"{plural(len(left), 'group')} left."))
         if not left:
             return "No drift to reassess."
@@ -53,7 +59,9 @@ class Reassessed(Struct):
         return "\n\n".join((*("\n".join(group.render(self.scope)) for group in left), advice))
 
 
-@operation(topic=Topic.CODE, order=30, mcp=True, http=True, example="reassess --against main")
+@operation(
+    topic=Topic.CODE, order=30, mcp=True, http=True, is_act=True, example="reassess --against main"
+)
 def reassess(context: Context, request: Reassess) -> Reassessed:
     """Show each drifted claim beside the diff of its code, and what it reaches.
 
@@ -70,9 +78,14 @@ def reassess(context: Context, request: Reassess) -> Reassessed:
     if request.accept or request.retire:
         with writing(context) as batch:
             _accept_or_retire(batch, groups, records, request)
+    effects = effects_of(context)
+    waiting = {effect.id for effect in effects if effect.waits}
+    for group in groups:
+        if group.settled == "retired" and any(item.record.id in waiting for item in group.items):
+            group.settled = "asked to retire"
     against = ["--against", request.against] if request.against else []
     command = " ".join(map(lines.word, ("strata", "reassess", *request.ids, *against)))
-    return Reassessed(groups, command, context.home)
+    return Reassessed(groups, command, context.home, effects)
 
 
 def _drifted(
@@ -149,7 +162,10 @@ def _accept_or_retire(
             raise UsageError("Only an operator accepts all. Name each group, or the records.")
         if not (reason or "").strip():
             raise UsageError("Say why the claims still hold, with --reason.")
-    for key in sorted({*retired, *places}):
+    settled = sorted({*retired, *places})
+    # The drift was worked out before the lock was taken.
+    require_unchanged(context.reading(), (Seen.of(records[key]) for key in settled))
+    for key in settled:
         record = records[key]
         # One record that is someone else's does not hold up the rest of its group.
         if refusal := rights.to_change(context.author, context.checkout.branch, record):

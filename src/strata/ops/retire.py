@@ -5,11 +5,10 @@ from typing import Annotated
 from msgspec import Struct
 
 from strata.core.batch import require_live, writing
-from strata.core.changes import Undo, find_changeable, reinstate
+from strata.core.changes import Acted, Undo, after_act, find_changeable, reinstate
 from strata.core.context import Context
-from strata.core.detail import Detail, after_write
 from strata.core.registry import Request, Topic, operation
-from strata.model.errors import StrataError
+from strata.model.errors import StrataError, UsageError
 from strata.model.events import short
 from strata.model.input import Id, about
 from strata.model.values import Standing
@@ -35,9 +34,10 @@ class Hidden(Struct):
     order=50,
     mcp=True,
     http=True,
+    is_act=True,
     example='retire constraint.node-16 "We dropped Node 16"',
 )
-def retire(context: Context, request: Retire) -> Detail | Hidden:
+def retire(context: Context, request: Retire) -> Acted | Hidden:
     """End a record that is no longer needed, or hide an excerpt or an unfiled rule here."""
     try:
         return _retire_record(context, request)
@@ -54,11 +54,13 @@ def retire(context: Context, request: Retire) -> Detail | Hidden:
             raise
     if request.undo:
         context.require_operator("undo this")
+    if context.is_dry_run:
+        raise UsageError("That is no record. Hiding it has no dry run, and `--undo` takes it back.")
     context.sources.set_hidden(key, hidden=not request.undo)
     return Hidden(id=key, hidden=not request.undo)
 
 
-def _retire_record(context: Context, request: Retire) -> Detail:
+def _retire_record(context: Context, request: Retire) -> Acted:
     with writing(context) as batch:
         record = find_changeable(batch, request.id)
         if request.undo:
@@ -66,4 +68,4 @@ def _retire_record(context: Context, request: Retire) -> Detail:
         else:
             require_live(record)
             batch.change(record, "retire", request.reason)
-    return after_write(context, record, Detail)
+    return after_act(context, record, Acted)

@@ -3,9 +3,9 @@
 from typing import Annotated
 
 from strata.core.batch import writing
-from strata.core.changes import Undo, reinstate
+from strata.core.changes import Acted, Undo, after_act, reinstate
 from strata.core.context import Context
-from strata.core.detail import Detail, after_write, tainted_by
+from strata.core.detail import Detail, tainted_by
 from strata.core.registry import Request, Topic, operation
 from strata.local import deliveries
 from strata.model.errors import StrataError, plural
@@ -22,13 +22,13 @@ class Retract(Request, kw_only=True):
     undo: Undo = False
 
 
-class Retracted(Detail, kw_only=True):
+class Retracted(Acted, kw_only=True):
     records: list[str]
     tainted: list[str]
     readers: list[str]  # the sessions of this clone that were told it
 
     def render(self) -> str:
-        rows = [Detail.render(self)]
+        rows = [Detail.render(self), *self.effects[0].cautions]
         if len(self.records) > 1:
             rows.append(f"And {plural(len(self.records) - 1, 'other')} of that session.")
         if self.tainted:
@@ -45,6 +45,7 @@ class Retracted(Detail, kw_only=True):
     mcp=True,
     default_tool=70,
     http=True,
+    is_act=True,
     example='retract fact.timeout "It is 60 s, not 30"',
 )
 def retract(context: Context, request: Retract) -> Retracted:
@@ -71,9 +72,7 @@ def retract(context: Context, request: Retract) -> Retracted:
     told = deliveries.mentioning(deliveries.everything(context.checkout), wrong)
     readers = sorted({past.reader.session for past in told if past.reader.session})
     tainted = tainted_by(context, ids)
-    return after_write(
-        context, records[0], Retracted, records=ids, tainted=tainted, readers=readers
-    )
+    return after_act(context, records[0], Retracted, records=ids, tainted=tainted, readers=readers)
 
 
 def _to_retract(context: Context, request: Retract) -> list[Record]:

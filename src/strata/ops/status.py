@@ -3,9 +3,8 @@
 from typing import Annotated
 
 from strata.core.batch import require_live, writing
-from strata.core.changes import find_changeable
+from strata.core.changes import Acted, after_act, find_changeable, set_standing
 from strata.core.context import Context
-from strata.core.detail import Detail, after_write
 from strata.core.registry import Request, Topic, operation
 from strata.model import drafts
 from strata.model.input import Id, about
@@ -24,9 +23,10 @@ class Status(Request, kw_only=True):
     mcp=True,
     default_tool=80,
     http=True,
+    is_act=True,
     example="status risk.key-collision current",
 )
-def status(context: Context, request: Status) -> Detail:
+def status(context: Context, request: Status) -> Acted:
     """Open, settle or reject a record."""
     standing = drafts.settable(request.standing)
     with writing(context) as batch:
@@ -35,5 +35,5 @@ def status(context: Context, request: Status) -> Detail:
         if record.standing == Standing.RETRACTED:
             context.require_operator("lift a retraction")
         if standing != record.standing or "disputed" in record.flags:
-            batch.change(record, "status", request.reason, standing=standing)
-    return after_write(context, record, Detail)
+            set_standing(batch, record, standing, request.reason)
+    return after_act(context, record, Acted)

@@ -3,9 +3,8 @@
 from typing import Annotated
 
 from strata.core.batch import Batch, require_live, writing
-from strata.core.changes import Undo, find_changeable, reinstate
+from strata.core.changes import Acted, Undo, after_act, find_changeable, reinstate
 from strata.core.context import Context
-from strata.core.detail import Detail, after_write
 from strata.core.registry import Request, Topic, operation
 from strata.model.errors import StrataError
 from strata.model.input import about
@@ -17,6 +16,7 @@ class Supersede(Request, kw_only=True):
     old: Annotated[str, about("The record to replace", positional=True)]
     new: Annotated[str, about("The record that replaces it", positional=True)]
     reason: Annotated[str | None, about("What changed", "--reason", "--why")] = None
+    also: Annotated[list[str], about("More records that it replaces", metavar="ID")] = []
     undo: Undo = False
 
 
@@ -25,9 +25,10 @@ class Supersede(Request, kw_only=True):
     order=40,
     mcp=True,
     http=True,
+    is_act=True,
     example="supersede decision.use-npm decision.use-pnpm",
 )
-def supersede(context: Context, request: Supersede) -> Detail:
+def supersede(context: Context, request: Supersede) -> Acted:
     """Replace one record with another.
 
     It takes effect once the replacement has at least the same authority.
@@ -35,11 +36,13 @@ def supersede(context: Context, request: Supersede) -> Detail:
     with writing(context) as batch:
         old = find_changeable(batch, request.old)
         new = context.reading().find(request.new)
-        if request.undo:
-            reinstate(batch, old, Standing.SUPERSEDED, request.reason)
-        else:
-            _replace(batch, old, new, request.reason)
-    return after_write(context, old, Detail)
+        others = (find_changeable(batch, name) for name in request.also)
+        for record in {each.id: each for each in (old, *others)}.values():
+            if request.undo:
+                reinstate(batch, record, Standing.SUPERSEDED, request.reason)
+            else:
+                _replace(batch, record, new, request.reason)
+    return after_act(context, old, Acted)
 
 
 def _replace(batch: Batch, old: Record, new: Record, reason: str | None) -> None:

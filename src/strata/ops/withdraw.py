@@ -3,9 +3,10 @@
 from typing import Annotated
 
 from strata.core.batch import writing
+from strata.core.changes import after_act
 from strata.core.context import Context
-from strata.core.detail import after_write
-from strata.core.publishing import Publication, find_publishable, readers_of
+from strata.core.effects import readers_of
+from strata.core.publishing import Publication, find_publishable
 from strata.core.registry import Request, Topic, operation
 from strata.model.errors import StrataError
 from strata.model.input import Id, about
@@ -21,6 +22,7 @@ class Withdraw(Request, kw_only=True):
     order=50,
     mcp=True,
     http=True,
+    is_act=True,
     example='withdraw interface.orders-v2 "Not stable yet"',
 )
 def withdraw(context: Context, request: Withdraw) -> Publication:
@@ -33,4 +35,4 @@ def withdraw(context: Context, request: Withdraw) -> Publication:
                 f"{record.name} is not published. See `strata catalog --published`.",
             )
         batch.change(record, "withdraw", request.reason)
-    return after_write(context, record, Publication, readers=readers_of(context, record))
+    return after_act(context, record, Publication, readers=readers_of(context.fleet, record))

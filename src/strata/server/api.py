@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
+from strata.core.acts import DryRun
 from strata.core.context import Context
 from strata.core.filters import Filters, narrowed
 from strata.core.registry import Operation
@@ -45,7 +46,8 @@ def _route(site: Site, operation: Operation) -> Route:
     async def answer(request: Request) -> Response:
         reply = await site.call(request, operation.name, **await _arguments(request))
         body = msgspec.to_builtins(reply.result) | {"ok": reply.ok, "notices": reply.notices}
-        if operation.creates_record and reply.ok and not isinstance(reply.result, Replayed):
+        is_new = reply.ok and not isinstance(reply.result, Replayed | DryRun)
+        if operation.creates_record and is_new:
             return replies.json(body, 201, {"Location": f"{PREFIX}/show?id={body['id']}"})
         if request.method != "POST" and (cursor := getattr(reply.result, "next", None)):
             query = request.url.include_query_params(after=cursor).query

@@ -1,11 +1,11 @@
 """Building the API's OpenAPI description from the operations' own types."""
 
-from types import UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from strata.core.acts import DryRun
 from strata.core.filters import Filters
 from strata.core.registry import Operation
 from strata.hooks.conversation import HookAnswer
@@ -47,8 +47,7 @@ class Outcome(Struct):
 
 
 def _results(operation: Operation) -> tuple[type, ...]:
-    result = get_type_hints(operation.function)["return"]
-    return get_args(result) if get_origin(result) in (UnionType, Union) else (result,)
+    return (*operation.results, DryRun) if operation.is_act else operation.results
 
 
 def _content(schema: Json, about: str = "The result") -> Json:

@@ -26,7 +26,7 @@ _STATUSES = {
     "not_served outside_project nowhere_private privacy no_key pinned own_record",
     404: "not_found",
     405: "bad_method",
-    409: "ambiguous ended conflict duplicate name_taken not_pending not_ended not_open "
+    409: "ambiguous changed ended conflict duplicate name_taken not_pending not_ended not_open "
     "not_published not_refuted no_model",
     413: "too_large",
     421: "foreign_host",

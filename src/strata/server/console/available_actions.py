@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from strata.core.batch import require_live
 from strata.core.context import Context
-from strata.core.publishing import readers_of
+from strata.core.effects import readers_of
 from strata.core.rulings import require_standing_to_rule
 from strata.local import deliveries
 from strata.model import digests, event_types, rights
@@ -105,6 +105,6 @@ def consequences(context: Context, records: Records, record: Record) -> Conseque
         resting=list(resting.values()),
         reached=[other for other in by_link.impacted(records, record) if other.id not in resting],
         bound=bound,
-        readers=readers_of(context, record),
+        readers=readers_of(context.fleet, record),
         sessions=len(sessions),
     )
