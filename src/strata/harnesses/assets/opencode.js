@@ -1,8 +1,9 @@
 // Carries OpenCode's events to `strata hook opencode EVENT`. Without Strata it does nothing.
+// OpenCode 1 calls `server`, and OpenCode 2 calls `setup`.
 import { execFile } from "node:child_process"
 import { existsSync } from "node:fs"
 
-const READS = new Set(["read", "bash"])
+const SHELLS = new Set(["bash", "shell"])
 const EDITS = new Set(["edit", "multiedit", "write", "patch", "apply_patch"])
 
 // Resolves to what the program printed, or to "" if anything went wrong.
@@ -14,15 +15,20 @@ const run = (program, args, cwd, input) =>
     child.stdin.end(input)
   }).catch(() => "")
 
-export const Strata = async ({ client, directory }) => {
-  const named = await run("git", ["config", "--get", "strata.command"], directory, "")
-  const strata = named && existsSync(named) ? named : "strata"
-  const sessions = new Map()
-  const session = (id) => sessions.get(id) ?? sessions.set(id, { source: "startup" }).get(id)
+// One session's hooks. Each resolves to the text that Strata has for the model, if any.
+class Session {
+  source = "startup"
 
-  const hook = async (event, id, fields) => {
-    const payload = { session_id: id, cwd: directory, model: session(id).model, ...fields }
-    const answer = await run(strata, ["hook", "opencode", event], directory, JSON.stringify(payload))
+  constructor(id, directory) {
+    this.id = id
+    this.directory = directory
+  }
+
+  async hook(event, fields) {
+    const named = await run("git", ["config", "--get", "strata.command"], this.directory, "")
+    const strata = named && existsSync(named) ? named : "strata"
+    const payload = { session_id: this.id, cwd: this.directory, model: this.model, ...fields }
+    const answer = await run(strata, ["hook", "opencode", event], this.directory, JSON.stringify(payload))
     try {
       return JSON.parse(answer) ?? {}
     } catch {
@@ -32,71 +38,93 @@ export const Strata = async ({ client, directory }) => {
 
   // The system prompt is not stored, so a resumed session needs the whole brief too.
   // Asked for once, and again after compaction. Between those it is constant, so caches hold.
-  const brief = (id) => {
-    const state = session(id)
-    state.brief ??= hook(state.child ? "subagent-start" : "start", id, { source: state.source })
-    return state.brief
+  async brief() {
+    this.start ??= this.hook(this.isChild ? "subagent-start" : "start", { source: this.source })
+    return (await this.start).context
   }
 
+  compacted() {
+    this.source = "compact"
+    this.start = undefined
+  }
+
+  async prompt(text) {
+    // `opencode run` puts quotation marks around an argument that has spaces.
+    const prompt = text.match(/^"((?:\\"|[^"])*)"$/)?.[1].replaceAll('\\"', '"') ?? text
+    await this.brief()
+    return (await this.hook("prompt", { prompt, delegated: this.isChild })).context
+  }
+
+  // Throws if the call is denied.
+  async beforeTool(tool, input) {
+    // OpenCode tells an MCP server neither the model nor the session, so each call carries them.
+    if (tool.startsWith("strata_") && input) input._caller = { session: this.id, model: this.model }
+    if (!EDITS.has(tool) && !SHELLS.has(tool)) return
+    const { deny } = await this.hook("pre-edit", { tool_name: tool, tool_input: input })
+    if (deny) throw new Error(deny)
+  }
+
+  async afterTool(tool, input, output, exit) {
+    const call = { tool_name: tool, tool_input: input }
+    if (EDITS.has(tool)) return (await this.hook("post-edit", call)).context
+    if (SHELLS.has(tool)) call.tool_response = { output, exit }
+    else if (tool !== "read") return
+    return (await this.hook("read", call)).context
+  }
+
+  // The text is why the turn must go on.
+  async stop(reply) {
+    if (this.isChild) return
+    const { block } = await this.hook("stop", { last_assistant_message: reply, stop_hook_active: this.isHeld })
+    this.isHeld = Boolean(block)
+    return block
+  }
+}
+
+const sessionsIn = (directory) => {
+  const sessions = new Map()
+  return (id) => sessions.get(id) ?? sessions.set(id, new Session(id, directory)).get(id)
+}
+
+const server = async ({ client, directory }) => {
+  const session = sessionsIn(directory)
   return {
     event: async ({ event: { type, properties } }) => {
       const id = properties?.sessionID ?? properties?.info?.id
       if (type === "session.created") {
-        session(id).child = Boolean(properties.info?.parentID)
+        session(id).isChild = Boolean(properties.info?.parentID)
       } else if (type === "session.compacted") {
-        Object.assign(session(id), { source: "compact", brief: undefined })
-      } else if (type === "session.deleted") {
-        sessions.delete(id)
-      } else if (type === "session.idle" && !session(id).child) {
-        const { reply, continued } = session(id)
-        session(id).continued = false
-        const { block } = await hook("stop", id, { last_assistant_message: reply, stop_hook_active: continued })
-        if (block) {
-          session(id).continued = true
-          const body = { parts: [{ type: "text", text: block, synthetic: true }] }
-          await client.session.prompt({ path: { id }, body }).catch(() => {})
-        }
+        session(id).compacted()
+      } else if (type === "session.idle") {
+        const text = await session(id).stop(session(id).reply)
+        const body = { parts: [{ type: "text", text, synthetic: true }] }
+        if (text) await client.session.prompt({ path: { id }, body }).catch(() => {})
       }
     },
 
     "experimental.chat.system.transform": async ({ sessionID }, output) => {
-      const { context } = sessionID ? await brief(sessionID) : {}
-      if (context) output.system.push(context)
+      const text = sessionID && (await session(sessionID).brief())
+      if (text) output.system.push(text)
     },
 
     "chat.message": async ({ sessionID, model }, output) => {
       const state = session(sessionID)
       state.reply = undefined
       state.model = (model ?? output.message?.model)?.modelID ?? state.model
-      await brief(sessionID)
       const typed = output.parts.find((part) => part.type === "text" && !part.synthetic)
-      if (!typed) return
-      const { context } = await hook("prompt", sessionID, { prompt: typed.text, delegated: state.child })
-      if (context) typed.text += `\n\n${context}`
+      const text = typed && (await state.prompt(typed.text))
+      if (text) typed.text += `\n\n${text}`
     },
 
     "experimental.text.complete": async ({ sessionID }, output) => {
       session(sessionID).reply = output.text
     },
 
-    "tool.execute.before": async ({ tool, sessionID }, output) => {
-      // OpenCode tells an MCP server neither the model nor the session, so each call carries them.
-      if (tool.startsWith("strata_") && output.args) {
-        output.args._caller = { session: sessionID, model: session(sessionID).model }
-      }
-      if (!EDITS.has(tool) && tool !== "bash") return
-      const call = { tool_name: tool, tool_input: output.args }
-      const { deny } = await hook("pre-edit", sessionID, call)
-      if (deny) throw new Error(deny)
-    },
+    "tool.execute.before": ({ tool, sessionID }, output) => session(sessionID).beforeTool(tool, output.args),
 
     "tool.execute.after": async ({ tool, sessionID, args }, output) => {
-      const event = EDITS.has(tool) ? "post-edit" : READS.has(tool) ? "read" : null
-      if (!event) return
-      const call = { tool_name: tool, tool_input: args }
-      if (tool === "bash") call.tool_response = { output: output.output, exit: output.metadata?.exit }
-      const { context } = await hook(event, sessionID, call)
-      if (context) output.output += `\n\n${context}`
+      const text = await session(sessionID).afterTool(tool, args, output.output, output.metadata?.exit)
+      if (text) output.output += `\n\n${text}`
     },
 
     "shell.env": async ({ sessionID }, output) => {
@@ -104,3 +132,52 @@ export const Strata = async ({ client, directory }) => {
     },
   }
 }
+
+const textOf = (parts = []) => parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n")
+
+const setup = async (opencode) => {
+  if (!opencode.tool?.hook) return // late versions of OpenCode 1 call this too
+  const known = sessionsIn(opencode.location.directory)
+  const session = async (sessionID) => {
+    const state = known(sessionID)
+    state.isChild ??= Boolean((await opencode.session.get({ sessionID })).parentID)
+    return state
+  }
+
+  await opencode.session.hook("prompt", async ({ sessionID, prompt }) => {
+    const text = await (await session(sessionID)).prompt(prompt.text)
+    if (text) prompt.text += `\n\n${text}`
+  })
+
+  const addBrief = async ({ sessionID, model, system }) => {
+    const state = await session(sessionID)
+    state.model = model.id
+    const text = await state.brief()
+    if (text) system.push({ type: "text", text })
+  }
+  await opencode.session.hook("context", addBrief)
+
+  await opencode.session.hook("compaction", async (request) => {
+    await addBrief(request) // or the request for a summary would miss the cache
+    known(request.sessionID).compacted()
+  })
+
+  await opencode.tool.hook("execute.before", ({ tool, sessionID, input }) => known(sessionID).beforeTool(tool, input))
+
+  await opencode.tool.hook("execute.after", async (call) => {
+    const { tool, sessionID, input, status, result } = call
+    if (status !== "completed") return
+    const content = typeof result.content === "string" ? [{ type: "text", text: result.content }] : (result.content ?? [])
+    const text = await known(sessionID).afterTool(tool, input, textOf(content), result.metadata?.exit)
+    if (text) call.result = { ...result, content: [...content, { type: "text", text }] }
+  })
+
+  await opencode.session.hook("experimental.idle", async ({ sessionID }) => {
+    const messages = await opencode.session.context({ sessionID })
+    const reply = textOf(messages.findLast((message) => message.type === "assistant")?.content)
+    const text = await known(sessionID).stop(reply)
+    if (text) await opencode.session.synthetic({ sessionID, text })
+  })
+}
+
+export default { id: "strata", server, setup }
