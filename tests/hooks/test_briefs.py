@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from support.hook_client import Harness, mcp, reading, rule, writing
@@ -358,3 +359,41 @@ def test_a_start_says_when_git_or_damage_has_taken_a_directive(repo):
     file.chmod(0o644)
     file.write_bytes(file.read_bytes().replace(b"Sign every", b"Sign no"))
     assert "1 damaged line" in Harness(repo).says("start")
+
+
+def test_cursor_is_answered_for_the_folder_whose_hooks_run(agent):
+    place = agent.place
+    place.note("Charges are in cents", "--anchor", "pay/cards.py")
+    other = place.write("../other/.strata/config.toml", "version = 1\n").parents[1].resolve()
+    cursor = agent.but(name="cursor")
+    workspace = {"workspace_roots": [str(other), str(place.path)], "cwd": ""}
+    shell = {"command": "cat cards.py", "working_directory": "pay"}
+    assert "in cents" in cursor.says("read", tool_name="Shell", tool_input=shell, **workspace)
+    delete = {
+        "tool_name": "Delete",
+        "tool_input": {"path": str(place.path / ".strata/config.toml")},
+    }
+    assert cursor("pre-edit", **delete, **workspace | {"cwd": str(other)})["permission"] == "deny"
+
+
+@pytest.mark.parametrize("is_written", [True, False], ids=["its own transcript", "its parent's"])
+def test_a_fork_is_told_to_drop_what_its_parent_was_told(agent, tmp_path, is_written):
+    def transcript(name, text, seconds_ago):
+        at = (datetime.now(UTC) - timedelta(seconds=seconds_ago)).isoformat()
+        entry = {"type": "assistant", "timestamp": at, "message": {"content": text}}
+        (tmp_path / f"{name}.jsonl").write_text(json.dumps(entry) + "\n")
+
+    place = agent.place
+    told = place.note("Charges are in cents", "--anchor", "pay/cards.py")
+    untold = place.note("Refunds take five days")
+    parent = agent.but(name="claude-code")
+    context = parent.reads("pay/cards.py")
+    for record in (told, untold):
+        place.operator("retract", record, "It was wrong")
+    transcript("child" if is_written else "parent", context, 600)
+    transcript("stranger", f"[{untold[:12]}]", 60)
+    fork = parent.but(session="child")
+    path = str(tmp_path / "child.jsonl")
+    said = fork.says("start", source="fork", transcript_path=path, seconds_since_last_response=600)
+    assert f"[{told[:12]}] was retracted" in said and untold[:12] not in said
+    assert fork.says("prompt", prompt="Go on", transcript_path=path) == ""

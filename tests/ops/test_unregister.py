@@ -67,7 +67,7 @@ def test_one_harness_goes_and_what_another_shares_stays(repo):
     repo("register", "--harness", "copilot")
     alone = snapshot(repo)
     repo("register", *ALL)
-    repo("unregister", "--harness", "claude-code,codex,gemini,opencode,cursor")
+    repo("unregister", "--harness", "claude-code,codex,gemini,opencode,cursor,antigravity")
     assert snapshot(repo) == alone
     assert repo.git("config", "strata.command") == STRATA
 

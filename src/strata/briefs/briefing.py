@@ -67,6 +67,8 @@ class Briefing:
         # Briefs are kept, so a secret in the task must not reach one.
         self.task = secrets.mask(words.query(task or "")) or None
         self._track = Track(self.reading, context.today)
+        # The records that a forked session has from its parent.
+        self.inherited: set[str] = set()
         self._hops: dict[str, tuple[str, str, str]] = {}
 
     @cached_property
@@ -77,6 +79,7 @@ class Briefing:
     def corrections(self) -> list[Record]:
         """What the session was told and should drop, whether or not it has heard so yet."""
         told = {key for past in self.earlier for key in past.included if key not in past.warned}
+        told |= self.inherited
         # It may have been told under another role, or about another scope's files.
         return corrections(
             self.context.reading_already_known(), told, self.reading.reader.referenced

@@ -33,6 +33,7 @@ class Harness(Struct, frozen=True):
     renames_resumed_sessions: bool = False  # its MCP server may have another id after a resume
     tags_tool_calls: bool = False  # our plugin adds the model and session to each MCP call
     wiring: "Callable[[], Wiring] | None" = None
+    wired_as: str | None = None  # the harness whose wiring it reads, if it has none of its own
     # The files that it is sure to load, given the folders from the root down to where it started.
     instruction_files: Callable[[list[Path], Environment], list[Path]] | None = None
     own_instructions: str | None = None  # the file that it reads in place of AGENTS.md

@@ -7,7 +7,12 @@ nothing of ours.
 from collections.abc import Mapping
 from pathlib import Path
 
-SPELLINGS = {"claude": "claude-code", "codex-cli": "codex", "gemini-cli": "gemini"}
+SPELLINGS = {
+    "agy": "antigravity",
+    "claude": "claude-code",
+    "codex-cli": "codex",
+    "gemini-cli": "gemini",
+}
 # The hook events that give a whole brief.
 STARTS = ("start", "subagent-start")
 # How long the wiring has a harness wait for a hook.
@@ -52,6 +57,8 @@ class Plain:
     seconds = 10
     # Whether text that is added at the stop keeps the turn going, as a block does.
     continues_with_context = False
+    # How the names start of the tools that it reports though no matcher of ours names them.
+    foreign_tools: tuple[str, ...] = ()
 
     def context(self, event: str, text: str) -> Json:
         return {"context": text}
@@ -124,6 +131,35 @@ class Copilot(Claude):
         return None
 
 
+class VSCode(Claude):
+    # Their arguments can look like an edit's or a command's.
+    foreign_tools = ("mcp_", "memory")
+
+    def block(self, reason: str) -> Json:
+        return {"hookSpecificOutput": {"hookEventName": "Stop", **super().block(reason)}}
+
+
+class Antigravity(Plain):
+    """See also `hooks/antigravity.py`."""
+
+    seconds = HOOK_SECONDS
+    deaf = ("pre-edit", "stop")
+
+    def context(self, event: str, text: str) -> Json:
+        # Its other kinds of step pass for the user's, or are dropped when the turn ends.
+        return {"injectSteps": [{"systemMessage": {"systemMessage": text}}]}
+
+    def deny(self, reason: str) -> Json:
+        return {"decision": "deny", "reason": reason}
+
+    def block(self, reason: str) -> Json:
+        return {"decision": "continue", "reason": reason}
+
+    def nothing(self, event: str) -> Json | None:
+        # Before a tool, `{}` is a denial, and "allow" would answer for the user.
+        return None if event == "pre-edit" else {}
+
+
 class Cursor(Plain):
     seconds = HOOK_SECONDS
     deaf = ("subagent-start", "prompt", "pre-edit", "stop")
@@ -154,16 +190,23 @@ DIALECTS = {
     "copilot": Copilot(),
     "cursor": Cursor(),
     "opencode": OpenCode(),
+    "vscode": VSCode(),
+    "antigravity": Antigravity(),
 }
+_COPILOT_HOOKS = ".github/hooks/strata.json"
 # Those that also run Claude's hooks: the variables that show it, and where their own wiring is.
 _BORROWERS = {
-    "copilot": (("COPILOT_PROJECT_DIR", "COPILOT_CLI"), ".github/hooks/strata.json"),
+    "copilot": (("COPILOT_PROJECT_DIR", "COPILOT_CLI"), _COPILOT_HOOKS),
     "cursor": (("CURSOR_PROJECT_DIR", "CURSOR_VERSION"), ".cursor/hooks.json"),
 }
 
 
 def borrower_of(harness: str, given: Json, env: Mapping[str, str]) -> str | None:
     """The harness that is really running a hook that was wired for `harness`, if it is another."""
+    # VS Code names the event, which Copilot does not, and gives a time, which Claude does not.
+    may_be_vscode = "hook_event_name" in given and "timestamp" in given
+    if harness == "copilot" and may_be_vscode and not env.get("COPILOT_PROJECT_DIR"):
+        return "vscode"
     if harness != "claude-code":
         return None
     if "cursor_version" in given:
@@ -172,7 +215,7 @@ def borrower_of(harness: str, given: Json, env: Mapping[str, str]) -> str | None
         # Claude may itself have been started from the other's shell.
         if env.get(for_hooks) or (env.get(inherited) and not env.get("CLAUDECODE")):
             return name
-    return None
+    return "vscode" if may_be_vscode and not env.get("CLAUDE_PROJECT_DIR") else None
 
 
 def dialect_of(harness: str, borrower: str | None) -> Plain:
@@ -183,8 +226,9 @@ def dialect_of(harness: str, borrower: str | None) -> Plain:
 
 
 def runs_own_hooks(borrower: str, root: Path) -> bool:
-    wiring = root / _BORROWERS[borrower][1]
-    return wiring.is_file() and (borrower == "copilot" or b"strata" in wiring.read_bytes())
+    """Whether a harness that borrows Claude's hooks has ours in its own file too."""
+    wiring = root / (_BORROWERS[borrower][1] if borrower in _BORROWERS else _COPILOT_HOOKS)
+    return wiring.is_file() and (borrower != "cursor" or b"strata" in wiring.read_bytes())
 
 
 def starting_folder(harness: str, env: Mapping[str, str]) -> str | None:

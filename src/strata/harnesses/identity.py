@@ -11,7 +11,6 @@ from strata.model.events import Author
 
 # Those that we know only by name, when STRATA_HARNESS gives it.
 _NAMED_ONLY = (
-    Harness("antigravity", lineage="google"),
     Harness("grok", lineage="xai"),
     Harness("ollama"),
     Harness("ci", lineage="ci"),

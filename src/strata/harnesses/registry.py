@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from strata.harnesses.common import Wiring
-from strata.harnesses.harness import known
+from strata.harnesses.harness import by_name, known
 from strata.harnesses.hook_protocol import SPELLINGS
 from strata.model.errors import UsageError, suggest
 from strata.system import executables
@@ -13,10 +13,16 @@ WIRINGS = tuple(harness.wiring() for harness in known() if harness.wiring)
 NAMES = tuple(wiring.name for wiring in WIRINGS)
 
 
+def wiring_name(harness: str) -> str:
+    """The name of the wiring that reaches a harness, which is mostly its own."""
+    described = by_name(harness)
+    return described.wired_as if described and described.wired_as else harness
+
+
 def named(given: Sequence[str]) -> list[Wiring]:
     """Names may be joined by commas, and `all` is every harness."""
     words = (word.strip().lower() for each in given for word in each.split(","))
-    names = [SPELLINGS.get(word, word) for word in words]
+    names = [wiring_name(SPELLINGS.get(word, word)) for word in words]
     for name in names:
         if name not in (*NAMES, "all"):
             raise UsageError(f"Strata has no wiring for {name!r}. {suggest(name, NAMES)}")

@@ -55,6 +55,16 @@ def _label(text: str | None) -> str:
     return "".join(filter(str.isprintable, (text or "")[: limits.LABEL_CHARS])).strip()
 
 
+def _own_root(roots: list[str]) -> str:
+    """Of a workspace's folders, the one whose hooks these are, which is where they are run."""
+    here = os.getcwd()
+    if os.name == "nt":  # Cursor writes them as a URL does: /c:/work
+        roots = [root[1:] if root[:1] + root[2:3] == "/:" else root for root in roots]
+    own = (root for root in roots if os.path.realpath(root) == here)
+    wired = (root for root in roots if os.path.isdir(os.path.join(root, ".strata")))
+    return next(own, None) or next(wired, roots[0])
+
+
 class Call:
     """One hook's call, in our words."""
 
@@ -62,6 +72,7 @@ class Call:
         harness = _label(harness).lower()
         harness = SPELLINGS.get(harness, harness)
         self.borrower = hook_protocol.borrower_of(harness, given, env)
+        self._is_claudes = harness == "claude-code"
         # Whatever calls a hook is a program, even one that says otherwise.
         self.harness = self.borrower or ("unknown" if harness in ("", "human") else harness)
         self.dialect = hook_protocol.dialect_of(harness, self.borrower)
@@ -73,7 +84,8 @@ class Call:
         self.deadline = time.monotonic() + self.dialect.seconds - _MARGIN_SECONDS
         self.listens = event != "compact" and event not in self.dialect.deaf
         roots = given.get("workspace_roots")
-        root = str(roots[0]) if isinstance(roots, list) and roots else "."
+        roots = list(filter(str.isprintable, map(str, roots))) if isinstance(roots, list) else []
+        root = _own_root(roots) if roots else "."
         self.cwd = Path(os.path.abspath(first_text(given, "cwd") or root))
         began = hook_protocol.starting_folder(self.harness, env)
         self.folders = [self.cwd, Path(began)] if began else [self.cwd]
@@ -89,6 +101,8 @@ class Call:
         self.reader = f"{own}/{agent or 'subagent'}" if self.subagent else own
         self.source = first_text(given, "source") or ""
         self.is_compacted = self.source == "compact"
+        waited = given.get("seconds_since_last_response")
+        self.seconds_since_answer = waited if isinstance(waited, int) else None
         if self.source == "resume" and not self.dialect.remembers:
             self.source = "compact"
         self.prompt = first_text(given, "prompt") or ""
@@ -105,6 +119,9 @@ class Call:
         arguments = given.get("tool_input", given.get("toolArgs", given))
         bare = {"input": arguments} if isinstance(arguments, str) else {}
         self.arguments = as_object(arguments) or dict[str, object](bare)
+        # Each folder's hooks hear of every tool. A command is for the folder in which it runs.
+        if len(roots) > 1 and "command" not in self.arguments:
+            self.folders = [Path(os.path.abspath(root))]
 
     @property
     def ran_command(self) -> bool:
@@ -134,11 +151,12 @@ class Call:
             return []
         from strata.hooks import shell_commands
 
-        is_powershell = "powershell" in self.tool.lower()
+        tool = self.tool.lower()
+        is_powershell = "powershell" in tool or (os.name == "nt" and "bash" not in tool)
         return shell_commands.lines_of(encodable(self.script), powershell=is_powershell)
 
     def answered_elsewhere(self, root: Path) -> bool:
         """Whether the harness that borrowed this hook will also run its own."""
-        if not self.borrower:
+        if not (self.borrower and self._is_claudes):
             return False
         return hook_protocol.runs_own_hooks(self.borrower, root)

@@ -171,6 +171,10 @@ class Conversation:
     def briefing(self, task: str | None = None, files: Sequence[str] = ()) -> Briefing:
         briefing = Briefing(self.context, task, files)
         briefing.earlier = self.heard
+        inherited = (entry for entry in self.session.entries if entry.kind == "inherited")
+        briefing.inherited = {
+            key for entry in inherited if entry.reader == self.request.reader for key in entry.ids
+        }
         return briefing
 
     def note_instructions(self) -> None:

@@ -96,6 +96,10 @@ def _speak(conversation: Conversation) -> HookAnswer:
         activity.prune(conversation.context.checkout)
     if request.source == "resume" and not conversation.session.has("resumed"):
         conversation.note("resumed")
+    if request.source == "fork" or conversation.last("forked"):
+        from strata.hooks import forks
+
+        forks.inherit(conversation)
     if event == "prompt":
         conversation.note_prompt(prompt.own_words(request.prompt))
         corrections.notice(conversation, cleaning.spoken(request.prompt))

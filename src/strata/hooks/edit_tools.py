@@ -97,6 +97,9 @@ def changes(tool: str, arguments: Json, cwd: Path) -> list[FileChange]:
         else:
             steps = [Replacement(_cell(cwd / path, arguments.get("cell_id")), source)]
         return [FileChange(path, steps=steps, apart=True)]
+    # VS Code's give the new code with as much of the old as places it, and leave out the rest.
+    if "edit" in tool and (code := arguments.get("code", arguments.get("newCode"))):
+        return [FileChange(path, "\n".join(map(str, code if isinstance(code, list) else [code])))]
     several = arguments.get("edits")
     edits = list(map(as_object, several)) if isinstance(several, list) else [arguments]
     steps = [step for edit in edits if (step := _step(edit))]

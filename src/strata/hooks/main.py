@@ -9,7 +9,9 @@ import json
 import os
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from strata import startup
 from strata.harnesses.hook_protocol import Json
@@ -28,7 +30,7 @@ usage: strata hook HARNESS EVENT < payload.json
 
 Answer a harness's hook. `strata register` sets these up. The exit status is always 0.
 
-  HARNESS   claude-code, codex, gemini, copilot, cursor, opencode, or any other name
+  HARNESS   claude-code, codex, gemini, copilot, cursor, opencode, antigravity, or any other name
   EVENT     {", ".join(EVENTS)}"""
 
 
@@ -87,6 +89,10 @@ def read_call(words: list[str], payload: bytes) -> Call | None:
     if "-C" in words[:-1]:
         os.chdir(words[words.index("-C") + 1])
     given = as_object(payload) or as_object(payload.decode("utf-8-sig", "replace"))
+    if "conversationId" in given:
+        from strata.hooks import antigravity
+
+        given = antigravity.plain_payload(given)
     return Call(harness, event, given, os.environ)
 
 
@@ -106,18 +112,39 @@ def respond(call: Call, payload: bytes, started: float) -> None:
     try:
         if len(payload) == handover.INPUT_BYTES and call.event == "pre-edit":
             _print(undecided.answer(call, [], "The edit is too large to be read."))
-        else:
-            _respond(call, started)
+        elif call.harness == "antigravity":
+            _respond_to_antigravity(call, started)
+        elif not call.tool.startswith(call.dialect.foreign_tools):
+            _respond(call, started, _print)
     except Exception as error:
         _complain(error)
 
 
-def _respond(call: Call, started: float) -> None:
+def _respond_to_antigravity(call: Call, started: float) -> None:
+    from strata.hooks.antigravity import TurnState
+
+    home = Checkout.around(call.cwd) if _is_remote() else _home(call)
+    if not home:
+        _print(call.dialect.nothing(call.hook))
+        return
+    turn = TurnState(home, call)
+    call.continued = call.continued or turn.is_held
+    if turn.is_mid_turn:
+        _print(turn.relay(None))
+    else:
+        _respond(call, started, lambda answer: _print(turn.relay(answer)))
+
+
+def _is_remote() -> bool:
+    return bool(os.environ.get("STRATA_URL", "").strip())
+
+
+def _respond(call: Call, started: float, say: Callable[[Json | None], None]) -> None:
     event = call.hook
-    if os.environ.get("STRATA_URL", "").strip():
+    if _is_remote():
         from strata.hooks import remote
 
-        _print(remote.answer(call) or call.dialect.nothing(event))
+        say(remote.answer(call) or call.dialect.nothing(event))
         return
     answer = None
     outcome = "failed"
@@ -130,7 +157,7 @@ def _respond(call: Call, started: float) -> None:
             answer = _after_failure(call, home, str(error))
         raise
     finally:
-        _print(answer or call.dialect.nothing(event))
+        say(answer or call.dialect.nothing(event))
         has_turns = event in ("prompt", "stop") or call.source in ("fork", "resume")
         if home and has_turns and not call.delegated:
             _keep_turn(call)
@@ -189,6 +216,10 @@ def _answer(call: Call, home: Checkout) -> tuple[Json | None, str]:
     if call.event == "compact":
         owe_brief(home, call.session, call.harness, call.reader, "compact")
         return None, "quiet"
+    if call.source == "fork" and call.transcript and call.seconds_since_answer is not None:
+        from strata.hooks import forks
+
+        call.transcript = str(forks.transcript_of(Path(call.transcript), call.seconds_since_answer))
     if protected := protected_edit(call, home):
         checkout, file, denial = protected
         catch = activity.Activity("catch", call.session, call.harness, file, call=call.tool_call)

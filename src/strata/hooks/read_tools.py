@@ -34,6 +34,7 @@ _READERS = frozenset(
 )
 _SHELLS = frozenset(("sh", "bash", "zsh", "dash", "pwsh", "powershell", "cmd"))
 _PREFIXES = frozenset(("env", "command", "time", "sudo", "then", "else", "do", "if", "{", "!"))
+_FOLDERS = ("workdir", "working_directory", "dir_path", "directory")
 _OPERATORS = "();<>|&\n"
 _COMMAND_CHARS = 10_000
 _MOST_FILES = 20
@@ -45,7 +46,7 @@ Lines = list[tuple[int, int]]  # none stands for the whole file
 
 def files_read(arguments: Json, cwd: str) -> dict[str, Lines]:
     """The existing files that a tool's arguments, or its shell command, name for reading."""
-    folder = os.path.join(cwd, first_text(arguments, "workdir", "dir_path", "directory") or "")
+    folder = os.path.join(cwd, first_text(arguments, *_FOLDERS) or "")
     names: list[object] = [first_text(arguments, *PATHS)]
     for many in (arguments.get("paths"), arguments.get("include")):
         if isinstance(many, list):

@@ -225,7 +225,7 @@ def task_of(checkout: Checkout, session: str | None) -> list[str]:
 
 
 def erase_words(checkout: Checkout) -> None:
-    """Delete the watchlists and the sessions' tasks, which may hold a redacted record's words."""
+    """Delete what may hold a redacted record's words: watchlists, tasks and answers that wait."""
     for folder in checkout.own("activity"):
-        for path in (*folder.glob("*.watchlist"), *folder.glob("*.task")):
+        for path in (*folder.glob("*.watchlist"), *folder.glob("*.task"), *folder.glob("*.steps")):
             path.unlink(missing_ok=True)

@@ -32,8 +32,8 @@ _EVENTS = {
     "compact": ("preCompact", None),
     "prompt": ("beforeSubmitPrompt", None),
     "read": ("postToolUse", "Read|Shell"),
-    "pre-edit": ("preToolUse", "Write|Shell"),
-    "post-edit": ("postToolUse", "Write"),
+    "pre-edit": ("preToolUse", "Write|Delete|Shell"),
+    "post-edit": ("postToolUse", "Write|Delete"),
     "stop": ("stop", None),
 }
 # Users report that Cursor takes no answer from these for a refusal.
@@ -57,7 +57,7 @@ def _wiring() -> "Wiring":
                 "cursor",
                 _EVENTS,
                 _SILENCES,
-                {"pre-edit": "Write"},
+                {"pre-edit": "Write", "post-edit": "Write"},
                 timeout=HOOK_SECONDS,
             ),
             *common.skills(".agents"),

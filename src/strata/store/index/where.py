@@ -37,6 +37,12 @@ def among(name: str, values: Iterable[object]) -> Where:
     return Where(f"r.{name} IN {EACH}", (each(values),))
 
 
+def starting_with(prefixes: Iterable[str]) -> Where:
+    """Records whose ids start with any of these hex digits."""
+    matches = "json_each(?) JOIN records own ON own.id BETWEEN value AND value || 'g'"
+    return Where(f"r.n IN (SELECT own.n FROM {matches})", (each(prefixes),))
+
+
 def labelled(facets: Iterable[str], values: Iterable[str]) -> Where:
     query = f"r.n IN (SELECT record FROM labels WHERE facet IN {EACH} AND value IN {EACH})"
     return Where(query, (each(facets), each(values)))
