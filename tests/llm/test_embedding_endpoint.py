@@ -1,6 +1,7 @@
 """Vectors from an OpenAI-compatible endpoint, through the real SDK."""
 
 import json
+import operator
 import zlib
 from pathlib import Path
 
@@ -105,6 +106,21 @@ def test_a_failure_falls_back_to_keyword_and_says_so(user, model):
         falls_back(cause)
     model.play(hashing(64))
     assert user("index")["embedded"] == 3
+
+
+def test_a_text_of_too_many_tokens_is_cut_and_stops_no_other(user, model):
+    refusal = {"error": {"message": "input (900 tokens) is too large to process."}}
+
+    def limited(request):
+        if max(map(len, request.body["input"])) > 600:
+            return Raw(500, refusal, {"server": "llama.cpp"})
+        return hashing(64)(request)
+
+    model.play(limited)
+    user.note("Tariff codes", "--why", "日本語の文章です。" * 100)
+    assert user("index")["embedded"] == 4
+    bodies = [request.body for request in model.requests]
+    assert all(map(operator.ne, bodies, bodies[1:])), "such a refusal is not retried"
 
 
 def test_vectors_of_two_models_never_meet(user, model):

@@ -29,6 +29,7 @@ R = TypeVar("R")
 
 # Fewer than in any ordinary text, so that a reservation is seldom too small.
 _BYTES_PER_TOKEN = 3
+_FEWEST_CHARS = 100  # a text is cut no further, since any model takes this much
 # All that both vendors' strict modes take. Other constraints are checked when the reply is decoded.
 _KEYWORDS = ("type", "description", "enum", "items", "anyOf", "properties")
 _ADVICE = {
@@ -41,6 +42,7 @@ _ADVICE = {
     "rate_limited": "Try again later.",
     "server_error": "Try again later.",
     "bad_request": "Check the model's name, the base URL, and that it has {feature}.",
+    "too_long": "Give the server a larger context, or use a model that has one.",
     "refused": "Try another model.",
     "malformed": "Try again, or use a model with {feature}.",
 }
@@ -81,8 +83,30 @@ class Client(Struct, frozen=True):
             return self._decoded(completion, into)
 
     def embed(self, texts: list[str]) -> list[list[float]]:
-        """A vector for each text, all of one width. Raises `ModelFailure`."""
+        """A vector for each text, all of one width. Raises `ModelFailure`.
+
+        Some servers refuse a whole batch for one text of too many tokens. That text is cut to fit.
+        """
         texts = list(map(self._masked, texts))
+        try:
+            return self._embed(texts)
+        except ModelFailure as failure:
+            if failure.cause != "too_long":
+                raise
+        vectors = list(map(self._embed_start_of, texts))
+        if len(set(map(len, vectors))) != 1:
+            raise ModelFailure(self.endpoint, "malformed", "sent vectors of several widths")
+        return vectors
+
+    def _embed_start_of(self, text: str) -> list[float]:
+        try:
+            return self._embed([text])[0]
+        except ModelFailure as failure:
+            if failure.cause != "too_long" or len(text) < _FEWEST_CHARS:
+                raise
+        return self._embed_start_of(text[: len(text) // 2])
+
+    def _embed(self, texts: list[str]) -> list[list[float]]:
         with self._counted("embedding", "".join(texts), 0) as used:
             vectors, tokens = self._in_time(lambda: vendors.embeddings(self.endpoint, texts))
             used(tokens)
@@ -162,6 +186,8 @@ class Client(Struct, frozen=True):
             if status in (401, 403):  # the body of these often holds part of the key
                 return "unauthorized", f"answered HTTP {status}"
             cause = _STATUSES.get(status, "server_error" if status >= 500 else "bad_request")
+            if status in (400, 413, 500) and vendors.says_too_long(str(error.body)):
+                cause = "too_long"
             return cause, f"answered HTTP {status}{self._detail(error.body)}"
         if isinstance(error, ValueError | RecursionError):
             return "malformed", f"sent something other than a reply of the {self.endpoint.api} API"

@@ -33,7 +33,7 @@ _OWN_PER_WRITE = 5
 _EARLIER_PER_WRITE = 2
 _MOST_TRIES = 3
 # These may be the record's doing. Any other failure would meet the next record too.
-_OF_THE_RECORD = ("malformed", "refused", "bad_request")
+_OF_THE_RECORD = ("malformed", "refused", "bad_request", "too_long")
 _FAILURES_IN_A_ROW = 3
 NO_MODEL = (
     "Its scope asks for a model judge, and you have none. Set STRATA_MANAGER_MODEL and run "

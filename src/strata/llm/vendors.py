@@ -25,6 +25,7 @@ REPLY_TOKENS = 4096  # thinking counts towards it, and many models think unasked
 _LONGEST_BACKOFF = 1.0  # seconds that an SDK waits before its last retry, if it is not told
 # OpenAI's reasoning models refuse `max_tokens`, and Ollama knows no other name for it.
 _REASONING = r"(?:ft:)?(?:gpt-[5-9]|o\d)"
+_TOO_LONG = r"(?i)context[ _](?:size|length)|too large to process|(?:prompt|input) is too long"
 
 
 class ModelQuestion(Struct, frozen=True):
@@ -115,9 +116,10 @@ def _http(endpoint: Endpoint, key_header: str, prefix: str) -> dict[str, Any]:
         if time.monotonic() >= deadline:
             raise TimeoutError
 
-    def forbid_late_retry(response: Any) -> None:
+    def forbid_vain_retry(response: Any) -> None:
         # The user then hears of this reply at once, and not of a timeout later.
-        if time.monotonic() + _seconds_to_retry(response.headers) >= deadline:
+        is_late = time.monotonic() + _seconds_to_retry(response.headers) >= deadline
+        if is_late or (response.status_code == 500 and says_too_long(str(response.read()))):
             response.headers["x-should-retry"] = "false"
 
     def strip(request: Any) -> None:
@@ -126,10 +128,15 @@ def _http(endpoint: Endpoint, key_header: str, prefix: str) -> dict[str, Any]:
             request.headers.pop(line.partition(":")[0].strip(), None)
         request.headers[key_header] = prefix + (endpoint.key or _NO_KEY)
 
-    hooks = {"request": [refuse_when_late], "response": [forbid_late_retry]}
+    hooks = {"request": [refuse_when_late], "response": [forbid_vain_retry]}
     if endpoint.apart:
         hooks["request"].append(strip)
     return {"follow_redirects": False, "event_hooks": hooks}
+
+
+def says_too_long(error: str) -> bool:
+    """Whether an error says that a text has too many tokens. No status does: llama.cpp's is 500."""
+    return bool(re.search(_TOO_LONG, error))
 
 
 def _seconds_to_retry(headers: Mapping[str, str]) -> float:
