@@ -16,7 +16,18 @@ export MCP_CONFORMANCE
 # PostgreSQL with pgvector, which the tests start themselves.
 POSTGRES := $(abspath $(VENV))/postgres
 
-.PHONY: test soak tools test-harnesses lint demo docs bench
+# The shells that completion is tested in, and the linter of GitHub workflows.
+PROGRAMS := $(abspath $(VENV))/programs
+export PROGRAMS
+
+# llama.cpp and two small models, for `test-models`.
+LLAMA_FOLDER ?= $(abspath $(VENV))/llama
+
+# The files whose standard library differs between systems.
+SYSTEM_MODULES := os|sys|signal|_?socket|select|selectors|subprocess|fcntl|msvcrt|resource|errno|time
+SYSTEM_FILES = $(shell grep -rlE --include='*.py' '^ *(import|from) ($(SYSTEM_MODULES))( |$$)' src)
+
+.PHONY: test soak tools test-harnesses test-models lint portability demo docs bench
 
 test: $(READY)
 	$(BIN)/pytest -n auto --dist loadgroup
@@ -26,16 +37,23 @@ soak: $(READY)
 	  tests/simulator tests/*/test_fuzz_*.py tests/*/test_*_faults.py \
 	  tests/store/test_kills.py tests/store/test_disks.py tests/store/test_damaged_index.py
 
-tools: $(POSTGRES)/bin/initdb $(RUNNER)/run $(HARNESSES:%=$(HARNESS_FOLDER)/%/.ready)
+tools: $(POSTGRES)/bin/initdb $(PROGRAMS)/bin/actionlint $(RUNNER)/run $(HARNESSES:%=$(HARNESS_FOLDER)/%/.ready)
 
 test-harnesses: $(READY) $(HARNESSES:%=$(HARNESS_FOLDER)/%/.ready)
 	HARNESSES="$(HARNESSES)" HARNESS_FOLDER="$(HARNESS_FOLDER)" $(BIN)/pytest -n 2 tests/real_harnesses
+
+test-models: $(READY) $(LLAMA_FOLDER)/.ready
+	LLAMA_FOLDER="$(LLAMA_FOLDER)" $(BIN)/pytest tests/real_models
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+portability: $(READY) $(PROGRAMS)/bin/actionlint
+	$(BIN)/python .ci/wheels.py
+	$(PROGRAMS)/bin/actionlint
 
 demo: $(READY)
 	@$(BIN)/strata demo
@@ -53,6 +71,17 @@ $(READY): pyproject.toml constraints.txt
 
 $(POSTGRES)/bin/initdb:
 	micromamba create -q -y -p $(POSTGRES) --override-channels -c conda-forge postgresql=18 pgvector=0.8
+
+$(PROGRAMS)/bin/actionlint:
+	micromamba create -q -y -p $(PROGRAMS) --override-channels -c conda-forge actionlint=1.7 zsh=5.9 fish=4
+
+$(LLAMA_FOLDER)/.ready: tests/real_models/to_gguf.py | $(READY)
+	micromamba create -q -y -p $(@D) --override-channels -c conda-forge 'llama.cpp=9222=cpu*'
+	$(PYTHON) -m venv $(@D)/converter
+	$(@D)/converter/bin/pip install --quiet --constraint constraints.txt \
+	  gguf==0.19.0 safetensors==0.8.0 huggingface_hub
+	$(@D)/converter/bin/python $< $(@D)
+	@touch $@
 
 # It needs Node 22, which comes from conda-forge where the machine's own is older.
 $(RUNNER)/run:

@@ -121,6 +121,10 @@ def _dispatch(words: list[str], output: "Output") -> int:
         from strata.cli import launch
 
         return launch.main([*shared, *rest], output)
+    if name == "completion":
+        from strata.cli import completion
+
+        return completion.main(rest, output)
     operation, rest = _find_operation(name, rest)
     given, options = arguments.parse(operation, [*shared, *rest])
     output.json = options.json or (given.get("format") == "json" and not operation.writes_formats)

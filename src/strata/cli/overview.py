@@ -6,6 +6,7 @@ from strata.version import __version__
 SERVICES = {
     "demo": ("Set up", "Watch agents of two vendors share memory in a scratch repository."),
     "launch": ("Set up", "Start an agent's harness, bound to a scope and a skill."),
+    "completion": ("Set up", "Print the completion script for bash, zsh or fish."),
     "serve": ("Serve", "Serve the console, the HTTP API and remote MCP."),
     "hook": ("Serve", "Answer a harness's hook: HARNESS EVENT, with JSON on standard input."),
     "mcp": ("Serve", "Serve memory to an agent over MCP, on standard input and output."),

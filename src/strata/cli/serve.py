@@ -38,7 +38,7 @@ def _origin(text: str) -> str:
     raise argparse.ArgumentTypeError("give one with no path, such as https://memory.example.com")
 
 
-def _parser() -> Parser:
+def make_parser() -> Parser:
     about = f"{SERVICES['serve'][1]} It prints a link that signs you in."
     parser = Parser("serve", about, "serve --recheck 6h --sync 1m")
     add = parser.add_argument
@@ -76,7 +76,7 @@ def _prepare(context: Context, url: str) -> None:
 
 
 def main(words: list[str], output: Output) -> int:
-    parser = _parser()
+    parser = make_parser()
     options = parser.parse_args(words)
     if not 0 <= options.port <= 65_535 or options.rate < 0:
         parser.error("--port is from 0 to 65535, and --rate is 0 or more")
