@@ -12,7 +12,6 @@ from strata.core.context import Context
 from strata.local import activity
 from strata.local.activity import Activity
 from strata.model.anchors import Address
-from strata.model.drafts import Draft
 from strata.model.errors import StrataError
 from strata.model.events import short
 from strata.model.records import Record
@@ -27,6 +26,7 @@ from strata.store.index.query import Records
 from strata.store.index.where import REDACTED, Where, equal, labelled
 
 if TYPE_CHECKING:
+    from strata.model.drafts import Draft
     from strata.sources.sessions.discussions import Recollection
 
 _QUOTED_CHARS = 1200

@@ -12,8 +12,6 @@ from strata.model.fleet import Fleet
 from strata.model.links import RELATIONS
 from strata.model.records import GLOBAL, Record, sameness_of
 from strata.model.values import Authority, Standing, Trust
-from strata.search import fusion, relevance
-from strata.search.by_file import Nearby
 from strata.search.footing import MOST_WEIGHED, FootingOf, rescored, worth_on
 from strata.search.record_candidates import STANDING_KINDS, worth
 from strata.sources.excerpts import Excerpt
@@ -36,6 +34,7 @@ from strata.system.secrets import MASK
 from strata.views.precedence import yielding
 
 if TYPE_CHECKING:
+    from strata.search.by_file import Nearby
     from strata.search.vectors import Vectors
 
 # More than any budget holds, and few enough that a brief's cost does not grow with the ledger.
@@ -53,7 +52,7 @@ class BriefRequest(Struct, frozen=True):
     task: str | None
     files: list[str]
     footing_of: FootingOf
-    nearby: Nearby | None = None
+    nearby: "Nearby | None" = None
     owners: tuple[str, ...] = ()  # the scopes whose paths hold the files
     contract: Record | None = None
     claims: list[Record] = []  # other sessions', which a reviewer must check
@@ -224,7 +223,7 @@ class _Chooser:
                 choice.context.append(record)
         return choice
 
-    def add_files(self, nearby: Nearby, relevant: list[Record]) -> None:
+    def add_files(self, nearby: "Nearby", relevant: list[Record]) -> None:
         about = self.newest(nearby.anchored, offered=on_offer(self.reading))
         about += self.newest(nearby.governed, offered=on_offer(self.reading))
         self.choice.failures += filter(_is_warning, about)
@@ -235,7 +234,7 @@ class _Chooser:
         ranks = {record.id: rank for rank, record in enumerate(relevant)}
         self.choice.files.sort(key=lambda record: ranks.get(record.id, len(ranks)))
 
-    def add_neighbours(self, nearby: Nearby) -> None:
+    def add_neighbours(self, nearby: "Nearby") -> None:
         reached = self.reading.by_id(nearby.hops, ~RULES)
         neighbours = self.fresh(reached[key] for key in nearby.hops if key in reached)
         self.choice.neighbours = neighbours[:_MOST_RELEVANT]
@@ -269,6 +268,8 @@ class _Chooser:
         if not task:
             return []
         where = on_offer(reading)
+        from strata.search import fusion, relevance
+
         hits = relevance.relevant(fusion.rank(reading, task, where, vectors).hits)
         self.choice.gaps = [
             topic

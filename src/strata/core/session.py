@@ -9,16 +9,19 @@ import os
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from strata.core.context import Context
 from strata.harnesses.harness import by_name
 from strata.harnesses.identity import is_nameless
-from strata.local import activity, deliveries, journal
+from strata.local import activity, deliveries
 from strata.local.activity import Activity
 from strata.local.deliveries import Delivery
-from strata.local.journal import Note
 from strata.model.events import Author
 from strata.store.index.where import Where, equal
+
+if TYPE_CHECKING:
+    from strata.local.journal import Note
 
 # A folder's mtime may lag behind the clock.
 _SLACK_SECONDS = 3
@@ -115,7 +118,9 @@ class Session:
             ours += [past for past in theirs if self._wrote(past.reader, past.at)]
         return sorted(ours, key=lambda past: past.at)
 
-    def journal(self) -> list[Note]:
+    def journal(self) -> list["Note"]:
+        from strata.local import journal
+
         keys = (activity.key(self.id), *self._unhooked("journals"))
         notes = (note for key in keys for note in journal.under(self.checkout, key))
         ours = (note for note in notes if self._is_ours(note.session, note.harness, note.at))

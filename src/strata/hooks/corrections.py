@@ -3,7 +3,6 @@
 from strata.hooks.conversation import Conversation
 from strata.hooks.watchlist import AlreadyTold
 from strata.model.values import Role
-from strata.search.filed_rules import is_filed
 from strata.sources.sessions.lasting_rules import stated_in
 
 # It quotes nothing, since what a hook says is logged, and the user's words need their consent.
@@ -25,6 +24,8 @@ def notice(conversation: Conversation, said: str) -> None:
         return
     if not (rules := stated_in(said)):
         return
+    from strata.search.filed_rules import is_filed
+
     reading = context.reading()
     if reading.reader.role == Role.VERIFIER:
         return

@@ -6,11 +6,10 @@ from datetime import datetime
 
 from strata.briefs.select import Choice
 from strata.harnesses.hook_protocol import dialect_of
-from strata.hooks import companions, corrections
+from strata.hooks import corrections
 from strata.hooks.conversation import Conversation, HookAnswer
 from strata.hooks.watchlist import AlreadyTold
 from strata.project.checkout import FOLDER
-from strata.sources.history import diffs
 from strata.system.git import GitFailed
 
 REMINDER = (
@@ -49,6 +48,8 @@ def _has_worked(conversation: Conversation) -> bool:
     if not (repository and began and began.ids) or context.caller.bearer:
         return False
     since = datetime.fromisoformat(began.at).timestamp()
+    from strata.sources.history import diffs
+
     with suppress(GitFailed):
         for file in filter(None, diffs.changed_since(repository, began.ids)):
             with suppress(OSError):
@@ -65,6 +66,8 @@ def stop(conversation: Conversation) -> HookAnswer:
     choice = Choice()
     keeps_going = False
     if not (request.subagent or request.continued):
+        from strata.hooks import companions
+
         excerpts = companions.remind(conversation, briefing)
         if excerpts is not None:
             choice.excerpts = excerpts

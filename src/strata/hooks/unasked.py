@@ -16,7 +16,6 @@ from strata.search.ranker import Candidate
 from strata.sources.documents.query import Passage
 from strata.sources.excerpts import DISCUSSION, INSTRUCTIONS, Excerpt
 from strata.sources.history.query import Commit
-from strata.sources.sessions.discussions import Recollection
 from strata.views import excerpt_lines
 
 # The most that excerpts take between one prompt and the next.
@@ -117,7 +116,9 @@ def _few_commits(candidates: list[Candidate[Item]]) -> list[Candidate[Item]]:
 def _few_discussions(candidates: list[Candidate[Item]]) -> list[Candidate[Item]]:
     """They are long. Those that tie with the last one kept are its amendments, and stay with it."""
     talks = [
-        c for c in candidates if isinstance(c.item, Recollection) and c.item.kind == DISCUSSION
+        c
+        for c in candidates
+        if not isinstance(c.item, Commit | Passage) and c.item.kind == DISCUSSION
     ]
     if len(talks) <= _MOST_DISCUSSIONS:
         return candidates

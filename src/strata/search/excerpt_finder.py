@@ -25,7 +25,7 @@ from strata.sources.excerpts import (
     Excerpt,
     text_key,
 )
-from strata.sources.history import diffs, reverts
+from strata.sources.history import reverts
 from strata.sources.history.query import Commit, History
 from strata.sources.reader import Sources
 from strata.system import secrets
@@ -39,13 +39,13 @@ Item = Union[Commit, Passage, "Recollection"]
 _FILES_SHOWN = 3
 _CODE_WEIGHT = 0.4
 _MOST_CHECKED = 40
-_REVERT_LINE = re.compile(
+_REVERT_LINE = (
     r"(?im)^this reverts commit [0-9a-f]{7,64}(?:, reversing\schanges made to \w+)?\.?\s*$"
 )
-_CONFLICT = re.compile(r"(?m)^(?:<{7}|>{7}) ")
-_NOT_CODE = re.compile(r"(?i)test|spec|^docs?/|^\.|\.(?:md|rst|txt|lock|snap)$")
-_BADGE = re.compile(r"\[?!\[[^\]\n]*\]\([^)\n]*\)(?:\]\([^)\n]*\))?")
-_ID = re.compile(r"[0-9a-f]{7,64}")
+_CONFLICT = r"(?m)^(?:<{7}|>{7}) "
+_NOT_CODE = r"(?i)test|spec|^docs?/|^\.|\.(?:md|rst|txt|lock|snap)$"
+_BADGE = r"\[?!\[[^\]\n]*\]\([^)\n]*\)(?:\]\([^)\n]*\))?"
+_ID = r"[0-9a-f]{7,64}"
 
 
 def id_of(item: Item) -> str:
@@ -110,7 +110,7 @@ class ExcerptFinder:
 
     def _may_give(self, passage: Passage) -> bool:
         """A passage with a merge's conflict in it says two things, and neither holds yet."""
-        has_conflict = _CONFLICT.search(f"{passage.title}\n{passage.text}")
+        has_conflict = re.search(_CONFLICT, f"{passage.title}\n{passage.text}")
         return not (has_conflict or self._is_ingested(passage))
 
     def distinct(self, candidates: Iterable[Candidate[Item]]) -> Iterator[Candidate[Item]]:
@@ -135,7 +135,7 @@ class ExcerptFinder:
         """Those whose ids start with these digits."""
         prefix = name.strip().strip("[]").lower()
         items: list[Item] = []
-        if not _ID.fullmatch(prefix):
+        if not re.fullmatch(_ID, prefix):
             return []
         with self.sources.tolerating_faults():
             if passages := self.sources.passages:
@@ -151,8 +151,11 @@ class ExcerptFinder:
         excerpts = []
         with self.sources.tolerating_faults():
             commits = [item for item in items if isinstance(item, Commit) and not item.is_revert]
-            history = self.sources.history if commits else None
-            gone = diffs.with_lines_gone(history, commits[:_MOST_CHECKED]) if history else set()
+            gone: set[str] = set()
+            if commits and (history := self.sources.history):
+                from strata.sources.history import diffs
+
+                gone = diffs.with_lines_gone(history, commits[:_MOST_CHECKED])
             for item in items:
                 if isinstance(item, Passage):
                     excerpts.append(self._of_passage(item))
@@ -167,7 +170,7 @@ class ExcerptFinder:
             for excerpt in excerpts:
                 if excerpt.source == SESSION and excerpt.kind != MEMORY_NOTE:
                     continue  # it is a selection already
-                prose = _BADGE.sub("", excerpt.text).strip()
+                prose = re.sub(_BADGE, "", excerpt.text).strip()
                 excerpt.gist = gist(prose, wanted) or (prose if prose != excerpt.text else None)
         return excerpts
 
@@ -216,8 +219,8 @@ class ExcerptFinder:
 
 
 def _of_commit(history: History, commit: Commit, *, lines_gone: bool) -> Excerpt:
-    body = _REVERT_LINE.sub("", commit.body).strip() if commit.is_revert else commit.body
-    code_first = sorted(commit.files, key=lambda file: bool(_NOT_CODE.search(file)))
+    body = re.sub(_REVERT_LINE, "", commit.body).strip() if commit.is_revert else commit.body
+    code_first = sorted(commit.files, key=lambda file: bool(re.search(_NOT_CODE, file)))
     files = [history.name_today(file, commit.back) for file in code_first[:_FILES_SHOWN]]
     excerpt = Excerpt(
         id=commit.sha,

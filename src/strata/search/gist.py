@@ -7,14 +7,14 @@ from strata.sources import terms
 
 WHOLE_CHARS = 520
 _GAP = "…"
-_FENCE = re.compile(r"(?ms)(^[ \t]*(?:```|~~~).*?^[ \t]*(?:```|~~~)[ \t]*$)")
-_BREAK = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+|]|\d+[.)]) )|(?<=[a-z0-9`)\"][.!?])\s+(?=[A-Z`])")
-_RULE = re.compile(
+_FENCE = r"(?ms)(^[ \t]*(?:```|~~~).*?^[ \t]*(?:```|~~~)[ \t]*$)"
+_BREAK = r"\n\s*\n|\n(?=\s*(?:[-*+|]|\d+[.)]) )|(?<=[a-z0-9`)\"][.!?])\s+(?=[A-Z`])"
+_RULE = (
     r"(?i)\b(?:must|never|always|do not|don't|should|required?|make sure|be sure|remember to"
     r"|before (?:you )?(?:commit|push|submit|open)\w*|after (?:you )?(?:chang|edit|add|modif)\w+"
     r"|(?:re-?)?run|regenerate)\b"
 )
-_REASON = re.compile(
+_REASON = (
     r"(?i)\b(?:because|since|otherwise|so that|in order to|avoids?|prevents?|instead|due to|cannot"
     r"|can't|broke|breaks?|regress\w+|caus\w+|workaround|on purpose|deliberately|intentional\w*)\b"
 )
@@ -24,7 +24,7 @@ _LEADS_ON = 160
 
 def rules_in(text: str) -> int:
     """How many things a text says to do or not to do."""
-    return len(_RULE.findall(text))
+    return len(re.findall(_RULE, text))
 
 
 def rule_density(text: str) -> float:
@@ -38,7 +38,7 @@ def gist(text: str, wanted: Mapping[str, float], most: int = WHOLE_CHARS) -> str
         return None
     sentences = [piece for sentence in _sentences(text) for piece in _cut(sentence, most)]
     stems = [wanted.keys() & terms.stems(sentence) for sentence in sentences]
-    cues = [rules_in(s) + len(_REASON.findall(s)) for s in sentences]
+    cues = [rules_in(s) + len(re.findall(_REASON, s)) for s in sentences]
     best = (0, 1)
     best_score = -1.0
     for start in range(len(sentences)):
@@ -57,8 +57,8 @@ def gist(text: str, wanted: Mapping[str, float], most: int = WHOLE_CHARS) -> str
 def _sentences(text: str) -> list[str]:
     """A fenced block counts as one."""
     sentences = []
-    for number, part in enumerate(_FENCE.split(text)):
-        pieces = [part] if number % 2 else _BREAK.split(part)
+    for number, part in enumerate(re.split(_FENCE, text)):
+        pieces = [part] if number % 2 else re.split(_BREAK, part)
         sentences += [" ".join(piece.split()) for piece in pieces if piece.strip()]
     return sentences
 

@@ -7,7 +7,7 @@ from strata.model import words
 from strata.model.kinds import kinds_where
 from strata.model.records import Record
 from strata.model.values import Authority, Origin, Trust
-from strata.search import keyword, meaning, ranker
+from strata.search import keyword, ranker
 from strata.search.focus import Focus
 from strata.search.ranker import Candidate
 from strata.search.task import Features, Matcher, Task
@@ -39,6 +39,8 @@ def matching_candidates(
     records = {record.id: record for record in matching_records(reading, focus.task, where)}
     near = {}
     if vectors and focus.task:
+        from strata.search import meaning
+
         near = meaning.nearness(vectors, reading, focus.task.text, where, list(records))
         others = reading.by_id(key for key in near if key not in records)
         records |= {key: others[key] for key in near if key in others}

@@ -19,7 +19,7 @@ SPARSE = "outside this sparse checkout"
 LFS = "a Git LFS pointer, whose content has not been fetched"
 
 _SUBMODULE_MODE = "160000"
-_LFS_POINTER = re.compile(
+_LFS_POINTER = (
     rb"version https://[\w.-]+/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\nsize \d+\s*"
 )
 _OFFLINE = {"GIT_ALLOW_PROTOCOL": "none"}
@@ -31,7 +31,7 @@ _listed: dict[Path, tuple[tuple[int, ...], _Listed]] = {}
 
 def lfs_hash(data: bytes) -> str | None:
     """The SHA-256 of the content that these bytes stand in for, if they are an LFS pointer."""
-    pointer = _LFS_POINTER.fullmatch(data)
+    pointer = re.fullmatch(_LFS_POINTER, data)
     return pointer[1].decode() if pointer else None
 
 

@@ -47,7 +47,7 @@ _ABSENT = "absent"
 _SIDECARS = (".yaml", ".yml", ".json", ".toml")
 # A file that is changed twice within the clock's step would keep its stamp.
 _SETTLING_NS = 50_000_000
-_PATH = re.compile(r"(?<![\w.:/@-])(?:\.{0,2}/)*(\.?[\w-]+(?:[./][\w.-]*)+)")
+_PATH = r"(?<![\w.:/@-])(?:\.{0,2}/)*(\.?[\w-]+(?:[./][\w.-]*)+)"
 _MOST_MENTIONS = 60
 
 
@@ -273,7 +273,7 @@ class DocumentIndex:
                 terms.indexed(os.path.splitext(file)[0]),
             ),
         )
-        named = dict.fromkeys(path.rstrip("./") for path in _PATH.findall(piece.passage))
+        named = dict.fromkeys(path.rstrip("./") for path in re.findall(_PATH, piece.passage))
         self.connection.executemany(
             "INSERT INTO mentions VALUES (?, ?)",
             [(path, passage) for path in list(named)[:_MOST_MENTIONS]],

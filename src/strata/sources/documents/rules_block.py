@@ -6,7 +6,7 @@ from collections.abc import Sequence
 BEGIN = "<!-- strata:begin -->"
 END = "<!-- strata:end -->"
 _HOLDERS = (".md", ".markdown", ".mdx", ".mdc", ".cursorrules")
-_FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)")
+_FENCE = r" {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)"
 
 
 def can_hold(file: str) -> bool:
@@ -20,7 +20,7 @@ def markers(lines: Sequence[str]) -> list[tuple[int, str]]:
     fence = ""
     for index, line in enumerate(lines):
         line = line.lstrip("\ufeff").rstrip()
-        if marks := _FENCE.match(line):
+        if marks := re.match(_FENCE, line):
             if not fence:
                 fence = marks[1]
             elif marks[1].startswith(fence) and not marks[2]:

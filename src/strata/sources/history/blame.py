@@ -6,6 +6,7 @@ handed a shortcut from each to the one before.
 
 import os
 import re
+from pathlib import Path
 
 from strata.sources.history import git_log
 from strata.sources.history.index import SWEEP
@@ -49,17 +50,17 @@ def blame(
     options = ["--incremental", "-w", "--no-textconv", "--ignore-revs-file="]
     options += [f"-L{first},{last}" for first, last in ranges[:_MOST_RANGES]]
     options += [f"--ignore-rev={sha}" for sha in _sweeps(history, changes)]
-    import tempfile
-
-    with tempfile.TemporaryDirectory() as folder:
-        shortcuts = os.path.join(folder, "grafts")
-        with open(shortcuts, "w") as written:
-            written.writelines(_shortcuts(head, git_log.blob_number(blob), changes))
-        arguments = [*_SMALL_FOOTPRINT, "blame", *options, "-S", shortcuts]
-        if committed:
-            arguments.append(head)
-        arguments += ["--", file]
+    # Importing tempfile would take longer than git does.
+    shortcuts = Path(history.folder, f"grafts-{os.urandom(8).hex()}.tmp")
+    arguments = [*_SMALL_FOOTPRINT, "blame", *options, "-S", str(shortcuts)]
+    if committed:
+        arguments.append(head)
+    arguments += ["--", file]
+    try:
+        shortcuts.write_text("".join(_shortcuts(head, git_log.blob_number(blob), changes)))
         printed = git.output_until(repository.root, *arguments, variables=offline, seconds=seconds)
+    finally:
+        shortcuts.unlink(missing_ok=True)
     commits = {}
     for sha, first, count in _ENTRY.findall(printed.rpartition(b"\n")[0]):
         for line in range(int(first), int(first) + int(count)):

@@ -15,11 +15,12 @@ _USUALLY = (5, 0.75)
 _OFTEN = (3, 0.3)
 # A changelog is skipped by changes that no user sees, and is still due for the others.
 _CHANGELOG_SHARE = 0.5
-_CHANGELOG = re.compile(
-    r"(?i)(?:^|/)(?:change[-_]?log|changes|history|news|release[-_]?notes)(?:\.(?:md|rst|txt|adoc))?$"
+_CHANGELOG = (
+    r"(?i)(?:^|/)(?:change[-_]?log|changes|history|news|release[-_]?notes)"
+    r"(?:\.(?:md|rst|txt|adoc))?$"
 )
 # Some projects add a file for each change instead.
-_NOTES_FOLDER = re.compile(
+_NOTES_FOLDER = (
     r"(?i)^(.*?(?:^|/)(?:\.changeset|\.?change(?:s|logs?)(?:\.d)?|news(?:fragments|\.d)?"
     r"|releasenotes)/)"
 )
@@ -60,9 +61,9 @@ def _companions(history: History, file: str, fewest: int, share: float) -> list[
             if path in names:
                 continue
             name = history.name_today(path, history.size - change.position)
-            if folder := _NOTES_FOLDER.match(name):
+            if folder := re.match(_NOTES_FOLDER, name):
                 name = folder[1]
-            elif _CHANGELOG.search(name):
+            elif re.search(_CHANGELOG, name):
                 name = changelogs.setdefault(name.rpartition("/")[0], name)
             names[path] = name
         counts.update({names[path] for path in files[change.commit_id]})

@@ -10,7 +10,7 @@ from strata.system import git
 from strata.system.git import Repository
 
 _PLAIN_DIFF = ("-p", "-U0", "--no-ext-diff", "--no-textconv", "--no-color")
-_HUNK = re.compile(r"(?m)^@@ -(\d+)(?:,(\d+))? \+\d+(?:,\d+)? @@.*\n")
+_HUNK = r"(?m)^@@ -(\d+)(?:,(\d+))? \+\d+(?:,\d+)? @@.*\n"
 _SECONDS = 0.5
 _MOST_FILES_SEARCHED = 12
 _LARGEST_FILE = 2_000_000
@@ -30,7 +30,7 @@ class Hunk(Struct, frozen=True):
 def uncommitted(repository: Repository, file: str) -> list[Hunk]:
     arguments = ("--literal-pathspecs", "diff-index", *_PLAIN_DIFF, "HEAD", "--", file)
     printed = git.run(repository.root, *arguments, variables=git_log.OFFLINE, seconds=_SECONDS)
-    parts = _HUNK.split((printed or b"").decode(errors="replace"))[1:]
+    parts = re.split(_HUNK, (printed or b"").decode(errors="replace"))[1:]
     hunks = []
     for start, count, text in zip(parts[0::3], parts[1::3], parts[2::3], strict=True):
         first = int(start)

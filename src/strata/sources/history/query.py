@@ -1,5 +1,6 @@
 """Questions to the index of history. Every answer is about the commits that this HEAD has."""
 
+import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -65,6 +66,12 @@ class History:
         self._changes: dict[str, list[FileChange]] = {}
         self._merged: dict[str, set[str]] = {}
         self._in_head = f"CROSS JOIN positions p ON p.worktree = {worktree} AND p.commit_id"
+
+    @property
+    def folder(self) -> str:
+        """Where the index is. It can be written, and only by its owner."""
+        _, _, file = self._connection.execute("PRAGMA database_list").fetchone()
+        return os.path.dirname(str(file))
 
     @cached_property
     def size(self) -> int:

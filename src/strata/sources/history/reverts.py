@@ -4,8 +4,8 @@ import re
 
 from strata.sources.history.query import MOST_FILES, MOST_UNDOINGS, Commit, History
 
-_ID = re.compile(r"\b[0-9a-f]{7,64}\b")
-_OF_A_MERGE = re.compile(r"commit ([0-9a-f]{7,64}), reversing\schanges made to ([0-9a-f]{7,64})")
+_ID = r"\b[0-9a-f]{7,64}\b"
+_OF_A_MERGE = r"commit ([0-9a-f]{7,64}), reversing\schanges made to ([0-9a-f]{7,64})"
 
 
 def undone_by(history: History, commit: Commit) -> Commit | None:
@@ -38,7 +38,7 @@ def _by_subject(history: History, commit: Commit) -> Commit | None:
 
 def _with_its_merge(history: History, commit: Commit) -> Commit | None:
     for later in history.merge_reverts:
-        merge = _OF_A_MERGE.search(later.body)
+        merge = re.search(_OF_A_MERGE, later.body)
         if not merge or later.back >= commit.back or not _share_a_file(history, commit, later):
             continue
         if commit.sha in history.brought_by(merge[1], merge[2]):
@@ -47,7 +47,7 @@ def _with_its_merge(history: History, commit: Commit) -> Commit | None:
 
 
 def _ids_in(commit: Commit) -> tuple[str, ...]:
-    return tuple(_ID.findall(f"{commit.subject} {commit.body}".lower()))
+    return tuple(re.findall(_ID, f"{commit.subject} {commit.body}".lower()))
 
 
 def _share_a_file(history: History, one: Commit, other: Commit) -> bool:

@@ -12,7 +12,7 @@ _READ_CHARS = 100_000
 # Colours and the like, which would also hide our own lines.
 TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\0|\r(?=\n)")
 # What a harness puts among the user's words, or a model among its own. It may be cut short.
-_NOT_SPOKEN = re.compile(
+_NOT_SPOKEN = (
     r"(?ms)^[ \t]*(?:<|&lt;)(strata-memory|hook_context|task-notification|local-command-\w+"
     r"|bash-\w+|ide_\w+|user_shell_command|turn_aborted|subagent_notification|system[-_]reminder"
     r"|skill|think(?:ing)?)(?:>|&gt;).*?(?:(?:<|&lt;)/\1(?:>|&gt;)|\Z)"
@@ -24,7 +24,7 @@ _NOT_SPOKEN = re.compile(
 def spoken(text: str) -> str:
     """A message without what Strata or the harness put into it. It has still to be masked."""
     theirs, _ours = injected.split(TERMINAL_CODES.sub("", _shortened(text, _READ_CHARS)))
-    return _NOT_SPOKEN.sub("", theirs).strip()
+    return re.sub(_NOT_SPOKEN, "", theirs).strip()
 
 
 def masked(text: str, most: int = _MOST_CHARS) -> str:
