@@ -1,111 +1,139 @@
 """One server and 64 clients, beside another revision's: `make bench ONLY=server AGAINST=main`.
 
-Each revision gets a copy of one project and answers as many requests. It needs what `fleet` does.
+Each revision has its own copy of a project, in files and in PostgreSQL. Those and their indexes are
+kept, and are put back as they were before each run. It needs what `fleet` does.
 """
 
+import json
 import os
 import shutil
+import sqlite3
 import sys
 import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
 
-from bench import cold, fleet, kept
+from bench import clients, cold, fleet, kept
 from bench.common import Project, table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.places import empty_folder
 from support.postgres import Postgres, sql
 from support.server import make_token, serving
-from support.server_load import Load
 
 CLIENTS = 64
-REQUESTS = int(os.environ.get("STRATA_BENCH_REQUESTS", 640))
+SIZES = [int(size) for size in os.environ.get("STRATA_BENCH_RECORDS", "10000,100000").split(",")]
+SECONDS = float(os.environ.get("STRATA_BENCH_SECONDS", 3))
+TARGET = 5
 
+# For each kind of request: how many a second, and the server's processor time for each.
 Figures = dict[str, tuple[float, float]]
-
-
-def _loaded(server, tokens: list[str], work, requests: int) -> tuple[float, float]:
-    """Requests a second, and the server's processor time for each."""
-    before, start = fleet.cpu([server]), time.perf_counter()
-    with Load([server.url], tokens, work).running() as load:
-        while len(load.seconds) < requests and not load.failures:
-            time.sleep(0.02)
-    count = len(load.seconds)
-    return count / (time.perf_counter() - start), (fleet.cpu([server]) - before) / count
-
-
-def _tokens(place) -> list[str]:
-    return [make_token(place, f"agent{n}") for n in range(CLIENTS)]
 
 
 def _measure(server, tokens: list[str]) -> Figures:
     figures = {}
-    for name, work in fleet.works().items():
-        _loaded(server, tokens, work, 1)  # imports, and each session's first call
-        figures[name] = _loaded(server, tokens, work, REQUESTS)
+    # Claims come last, so that both revisions' reads are of the same records.
+    for name, work in reversed(fleet.works().items()):
+        clients.load(server.url, tokens, work, 0)  # imports, and each session's first call
+        before = fleet.cpu([server])
+        start = time.perf_counter()
+        count = clients.load(server.url, tokens, work, SECONDS)
+        seconds = time.perf_counter() - start
+        figures[name] = count / seconds, (fleet.cpu([server]) - before) / count
     return figures
 
 
-def _copy(source: Project, place) -> None:
-    shutil.rmtree(place.path)
-    shutil.copytree(source.path, place.path, ignore=shutil.ignore_patterns("cache"))
+def _make_tokens(place, file: Path) -> None:
+    file.write_text(json.dumps([make_token(place, f"agent{n}") for n in range(CLIENTS)]))
 
 
-def _on_files(work: Path, source: Project, codes: list[Path]) -> list[Figures]:
-    place = empty_folder(work / "files")
-    _copy(source, place)
-    tokens = _tokens(place)
-    (work / "backup.json").write_text(place.operator.run("export", "--format", "json").stdout)
-    figures = []
-    for code in codes:
-        if figures:
-            _copy(source, place)
-        with serving(place.using(PYTHONPATH=str(code))) as server:
-            figures.append(_measure(server, tokens))
-    return figures
+def _on_files(work: Path, source: Project, code: Path) -> Figures:
+    place = empty_folder(work)
+    tokens = work / "tokens.json"
+    if not tokens.exists():
+        shutil.rmtree(place.path)
+        shutil.copytree(source.path, place.path, ignore=shutil.ignore_patterns("cache", "vectors"))
+        _make_tokens(place, tokens)
+    kept.restore(Project(place.path, fresh=False))
+    with serving(place.using(PYTHONPATH=str(code))) as server:
+        return _measure(server, json.loads(tokens.read_text()))
 
 
-def _on_postgres(work: Path, codes: list[Path]) -> list[Figures]:
-    figures = []
-    with closing(Postgres()) as postgres:
-        url = postgres.database()
-        base = empty_folder(work / "database").using(STRATA_DATABASE_URL=url)
+def _fill(postgres: Postgres, work: Path, source: Project, outside: Path) -> str:
+    """Make a database that holds the project and the clients' tokens, and give its name."""
+    url = postgres.database()
+    dump = work / "database.dump"
+    if dump.exists():
+        postgres.tool("pg_restore", "--dbname", url, dump)
+    else:
+        base = empty_folder(outside / "importing")
+        backup = outside / "backup.json"
+        backup.write_text(base.at(source.path).operator.run("export", "--format", "json").stdout)
+        base = base.using(STRATA_DATABASE_URL=url)
         base("init")
-        base.operator("import", work / "backup.json")
-        tokens = _tokens(base)
-        name = url.rpartition("/")[2]
-        others = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s"
-        sql(postgres.url("postgres"), others, name)  # one that is in use cannot be copied
-        for n, code in enumerate(codes):
-            sql(postgres.url("postgres"), f"CREATE DATABASE copy{n} TEMPLATE {name}")
-            place = empty_folder(work / f"copy{n}")
-            place = place.using(STRATA_DATABASE_URL=postgres.url(f"copy{n}"), PYTHONPATH=str(code))
-            with serving(place) as server:
-                figures.append(_measure(server, tokens))
-    return figures
+        base.operator("import", backup)
+        _make_tokens(base, work / "tokens.json")
+        postgres.tool("pg_dump", "--format=custom", "--compress=0", "--file", outside / "dump", url)
+        shutil.move(outside / "dump", dump)
+    name = url.rpartition("/")[2]
+    others = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s"
+    sql(postgres.url("postgres"), others, name)  # one that is in use cannot be copied
+    return name
 
 
-def _show(ledger: str, new: Figures, old: Figures) -> None:
+def _copy_index(source: Path, target: Path) -> None:
+    """Copy into the same file, since an index that has moved is built again."""
+    with closing(sqlite3.connect(source)) as origin, closing(sqlite3.connect(target)) as copy:
+        origin.backup(copy)
+
+
+def _on_postgres(home: Path, outside: Path, url: str, code: Path, tokens: list[str]) -> Figures:
+    place = empty_folder(outside).using(
+        STRATA_DATABASE_URL=url, STRATA_HOME=str(home), PYTHONPATH=str(code)
+    )
+    indexes = "databases/*/cache/index.sqlite"
+    before_claims = home / "before-claims.sqlite"
+    if before_claims.exists():
+        _copy_index(before_claims, next(home.glob(indexes)))
+    with serving(place) as server:
+        _copy_index(next(home.glob(indexes)), before_claims)
+        return _measure(server, tokens)
+
+
+def _rows(ledger: str, new: Figures, old: Figures) -> list[tuple[str, ...]]:
     rows = []
     for name, (rate, cpu) in new.items():
         old_rate, old_cpu = old[name]
-        rates = (f"{rate:.0f}", f"{old_rate:.0f}", f"{rate / old_rate:.1f}")
+        verdict = f"{rate / old_rate:.1f}" + ("" if rate >= TARGET * old_rate else ", missed")
         times = (f"{cpu * 1000:.1f} ms", f"{old_cpu * 1000:.1f} ms", f"{old_cpu / cpu:.1f}")
-        rows.append((f"`{name}`", *rates, *times))
-    against = cold.AGAINST
-    table((ledger, "A second", against, "Times faster", "CPU each", against, "Times less"), *rows)
-    print()
+        rows.append((ledger, f"`{name}`", f"{rate:.0f}", f"{old_rate:.0f}", verdict, *times))
+    return rows
 
 
-def compare(work: Path, source: Project) -> None:
-    cold.unpack(cold.AGAINST, work / "old")
-    codes = [cold.ROOT / "src", work / "old/src"]
-    _show("Files", *_on_files(work, source, codes))
-    _show("PostgreSQL", *_on_postgres(work, codes))
+def compare(work: Path, source: Project, codes: dict[str, Path]) -> list[tuple[str, ...]]:
+    work.mkdir(exist_ok=True)
+    on_files = [_on_files(work / f"files-{name}", source, code) for name, code in codes.items()]
+    on_postgres = []
+    # Not below `work`, where a server would take this repository for its checkout.
+    with tempfile.TemporaryDirectory() as scratch, closing(Postgres()) as postgres:
+        filled = _fill(postgres, work, source, Path(scratch))
+        tokens = json.loads((work / "tokens.json").read_text())
+        for name, code in codes.items():
+            sql(postgres.url("postgres"), f"CREATE DATABASE {name} TEMPLATE {filled}")
+            sql(postgres.url("postgres"), "CHECKPOINT")  # now, and not while it is measured
+            home = work / f"postgres-{name}"
+            on_postgres.append(_on_postgres(home, Path(scratch), postgres.url(name), code, tokens))
+    return _rows("Files", *on_files) + _rows("PostgreSQL", *on_postgres)
 
 
 def run(work: Path) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        compare(Path(scratch), kept.ours(work.with_name("scale"), fleet.RECORDS))
+    shutil.rmtree(work / "against", ignore_errors=True)
+    cold.unpack(cold.AGAINST, work / "against")
+    codes = {"ours": cold.ROOT / "src", "theirs": work / "against/src"}
+    for size in SIZES:
+        rows = compare(work / str(size), kept.ours(work.with_name("scale"), size), codes)
+        rates = ("A second", cold.AGAINST, f"Ratio (target: {TARGET})")
+        times = ("Processor time for each", cold.AGAINST, "Ratio")
+        table((f"{size:,} records", "Request", *rates, *times), *rows)
+        print()
