@@ -9,10 +9,12 @@ from datetime import UTC, datetime
 from unittest import mock
 
 import pytest
+from msgspec.structs import replace
 
-from strata.core import registry
+from strata.core import group_commit, registry
 from strata.core.context import Caller, Context
 from strata.core.warm import Warm
+from strata.server import claim_groups
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="Nothing is kept open there.")
 
@@ -86,3 +88,17 @@ def test_the_past_and_a_callers_notices_stay_with_who_asked(resident):
     assert not resident("brief", waiting).notices
     assert not resident("brief", waiting, as_of="2001-01-01").result.included
     assert resident.titles(waiting) == ["First"]
+
+
+def test_a_member_of_a_group_is_held_to_its_operations_policy(resident):
+    open_to_all = replace(registry.load("claim"), function=claim_groups.prepare)
+    members = [
+        group_commit.Member(operation, {"kind": "note", "title": title}, resident.caller())
+        for operation, title in (
+            (replace(open_to_all, operators_only=True), "Refused"),
+            (open_to_all, "Second"),
+        )
+    ]
+    group_commit.commit(members)
+    assert [bool(member.filed) for member in members] == [False, True]
+    assert resident.titles() == ["First", "Second"]

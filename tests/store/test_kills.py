@@ -16,13 +16,14 @@ from datetime import timedelta
 from unittest import mock
 
 import pytest
+from msgspec.structs import replace
 from simulator import oracle
 from simulator.team import Team
 from support.forged_events import files_holding
 
-from strata.core import group_commit
+from strata.core import group_commit, registry
 from strata.core.context import Caller
-from strata.ops import claim
+from strata.server import claim_groups
 
 pytestmark = [
     pytest.mark.skipif(os.name == "nt", reason="It forks."),
@@ -130,8 +131,8 @@ def test_a_group_of_claims(tree):
     def member(title):
         env = tree.clone.env | {"STRATA_HARNESS": "codex"}
         caller = Caller(tree.path, env, tree.clone.team.now)
-        draft = claim.Claim(kind="note", title=title)
-        return group_commit.Member(caller, None, lambda batch: (claim.stage(batch, draft), title))
+        operation = replace(registry.load("claim"), function=claim_groups.prepare)
+        return group_commit.Member(operation, {"kind": "note", "title": title}, caller)
 
     def act():
         group_commit.commit([member("One"), member("Two")])

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
 from pathlib import Path
@@ -87,6 +86,7 @@ class Caller(Struct, frozen=True):
     served_as: str | None = None  # the project's name, which a server gives in place of its path
     warm: "Warm | None" = None  # what the process keeps open between calls
     arrived: int | None = None  # when a read came, by `time.monotonic_ns`, if it may have waited
+    host: "Context | None" = None  # whose open store it uses, under any lock that that holds
 
     @property
     def in_shell(self) -> bool:
@@ -123,25 +123,14 @@ class Context:
         return now.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
     def close(self) -> None:
+        if self.caller.host:
+            self.__dict__.pop("store", None)  # it is the host's to close
         for opened in ("sources", "tree", "store"):
             if opened in self.__dict__:
                 self.__dict__.pop(opened).close()
         if self._lent and self.caller.warm:
             self.caller.warm.take_back(self._lent)
         self._lent = None
-
-    @contextmanager
-    def beside(self, caller: Caller) -> Iterator["Context"]:
-        """Another caller's context on this one's open store, and under any lock that it holds."""
-        other = Context(caller)
-        other.checkout = self.checkout
-        other.store = self.store.for_another(other.notices)
-        other.store.shared = caller.bearer is not None
-        try:
-            yield other
-        finally:
-            del other.store  # it is this context's to close
-            other.close()
 
     @property
     def store_is_open(self) -> bool:
@@ -158,6 +147,8 @@ class Context:
     @cached_property
     def checkout(self) -> Checkout:
         caller = self.caller
+        if caller.host:
+            return caller.host.checkout
         if caller.warm:
             arrived = None if self.anew else caller.arrived
             self._lent = caller.warm.lend((caller.cwd, caller.database), arrived)
@@ -176,7 +167,9 @@ class Context:
         """The ledger and its index. A face calls `upkeep.before` first."""
         checkout = self.checkout
         lent = self._lent
-        if lent and lent.store:
+        if host := self.caller.host:
+            store = host.store.for_another(self.notices)
+        elif lent and lent.store:
             self.notices += lent.notices
             store = lent.store.for_another(self.notices)
         else:

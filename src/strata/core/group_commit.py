@@ -1,36 +1,54 @@
 """Several callers' writes, made under one hold of the ledger's lock and committed together.
 
-Each is prepared as its own caller, against the ledger as it was before any of them. One that is
-refused, fails, or could be affected by another is left out with nothing written. Its caller then
-makes it alone, and so gets an answer or an error that is all its own.
+Each is prepared by `registry.call`, as its own caller, against the ledger as it was before any of
+them. One that is refused, fails, or could be affected by another is left out with nothing written.
+Its caller then makes it alone, and so gets an answer or an error that is all its own.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import closing, suppress
 from typing import Generic, TypeVar
 
-from strata.core import signer, upkeep
+from msgspec import Struct
+from msgspec.structs import replace
+
+from strata.core import registry, signer, upkeep
 from strata.core.batch import Batch, consult_git
 from strata.core.context import Caller, Context
+from strata.core.registry import Operation
 from strata.model import events
 from strata.model.errors import StrataError
 from strata.model.values import Base
-from strata.store.idempotency import Key
 from strata.store.store import Write
 
 T = TypeVar("T")
 
 
+class Prepared(Struct, Generic[T]):
+    """A write that has been checked and sealed, and not yet filed."""
+
+    result: T
+    write: Write
+    needs: set[Hashable]  # what no other write of its group may share with it
+
+    def render(self) -> str:
+        return ""
+
+
+class GoesAlone(Exception):
+    """The write cannot be part of a group."""
+
+
 class Member(Generic[T]):
-    """One caller's write, and then what became of it."""
+    """One caller's call, and then what became of it."""
 
     def __init__(
-        self, caller: Caller, key: Key | None, stage: Callable[[Batch], tuple[T, Hashable]]
+        self, operation: Operation, arguments: Mapping[str, object], caller: Caller
     ) -> None:
-        """`stage` adds the events. It gives a result, and what no other write may share with it."""
+        """The operation writes nothing, and returns what `prepare` gives."""
+        self.operation = operation
+        self.arguments = arguments
         self.caller = caller
-        self.key = key
-        self.stage = stage
         self.filed: T | None = None  # the result, once the write is durable
         self.notices: list[str] = []
         self.doubt: StrataError | None = None  # why nobody can tell whether it was filed
@@ -48,9 +66,11 @@ def commit(members: Sequence[Member[T]]) -> None:
                 taken: set[Hashable] = set()
                 for member in members:
                     with suppress(Exception):  # it will be met again by its own caller
-                        if staged := _stage(shared, member, taken):
-                            results[member], write = staged
-                            writes.append(write)
+                        prepared = _call(member, shared)
+                        if not prepared.needs & taken:
+                            taken |= prepared.needs
+                            results[member] = prepared.result
+                            writes.append(prepared.write)
                 if not writes:
                     return
                 of_git: list[str] = []
@@ -71,27 +91,29 @@ def commit(members: Sequence[Member[T]]) -> None:
         member.filed = result
 
 
-def _stage(shared: Context, member: Member[T], taken: set[Hashable]) -> tuple[T, Write] | None:
-    """A member's result and events, or None if it has to write alone."""
-    with shared.beside(member.caller) as context:
-        context.store.key = member.key
-        context.store.refuse_repeat()
-        batch = Batch(context)
-        key = signer.for_write(context)
-        result, subject = member.stage(batch)
-        parts = batch.seal(key)
+def _call(member: Member[T], shared: Context) -> Prepared[T]:
+    operation = replace(member.operation, upkeep=False)  # that was done for them all
+    reply = registry.call(operation, member.arguments, replace(member.caller, host=shared))
+    if not isinstance(reply.result, Prepared):  # such as the answer to a repeated request
+        raise GoesAlone
+    member.notices = reply.notices
+    return reply.result
+
+
+def prepare(context: Context, stage: Callable[[Batch], tuple[T, Hashable]]) -> Prepared[T]:
+    """Make a member's events. `stage` adds them, and gives a result and the write's subject."""
+    batch = Batch(context)
+    signing_key = signer.for_write(context)
+    result, subject = stage(batch)
+    parts = batch.seal(signing_key)
     if [base for base, _, _ in parts] != [Base.PROJECT]:
-        return None
+        raise GoesAlone
     [(_, label, lines)] = parts
     first = events.load(lines[0])
     needs: set[Hashable] = {("subject", subject)}
-    if member.key:
-        needs.add(member.key)
+    if key := context.store.key:
+        needs.add(key)
     if first.terms.told:  # only a session's next record lists what it has been told
         needs.add(("told", first.author.session))
-    if needs & taken:
-        return None
-    taken |= needs
-    member.notices = context.notices
-    keyed = (member.key.hash, first.id) if member.key else None
-    return result, Write(label, context.today, lines, keyed)
+    keyed = (key.hash, first.id) if key else None
+    return Prepared(result, Write(label, context.today, lines, keyed), needs)

@@ -2,22 +2,33 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 
 from strata.core import group_commit
 from strata.core.batch import Batch
-from strata.core.context import Caller
-from strata.core.group_commit import Member
+from strata.core.context import Context
+from strata.core.group_commit import GoesAlone, Member, Prepared
 from strata.model.errors import StrataError
-from strata.model.input import convert
 from strata.ops import claim
 from strata.ops.claim import Claim, Staged
 from strata.server.workers import Workers
-from strata.store.idempotency import Key
 
 _MOST_TOGETHER = 64
 
 _Waiting = tuple[Member[Staged], asyncio.Future[None]]
+
+
+def prepare(context: Context, request: Claim) -> Prepared[Staged]:
+    """Stands for `claim`'s function in a member of a group."""
+    # These change other records, or bring more than their own events.
+    if request.supersedes or request.evidence or request.from_excerpt:
+        raise GoesAlone
+
+    def stage(batch: Batch) -> tuple[Staged, Hashable]:
+        staged = claim.stage(batch, request)
+        return staged, staged.sameness
+
+    return group_commit.prepare(context, stage)
 
 
 class ClaimGroups:
@@ -26,23 +37,8 @@ class ClaimGroups:
         self._waiting: deque[_Waiting] = deque()
         self._committing: asyncio.Task[None] | None = None
 
-    async def file(
-        self, arguments: Mapping[str, object], caller: Caller, key: Key | None
-    ) -> Member[Staged] | None:
+    async def file(self, member: Member[Staged]) -> Staged | None:
         """Return once the claim is durable. None if nothing was filed, and it has to go alone."""
-        try:
-            request = convert(dict(arguments), Claim)
-        except StrataError:
-            return None
-        # These change other records, or bring more than their own events.
-        if request.supersedes or request.evidence or request.from_excerpt:
-            return None
-
-        def stage(batch: Batch) -> tuple[Staged, Hashable]:
-            staged = claim.stage(batch, request)
-            return staged, staged.sameness
-
-        member = Member(caller, key, stage)
         done = asyncio.get_running_loop().create_future()
         self._waiting.append((member, done))
         if not self._committing or self._committing.done():
@@ -50,7 +46,7 @@ class ClaimGroups:
         await done
         if member.doubt:
             raise StrataError(member.doubt.code, member.doubt.message)
-        return member if member.filed else None
+        return member.filed
 
     async def _commit_all(self) -> None:
         while self._waiting:

@@ -17,6 +17,7 @@ from starlette.requests import HTTPConnection
 
 from strata.core import registry
 from strata.core.context import Bearer, Caller, Context
+from strata.core.group_commit import Member
 from strata.core.registry import Operation, Reply, Request, Topic
 from strata.core.warm import Warm
 from strata.model.errors import StrataError, suggest
@@ -24,8 +25,7 @@ from strata.model.events import Author
 from strata.ops import claim
 from strata.project.checkout import user_folder
 from strata.project.server_client import SESSION_HEADER
-from strata.server import idempotency, restrictions
-from strata.server.claim_groups import ClaimGroups
+from strata.server import claim_groups, idempotency, restrictions
 from strata.server.credentials import Holder, Holders
 from strata.server.feed import Feed
 from strata.server.served_files import Served
@@ -76,7 +76,7 @@ class Site:
             if name not in _SERVER_VARIABLES and not (settings.database and name.startswith("PG"))
         }
         self._workers = Workers()
-        self._claims = ClaimGroups(self._workers)
+        self._claims = claim_groups.ClaimGroups(self._workers)
 
     async def call(self, request: HTTPConnection, name: str, /, **arguments: object) -> Reply:
         """Call an operation. Raises StrataError, which the app answers with its status."""
@@ -85,18 +85,23 @@ class Site:
             raise StrataError("not_found", f"A server offers no {name[:100]!r}. {hint}")
         key = idempotency.key_of(operation, request, arguments)
         caller = self.caller(request)
-        if operation.name == "claim" and (reply := await self._claim(arguments, caller, key)):
+        holder = request.state.holder
+        if operation.name == "claim" and (
+            reply := await self._claim(arguments, caller, holder, key)
+        ):
             return reply
         once = idempotency.once(operation, key)
-        return await self.perform(once, arguments, caller, request.state.holder)
+        return await self.perform(once, arguments, caller, holder)
 
     async def _claim(
-        self, arguments: Mapping[str, object], caller: Caller, key: Key | None
+        self, arguments: Mapping[str, object], caller: Caller, holder: Holder, key: Key | None
     ) -> Reply | None:
         """File a claim with any others that are waiting. None if it has to go alone."""
         operation = self.operations["claim"]
-        member = await self._claims.file(arguments, self._serving(operation, caller), key)
-        if not (member and (staged := member.filed)):
+        preparing = idempotency.once(replace(operation, function=claim_groups.prepare), key)
+        confined, served = self._confine(preparing, caller, holder)
+        member: Member[claim.Staged] = Member(confined, arguments, served)
+        if not (staged := await self._claims.file(member)):
             return None
 
         def answer(context: Context, request: claim.Claim) -> claim.Filed:
@@ -106,7 +111,9 @@ class Site:
         if not staged.unjudged:  # all that is left is to read
             caller = replace(caller, arrived=time.monotonic_ns())
         try:
-            return await self.perform(replace(operation, function=answer), arguments, caller)
+            return await self.perform(
+                replace(operation, function=answer), arguments, caller, holder
+            )
         except StrataError as error:
             message = error.message.removeprefix(_FILED)
             raise StrataError(error.code, _FILED + message) from None
@@ -162,8 +169,7 @@ class Site:
         holder: Holder | None = None,
     ) -> Reply:
         """Run an operation in a worker thread."""
-        confined = restrictions.confined(operation, holder)
-        caller = self._serving(operation, caller)
+        confined, caller = self._confine(operation, caller, holder)
         if operation.runs_commands and caller.bearer and caller.bearer.commands:
             lane = self._workers.commands
         elif operation.read_only:
@@ -178,9 +184,13 @@ class Site:
             raise StrataError(error.code, self.without_places(error.message)) from None
         return Reply(reply.result, list(map(self.without_places, reply.notices)))
 
-    def _serving(self, operation: Operation, caller: Caller) -> Caller:
+    def _confine(
+        self, operation: Operation, caller: Caller, holder: Holder | None
+    ) -> tuple[Operation, Caller]:
+        """Keep a call within what a server allows. Every call passes through here."""
         access = restrictions.ServedAccess(self._served, writes=not operation.read_only)
-        return replace(caller, file_access=access, served_as=self.settings.name)
+        served = replace(caller, file_access=access, served_as=self.settings.name)
+        return restrictions.confined(operation, holder), served
 
     def without_places(self, text: str) -> str:
         """Replace the server's own paths in a message, which are of no use to a caller."""
