@@ -29,8 +29,8 @@ class Trees:
     A ledger is other people's data, so a repository is first fetched only if the user names it.
     """
 
-    def __init__(self, checkout: Checkout) -> None:
-        self.own = WorkingTree(checkout.root, checkout.cache, checkout.repository)
+    def __init__(self, checkout: Checkout, own: WorkingTree | None = None) -> None:
+        self.own = own or WorkingTree(checkout.root, checkout.cache, checkout.repository)
         self._checkout = checkout
         self.fetch = False
         self.named: set[str] = set()

@@ -49,16 +49,16 @@ class Match(Struct, frozen=True):
     @property
     def named(self) -> float:
         """The share of those fields' own topics that the query has."""
-        return self._overlap.named.get(self._n, 0)
+        return self._overlap.named(self._n)
 
     @property
     def lengthy(self) -> bool:
-        return self._n in self._overlap.lengthy
+        return self._overlap.is_lengthy(self._n)
 
     @property
     def scattered(self) -> bool:
         """Whether it is lengthy, and holds no two of them close together."""
-        return self._n in self._overlap.scattered
+        return self.lengthy and self._n in self._overlap.scattered
 
     @property
     def among(self) -> int:
@@ -92,6 +92,8 @@ class _Overlap:
         self._reading = reading
         self._lookup = lookup
         self._numbers = numbers
+        self._named: dict[int, float] = {}
+        self._lengthy: dict[int, bool] = {}
         self.size = reading.size
         self._totals = totals = {topic: reading.holders(topic) for topic in topics}
         common = set() if all(map(words.is_common, topics)) else {*filter(words.is_common, topics)}
@@ -119,32 +121,47 @@ class _Overlap:
     @cached_property
     def held(self) -> dict[int, tuple[frozenset[str], float]]:
         """Each record's topics, and their weight."""
-        topics = {n: [t for t, held in self._holders.items() if n in held] for n in self._numbers}
-        return {
-            n: (frozenset(own), sum(self._weights[t] for t in own)) for n, own in topics.items()
+        topics: dict[int, tuple[str, ...]] = dict.fromkeys(self._numbers, ())
+        for topic, held in self._holders.items():
+            for number in held:
+                topics[number] += (topic,)
+        # Most of the records share one of a few sets of topics.
+        weighed = {
+            own: (frozenset(own), sum(self._weights[topic] for topic in own))
+            for own in set(topics.values())
         }
+        return {number: weighed[own] for number, own in topics.items()}
 
     @cached_property
     def headlines(self) -> set[int]:
         return {n for topic in self._rare for n in self._heading.get(topic, ())}
 
-    @cached_property
-    def named(self) -> dict[int, float]:
-        counts = Counter(n for held in self._heading.values() for n in held)
-        heads = self._reading.heads(counts).items()
-        return {n: min(1, counts[n] / _topics_in(head)) for n, head in heads}
+    def named(self, number: int) -> float:
+        if number not in self._named:
+            # Those that hold as many of the topics will be asked about too.
+            least = len(self.held[number][0])
+            alike = {n for n, (own, _) in self.held.items() if len(own) >= least} - set(self._named)
+            counts = Counter(n for held in self._heading.values() for n in held & alike)
+            self._named |= dict.fromkeys(alike, 0)
+            for n, head in self._reading.heads(counts).items():
+                self._named[n] = min(1, counts[n] / _topics_in(head))
+        return self._named[number]
 
-    @cached_property
-    def lengthy(self) -> set[int]:
-        return self._reading.lengthy(self._numbers, _LONG_CHARS)
+    def is_lengthy(self, number: int) -> bool:
+        if number not in self._lengthy:
+            self._lengthy[number] = bool(self._reading.lengthy([number], _LONG_CHARS))
+        return self._lengthy[number]
 
     @cached_property
     def scattered(self) -> set[int]:
-        return self.lengthy - _together(self._reading, self._holders, self._weights, self.lengthy)
+        lengthy = self._reading.lengthy(self._numbers, _LONG_CHARS)
+        return lengthy - _together(self._reading, self._holders, self._weights, lengthy)
 
 
 def _topics_in(head: str) -> int:
     telling = set(head.split()) - words.STOP_WORDS - words.WEAK_WORDS
+    if head.isascii():
+        return len(telling) or 1
     # Unspaced scripts are indexed by letter as well as by pair, and a query has only the pairs.
     return sum(len(word) > 1 or word.isascii() for word in telling) or 1
 

@@ -4,6 +4,7 @@ The cosines are on the default model's scale (`scales`), where unrelated texts s
 """
 
 import math
+from functools import lru_cache
 
 from strata.model import words
 from strata.search.fusion import RankedHit
@@ -11,6 +12,7 @@ from strata.search.keyword import Match
 
 _UNRELATED, _FAINT, _NEAR = 0.15, 0.25, 0.4
 _SOME_OF_IT, _MOST_OF_IT = 0.1, 0.5
+_FAINTEST_HEADLINE = 0.15
 
 
 def _coverage(hit: RankedHit) -> float:
@@ -54,12 +56,18 @@ def _stands_alone(hit: RankedHit) -> bool:
         return False
     if _is_clear(match, match.terms) or (len(match.terms) >= 5 and not match.scattered):
         return True
-    if match.lengthy and not match.headline:  # any long text holds a few of a task's words
-        whole = match.coverage >= 0.9 and len(match.terms) >= 3
-        return whole or (not match.scattered and match.coverage >= 0.6)
+    if match.coverage < _FAINTEST_HEADLINE:
+        return False
     # The more records there are, the likelier it is that one shares a word by chance.
-    bar = min(0.6, max(0.15, 0.25 * math.log10(match.among / 5))) if match.headline else 0.6
-    return match.coverage >= bar or (match.known >= 0.75 and match.coverage >= 0.25)
+    by_chance = max(_FAINTEST_HEADLINE, 0.25 * math.log10(match.among / 5))
+    bar = min(0.6, by_chance) if match.headline else 0.6
+    if match.coverage < bar and (match.known < 0.75 or match.coverage < 0.25):
+        return False
+    if match.headline or not match.lengthy:
+        return True
+    # Any long text holds a few of a task's words.
+    whole = match.coverage >= 0.9 and len(match.terms) >= 3
+    return whole or (not match.scattered and match.coverage >= 0.6)
 
 
 def _is_clear(match: Match, shared: frozenset[str]) -> bool:
@@ -67,9 +75,20 @@ def _is_clear(match: Match, shared: frozenset[str]) -> bool:
 
     A count of shared words will not do: a long text shares a few with some record by chance.
     """
-    if match.coverage < _SOME_OF_IT or (match.scattered and not match.headline):
+    coverage = match.coverage
+    if coverage < _SOME_OF_IT:
         return False
-    # By their first letters, so that `edited` and `editing` count once.
-    telling = {w[:4] for w in shared if len(w) > 1 and not w.isdigit() and not words.is_common(w)}
     bar = min(1, max(0.55, 0.3 + 0.15 * math.log10(match.among)))
-    return bool(telling) and match.coverage + match.named >= bar * (1 if len(telling) > 1 else 2)
+    telling = _telling(shared)
+    needed = bar if telling > 1 else 2 * bar
+    # `named` has to be looked up, and is at most 1.
+    if not telling or coverage + 1 < needed or coverage + match.named < needed:
+        return False
+    return match.headline or not match.scattered
+
+
+@lru_cache(maxsize=256)
+def _telling(terms: frozenset[str]) -> int:
+    """How many of the terms tell something."""
+    # By their first letters, so that `edited` and `editing` count once.
+    return len({w[:4] for w in terms if len(w) > 1 and not w.isdigit() and not words.is_common(w)})

@@ -64,8 +64,7 @@ class _ServedTree(WorkingTree):
 
 class ServedTrees(Trees):
     def __init__(self, checkout: Checkout, served: Served) -> None:
-        super().__init__(checkout)
-        self.own = _ServedTree(checkout, served)
+        super().__init__(checkout, _ServedTree(checkout, served))
 
     def of(self, repo: str | None, ref: str | None, root: Path | None = None) -> WorkingTree | str:
         if repo is None and root is None:

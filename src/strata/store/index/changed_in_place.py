@@ -13,6 +13,9 @@ File = tuple[str, str, str]  # its place, folder and name
 
 def changed_among(index: Index, checkout: Checkout, record_ids: Iterable[str]) -> list[File]:
     """Those of these records' files whose size or times are not as they were when last read."""
+    if not (unchecked := set(record_ids) - index.checked_records):
+        return []
+    index.checked_records |= unchecked
     query = (
         "SELECT DISTINCT place, folder, name, stamp FROM events e"
         " CROSS JOIN holds h ON h.event = e.n CROSS JOIN files USING (blob)"
@@ -21,7 +24,7 @@ def changed_among(index: Index, checkout: Checkout, record_ids: Iterable[str]) -
     ledgers = {place: str(path) for place, path in checkout.ledgers.items()}
     return [
         (place, folder, name)
-        for place, folder, name, stamp in index.db.execute(query, (each(record_ids),))
+        for place, folder, name, stamp in index.db.execute(query, (each(unchecked),))
         if place in ledgers and scan.stamp_of(f"{ledgers[place]}/{folder}/{name}") != stamp
     ]
 

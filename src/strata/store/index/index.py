@@ -45,7 +45,9 @@ _WRITING = 64_000  # kilobytes
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
-    db = sqlite3.connect(path, isolation_level=None, timeout=120, check_same_thread=False)
+    db = sqlite3.connect(
+        path, isolation_level=None, timeout=120, check_same_thread=False, cached_statements=512
+    )
     try:
         db.executescript(
             "PRAGMA page_size = 8192; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
@@ -116,6 +118,8 @@ class Index:
         """Open the index. With `anew`, whatever is on disk is thrown away."""
         self._checkout = checkout
         self._kept = kept
+        # Whose files have been looked at for changes in place. Reads that share this share that.
+        self.checked_records: set[str] = set()
         self._path: Path | None = checkout.cache / _NAME
         self._lock = checkout.cache / "lock"
         git = checkout.repository

@@ -9,13 +9,12 @@ starts afresh if any has gone.
 import sqlite3
 import threading
 from collections.abc import Collection, Iterator
-from functools import cache, lru_cache
-from typing import NamedTuple
+from functools import cache, cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from strata.model.words import any_of
 from strata.store.index import bm25
 from strata.store.index.schema import TOKENIZER, column
 from strata.store.index.soundness import IndexDamaged
@@ -24,6 +23,9 @@ Integers = NDArray[np.int64]
 
 _MOST_BYTES = 32_000_000
 _BYTES_OF_A_TERM = 600  # before its holders
+# Beyond these, starting afresh costs less than following the new rows, or keeping their words.
+_MOST_ROWS_AT_ONCE = 500
+_MOST_RECENT_WORDS = 300_000
 _OFFSET_BITS = 24
 _SCRATCH_LOCK = threading.Lock()
 # `words_data` and `words_docsize` are FTS5's own tables, in the formats that it documents.
@@ -34,11 +36,8 @@ SELECT (SELECT value FROM meta WHERE key = 'made'),
     (SELECT id FROM records WHERE n = (SELECT max(id) FROM words_docsize))
 """
 _SIZES = "SELECT group_concat(id), group_concat(hex(sz), '') FROM words_docsize WHERE id > ?"
-_PLACES = f"""
-SELECT group_concat(((doc * 2 + (col = 'head')) << {_OFFSET_BITS}) + offset)
-FROM word_places WHERE term = ?
-"""
-_COUNT = "SELECT count(*) FROM words WHERE words MATCH ? AND rowid > ? AND rowid <= ?"
+# A word's place is one integer: its row, whether it is in the head, and its offset there.
+_PLACES = f"group_concat(((doc * 2 + (col = 'head')) << {_OFFSET_BITS}) + offset)"
 
 
 class _Version(NamedTuple):
@@ -54,43 +53,56 @@ class _Holders(NamedTuple):
     in_head: NDArray[np.bool_]
 
 
-class _Term(NamedTuple):
-    last: int  # the row up to which this is true
-    total: int
-    holders: _Holders | None  # None if the term has only been counted
-
-
 class _Terms:
-    """What is known of the terms that were searched for, within a bound on memory."""
+    """The holders of the terms that were searched for, within a bound on memory."""
 
-    def __init__(self) -> None:
-        self.known: dict[str, _Term] = {}
+    def __init__(self, words: int) -> None:
+        self.known: dict[str, tuple[int, _Holders]] = {}  # each with the last row that it covers
+        self.words_at_first = words
         self._bytes = 0
 
-    def keep(self, term: str, entry: _Term) -> None:
-        self._bytes += _bytes_of(entry) - _bytes_of(self.known.get(term))
+    def keep(self, term: str, last: int, holders: _Holders) -> None:
+        if earlier := self.known.get(term):
+            self._bytes -= _bytes_of(earlier[1])
+        self._bytes += _bytes_of(holders)
         if self._bytes > _MOST_BYTES:
             self.known = {}
-            self._bytes = _bytes_of(entry)
-        self.known[term] = entry
+            self._bytes = _bytes_of(holders)
+        self.known[term] = last, holders
 
 
-def _bytes_of(entry: _Term | None) -> int:
-    if entry is None:
-        return 0
-    return _BYTES_OF_A_TERM + sum(array.nbytes for array in entry.holders or ())
+def _bytes_of(holders: _Holders) -> int:
+    return _BYTES_OF_A_TERM + sum(array.nbytes for array in holders)
 
 
 class Postings:
     """The keyword index at one moment. Threads may share it, each with its own connection."""
 
-    def __init__(self, version: _Version, lengths: Integers, terms: _Terms) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, version: _Version, earlier: "Postings | None"
+    ) -> None:
         self._version = version
-        self._lengths = lengths  # each row's words by its number, or -1 if there is no such row
-        self._terms = terms
         totals = _varints(version.totals).tolist()
-        self._rows = totals[0] if totals else 0
-        self._words = sum(totals[1:])
+        self._rows: int = totals[0] if totals else 0
+        self._words: int = sum(totals[1:])
+        # Each row's count of words by its number, or -1 if there is no such row.
+        self._lengths: Integers = np.full(version.last + 1, -1)
+        self._terms = _Terms(self._words)
+        self._recent: dict[str, str] = {}  # each stem's places in the rows added since then
+        after = 0
+        if earlier:
+            after = earlier._version.last
+            self._lengths[: after + 1] = earlier._lengths
+            self._terms = earlier._terms
+            self._recent = earlier._recent.copy()
+            rows = db.execute("SELECT rowid, head, rest FROM words WHERE rowid > ?", (after,))
+            query = f"SELECT term, {_PLACES} FROM word_places GROUP BY term"
+            for stem, places in _ask_scratch_index(rows.fetchall(), query):
+                before = self._recent.get(stem)
+                self._recent[stem] = f"{before},{places}" if before else places
+        numbers, sizes = db.execute(_SIZES, (after,)).fetchone()
+        by_column = _varints(bytes.fromhex(sizes or "")).reshape(-1, 2)
+        self._lengths[_integers(numbers)] = by_column.sum(axis=1)
 
     @classmethod
     def current(cls, db: sqlite3.Connection, earlier: "Postings | None") -> "Postings":
@@ -100,11 +112,11 @@ class Postings:
         db.execute("SAVEPOINT postings")  # so that all the queries see one state
         try:
             version = _Version(*db.execute(_VERSION).fetchone())
-            if earlier and earlier._leads_to(db, version):
-                grown = cls(version, _lengths(db, version.last, earlier._lengths), earlier._terms)
+            if earlier and earlier._can_grow_to(db, version):
+                grown = cls(db, version, earlier)
                 if grown._adds_up():  # or a row has gone
                     return grown
-            fresh = cls(version, _lengths(db, version.last, np.full(1, -1)), _Terms())
+            fresh = cls(db, version, None)
         except (TypeError, ValueError, IndexError, MemoryError):
             raise IndexDamaged from None
         finally:
@@ -113,18 +125,28 @@ class Postings:
             raise IndexDamaged
         return fresh
 
-    def _leads_to(self, db: sqlite3.Connection, later: _Version) -> bool:
+    def _can_grow_to(self, db: sqlite3.Connection, later: _Version) -> bool:
         own = self._version
-        same_record = column(db, "SELECT id FROM records WHERE n = ?", own.last) == [own.last_id]
-        return own.made == later.made and own.last <= later.last and same_record
+        return (
+            own.made == later.made
+            and own.last <= later.last <= own.last + _MOST_ROWS_AT_ONCE
+            and self._words <= self._terms.words_at_first + _MOST_RECENT_WORDS
+            and column(db, "SELECT id FROM records WHERE n = ?", own.last) == [own.last_id]
+        )
 
     def _adds_up(self) -> bool:
         held = self._lengths[self._lengths >= 0]
         return (len(held), int(held.sum())) == (self._rows, self._words)
 
+    @cached_property
+    def _damping(self) -> NDArray[np.float64]:
+        """The part of BM25 that makes a word count for less in a longer row."""
+        average = self._words / self._rows if self._words else 1
+        return bm25.K1 * (1 - bm25.B + bm25.B * self._lengths / average)
+
     def count(self, db: sqlite3.Connection, term: str) -> int:
         """How many records hold the term."""
-        return (self._known(db, term) or self._counted(db, term)).total
+        return len(self._holders(db, term).numbers)
 
     def holding(
         self, db: sqlite3.Connection, term: str, numbers: Collection[int], *, in_head: bool
@@ -149,13 +171,11 @@ class Postings:
         """
         scores = np.zeros(len(self._lengths))
         for term in terms:
-            numbers, narrow, _ = self._holders(db, term)
-            if len(numbers):
-                frequencies = narrow.astype(np.float64)
-                lengths = self._lengths[numbers] / (self._words / self._rows)
-                damping = bm25.K1 * (1 - bm25.B + bm25.B * lengths)
-                weight = bm25.idf(len(numbers), self._rows) * (bm25.K1 + 1)
-                scores[numbers] += weight * frequencies / (frequencies + damping)
+            holders = self._holders(db, term)
+            numbers = holders.numbers.astype(np.intp)
+            frequencies = holders.frequencies.astype(np.float64)
+            weight = bm25.idf(len(numbers), self._rows) * (bm25.K1 + 1)
+            scores[numbers] += weight * frequencies / (frequencies + self._damping[numbers])
         left = np.flatnonzero(scores > 0)
         scores = scores[left].round(bm25.DIGITS)
         size = first
@@ -166,73 +186,68 @@ class Postings:
             scores = scores[~is_best]
             size *= 4
 
-    def _known(self, db: sqlite3.Connection, term: str) -> _Term | None:
-        """What is kept of a term, brought up to date. A new holder means reading them all again."""
-        last = self._version.last
-        entry = self._terms.known.get(term)
-        if entry is None or entry.last > last:  # another thread may have seen a later state
-            return None
-        if entry.last < last:
-            [added] = column(db, _COUNT, any_of([term]), entry.last, last)
-            entry = _Term(last, entry.total + added, None if added else entry.holders)
-            self._terms.keep(term, entry)
-        return entry
-
-    def _counted(self, db: sqlite3.Connection, term: str) -> _Term:
-        last = self._version.last
-        entry = _Term(last, column(db, _COUNT, any_of([term]), 0, last)[0], None)
-        self._terms.keep(term, entry)
-        return entry
-
     def _holders(self, db: sqlite3.Connection, term: str) -> _Holders:
-        if (entry := self._known(db, term)) and entry.holders:
-            return entry.holders
-        holders = _read_holders(db, term, self._version.last)
-        self._terms.keep(term, _Term(self._version.last, len(holders.numbers), holders))
+        last = self._version.last
+        covered, holders = self._terms.known.get(term, (0, None))
+        if holders and covered == last:
+            return holders
+        if holders and covered < last:  # it is beyond if another thread has seen a later state
+            recent = [self._recent.get(stem) for stem in _stems(term)]
+            if all(recent):
+                added = _holders_in(recent, covered, last)
+                holders = _Holders(*map(np.concatenate, zip(holders, added, strict=True)))
+        else:
+            query = f"SELECT {_PLACES} FROM word_places WHERE term = ?"
+            holders = _holders_in([column(db, query, stem)[0] for stem in _stems(term)], 0, last)
+        self._terms.keep(term, last, holders)
         return holders
 
 
-def _read_holders(db: sqlite3.Connection, term: str, last: int) -> _Holders:
-    """A term may be a phrase, which a record holds where its stems follow each other."""
-    starts = np.zeros(0, np.int64)
-    for position, stem in enumerate(_stems(term)):
-        places = _integers(column(db, _PLACES, stem)[0]) - position
-        starts = np.intersect1d(starts, places, assume_unique=True) if position else places
-    columns = starts >> _OFFSET_BITS
-    columns = columns[(columns > 0) & (columns >> 1 <= last)]
-    numbers, rows = np.unique(columns >> 1, return_inverse=True)
-    in_head = np.bincount(rows, columns & 1)
-    frequencies = np.bincount(rows) + (bm25.HEAD_WEIGHT - 1) * in_head
-    return _Holders(numbers.astype(np.int32), frequencies.astype(np.float32), in_head > 0)
+def _holders_in(places: list[str | None], after: int, last: int) -> _Holders:
+    """Which rows of a range hold a term, given the places of each of its stems.
+
+    A term may be a phrase, which a row holds where its stems follow each other.
+    """
+    starts = _integers(places[0] if places else None)
+    for position, listed in enumerate(places[1:], 1):
+        starts = np.intersect1d(starts, _integers(listed) - position, assume_unique=True)
+    rows = starts >> (_OFFSET_BITS + 1)
+    first, end = rows.searchsorted((after, last), "right")
+    rows = rows[first:end]
+    is_head = (starts[first:end] >> _OFFSET_BITS) & 1
+    is_new_row = np.ones(len(rows), np.bool_)
+    is_new_row[1:] = rows[1:] != rows[:-1]
+    [runs] = is_new_row.nonzero()
+    return _Holders(
+        numbers=rows[runs].astype(np.int32),
+        frequencies=np.add.reduceat(np.where(is_head, bm25.HEAD_WEIGHT, 1), runs, dtype=np.float32),
+        in_head=np.add.reduceat(is_head, runs) > 0,
+    )
 
 
 @cache
-def _scratch() -> sqlite3.Connection:
+def _scratch_index() -> sqlite3.Connection:
     db = sqlite3.connect(":memory:", check_same_thread=False)
-    db.execute(f"CREATE VIRTUAL TABLE texts USING fts5 (text, tokenize = '{TOKENIZER}')")
-    db.execute("CREATE VIRTUAL TABLE places USING fts5vocab (texts, instance)")
+    db.execute(f"CREATE VIRTUAL TABLE words USING fts5 (head, rest, tokenize = '{TOKENIZER}')")
+    db.execute("CREATE VIRTUAL TABLE word_places USING fts5vocab (words, instance)")
     return db
 
 
-@lru_cache(maxsize=10_000)
-def _stems(term: str) -> list[str]:
-    """What FTS5 makes of a term. It tells only by indexing it."""
+def _ask_scratch_index(rows: list[tuple[int, str, str]], query: str) -> list[Any]:
+    """Query an index of just these rows. FTS5 tells what it makes of a text only by indexing it."""
     with _SCRATCH_LOCK:
-        db = _scratch()
+        db = _scratch_index()
         try:
-            db.execute("INSERT INTO texts VALUES (?)", (term,))
-            return column(db, "SELECT term FROM places ORDER BY offset")
+            db.executemany("INSERT INTO words (rowid, head, rest) VALUES (?, ?, ?)", rows)
+            return db.execute(query).fetchall()
         finally:
             db.rollback()
 
 
-def _lengths(db: sqlite3.Connection, last: int, known: Integers) -> Integers:
-    """The lengths that are known, and then those of the later rows."""
-    numbers, sizes = db.execute(_SIZES, (len(known) - 1,)).fetchone()
-    lengths = np.full(last + 1, -1, np.int64)
-    lengths[: len(known)] = known
-    lengths[_integers(numbers)] = _varints(bytes.fromhex(sizes or "")).reshape(-1, 2).sum(axis=1)
-    return lengths
+@lru_cache(maxsize=20_000)
+def _stems(term: str) -> list[str]:
+    places = _ask_scratch_index([(1, term, "")], "SELECT offset, term FROM word_places")
+    return [stem for _, stem in sorted(places)]
 
 
 def _integers(listed: str | None) -> Integers:

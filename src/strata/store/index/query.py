@@ -270,22 +270,22 @@ class Records:
 
     def labels(self, facet: str) -> list[str]:
         """Every value in the index, for finding records. Skipping ahead beats DISTINCT's scan."""
-        next_after = "SELECT min(value) FROM labels WHERE facet = ?1 AND value >"
+        next_after = f"SELECT min(value) FROM labels WHERE facet = '{facet}' AND value >"
         query = (
             f"WITH RECURSIVE t(v) AS ({next_after} '' UNION ALL"
             f" SELECT ({next_after} v) FROM t WHERE v NOTNULL) SELECT v FROM t WHERE v NOTNULL"
         )
-        return column(self._db, query, facet)
+        return column(self._db, query)
 
     def rare_labels(self, facet: str, values: Iterable[str], most: int) -> list[str]:
-        query = f"SELECT value FROM labels WHERE facet = ? AND value IN {EACH} GROUP BY value"
-        return column(self._db, f"{query} HAVING count(*) <= ?", facet, each(values), most)
+        query = f"SELECT value FROM labels WHERE facet = '{facet}' AND value IN {EACH}"
+        return column(self._db, f"{query} GROUP BY value HAVING count(*) <= ?", each(values), most)
 
     def about(self, paths: Sequence[str]) -> tuple[Where, Where]:
         """The records anchored at or below these paths, and those that govern them."""
-        values = "SELECT DISTINCT value FROM labels WHERE facet = ?"
-        below = f"{values} AND value > ?2 || '/' AND value < ?2 || '0'"
-        anchored = [*paths, *(f for path in paths for f in column(self._db, below, "file", path))]
+        values = "SELECT DISTINCT value FROM labels WHERE facet = 'file'"
+        below = f"{values} AND value > ?1 || '/' AND value < ?1 || '0'"
+        anchored = [*paths, *(f for path in paths for f in column(self._db, below, path))]
         patterns = [
             pattern
             for pattern in self.labels("paths")
@@ -339,9 +339,8 @@ class Records:
 
     def heads(self, numbers: Iterable[int]) -> dict[int, str]:
         """The indexed words of each record's title, subject and tags."""
-        head = "(SELECT head FROM words WHERE rowid = r.n)"
-        rows = self.values(f"typeof({head}) = 'text', n, {head}", among("n", numbers))
-        return dict(sound_rows(rows))
+        query = f"SELECT typeof(head) = 'text', rowid, head FROM words WHERE rowid IN {EACH}"
+        return dict(sound_rows(self._db.execute(query, (each(numbers),))))
 
     def lengthy(self, numbers: Iterable[int], chars: int) -> set[int]:
         query = f"SELECT rowid FROM words WHERE rowid IN {EACH} AND length(rest) > ?"
