@@ -16,15 +16,17 @@ if TYPE_CHECKING:
 else:
     ModuleType = type(sys)
 
-# What msgspec and pathlib import for features that few commands use.
-_SELDOM_USED = (
-    "ipaddress",
-    "textwrap",
-    "platform",
-    "msgspec.inspect",
-    "msgspec.toml",
-    "msgspec.yaml",
-)
+# What pathlib, msgspec and argparse import and seldom use, and any little that they do need of it.
+_SELDOM_USED: dict[str, dict[str, object]] = {
+    "ipaddress": {},
+    "textwrap": {},
+    "msgspec.inspect": {},
+    "msgspec.toml": {},
+    "msgspec.yaml": {},
+    "platform": {"system": lambda: "Linux"} if sys.platform == "linux" else {},
+    # Our messages are in English, and so must those be that argparse puts among them.
+    "gettext": {"gettext": str, "ngettext": lambda one, many, count: one if count == 1 else many},
+}
 
 
 class _CompiledModule(SourceFileLoader):
@@ -32,9 +34,10 @@ class _CompiledModule(SourceFileLoader):
         super().__init__(name, path)
         self._compiled = compiled
 
-    def get_code(self, fullname: str) -> "CodeType":
+    def get_code(self, fullname: str) -> "CodeType | None":
         code: CodeType = marshal.loads(self._compiled)
-        return code
+        # If it was compiled elsewhere, Python corrects the paths that a traceback would show.
+        return code if code.co_filename == self.path else super().get_code(fullname)
 
 
 class _OwnModules:
@@ -87,22 +90,24 @@ def find_own_modules_directly() -> None:
         sys.meta_path.insert(0, _OwnModules())
 
 
-def import_msgspec() -> None:
-    """Import msgspec and pathlib, less what they would bring in for nothing."""
-    stand_ins: dict[str, ModuleType | None] = {
-        name: _Deferred(name) for name in _SELDOM_USED if name not in sys.modules
-    }
-    if sys.platform == "linux" and (platform := stand_ins.get("platform")):
-        vars(platform)["system"] = lambda: "Linux"  # all that `uuid` asks of it
+def import_lightly(*libraries: str) -> None:
+    """Import these, less what they would bring in for nothing."""
+    stand_ins: dict[str, ModuleType | None] = {}
+    for name in _SELDOM_USED.keys() - sys.modules.keys():
+        stand_ins[name] = deferred = _Deferred(name)
+        vars(deferred).update(_SELDOM_USED[name])
     # msgspec takes this if it can, and with it `inspect`, `ast` and `dis`. It can do without.
     if "typing_extensions" not in sys.modules:
         stand_ins["typing_extensions"] = None
     sys.modules.update(stand_ins)  # type: ignore[arg-type]
     try:
-        import pathlib  # noqa: F401
-
-        import msgspec  # noqa: F401
+        for library in libraries:
+            __import__(library)
     finally:
         for name, stand_in in stand_ins.items():
             if sys.modules.get(name) is stand_in:
                 del sys.modules[name]
+
+
+def import_msgspec() -> None:
+    import_lightly("msgspec")

@@ -12,7 +12,6 @@ from strata.briefs.deliver import deliver
 from strata.briefs.select import BriefRequest, Choice, choose, corrections
 from strata.briefs.track_record import Track
 from strata.core.context import Context
-from strata.llm import embedding
 from strata.local import deliveries
 from strata.local.deliveries import Delivery
 from strata.model import limits, words
@@ -158,6 +157,8 @@ class Briefing:
             request = replace(request, contract=named, claims=claims)
         vectors = None
         if self.task and context.caller.resident:
+            from strata.llm import embedding
+
             vectors = embedding.vectors(context, download=False)
         choice = choose(
             self.reading, context.fleet, request, None if isinstance(vectors, str) else vectors

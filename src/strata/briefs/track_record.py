@@ -8,7 +8,6 @@ from strata.model.errors import plural
 from strata.model.records import Record
 from strata.model.reliability import ENOUGH, HELD, RETRACTED, Alike, Cell, Labels, Staleness, Watch
 from strata.store.index.query import Records
-from strata.store.index.recheck_cache import watches
 from strata.store.index.where import ALL, JUDGED, Where, among, equal
 
 # A warning needs the whole interval to lie above this.
@@ -77,6 +76,8 @@ class Track:
 
     @cached_property
     def _watches(self) -> dict[str, Watch]:
+        from strata.store.index.recheck_cache import watches
+
         return watches(self._reading.index)
 
     @cached_property

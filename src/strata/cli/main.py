@@ -3,44 +3,48 @@
 import gc
 import os
 import sys
-from collections.abc import Sequence
 
 from strata import startup
 from strata.model.errors import StrataError, UsageError, suggest
 
 TYPE_CHECKING = False  # importing typing would slow every hook
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from strata.cli.output import Output
     from strata.core.registry import Operation
 
 _BUG = 3  # the exit status
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: "Sequence[str] | None" = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     # Under a locale that is not UTF-8, Python has escaped the bytes of UTF-8 arguments.
     words = [w.encode(errors="surrogateescape").decode(errors="surrogateescape") for w in words]
+    gc.set_threshold(100_000)  # nearly all that a command allocates lives until it ends
+    startup.find_own_modules_directly()
     if words[:1] == ["hook"]:  # it follows every tool call, so it imports nothing that it can spare
         _hook(words[1:])
-    startup.import_msgspec()
+    startup.import_lightly("pathlib", "msgspec")
     if words == ["mcp"]:  # a client is waiting, so the parser is not even imported
         from strata.mcp.main import start
 
         return start([], print)
-    gc.set_threshold(100_000)  # nearly all that a command allocates lives until it ends
+    startup.import_lightly("argparse")
     from strata.cli.output import HelpWanted, Output
 
     options = words[: words.index("--")] if "--" in words else words
     output = Output(json="--json" in options)
     try:
-        status = _dispatch(words, output)
+        try:
+            status = _dispatch(words, output)
+        except HelpWanted as wanted:
+            output.text(str(wanted).rstrip())
+            status = 0
         sys.stdout.flush()
     except StrataError as error:
         output.error(error.code, error.message)
         return error.exit_status
-    except HelpWanted as wanted:
-        output.text(str(wanted).rstrip())
-        return 0
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as in `strata catalog | head`
@@ -62,6 +66,7 @@ def _hook(words: list[str]) -> None:
     from strata.hooks import handover
 
     attempt = handover.attempt(words)
+    startup.import_lightly("pathlib")
     from strata.hooks import main as hooks
 
     hooks.main(words, attempt)
@@ -87,7 +92,7 @@ def mcp() -> int:
 
 
 def _dispatch(words: list[str], output: "Output") -> int:
-    from strata.cli import arguments, overview
+    from strata.cli import arguments
     from strata.core import aliases, registry
 
     shared: list[str] = []
@@ -100,6 +105,8 @@ def _dispatch(words: list[str], output: "Output") -> int:
     if words[:1] == ["help"] and len(words) > 1:
         words = [words[1], "--help"]
     if not words or words[0] in ("-h", "--help", "help", "--version"):
+        from strata.cli import overview
+
         output.text(overview.text(words[0] if words else None))
         return 0
     name, *rest = aliases.ours(words)
@@ -137,7 +144,6 @@ def _dispatch(words: list[str], output: "Output") -> int:
 
 def _find_operation(name: str, rest: list[str]) -> tuple["Operation", list[str]]:
     """The operation that the first one or two words name, and the words that follow them."""
-    from strata.cli import overview
     from strata.cli.output import HelpWanted
     from strata.core import aliases, registry
 
@@ -152,6 +158,8 @@ def _find_operation(name: str, rest: list[str]) -> tuple["Operation", list[str]]
     if steps:
         usage = f"usage: strata {name} {{{','.join(steps)}}} ... Each takes --help."
         raise HelpWanted(usage) if second in ("--help", "-h") else UsageError(usage)
+    from strata.cli import overview
+
     hint = suggest(name, (*operations, *overview.SERVICES))
     if not hint.endswith("?"):
         hint = "See `strata --help`."

@@ -3,7 +3,6 @@
 from strata.hooks.conversation import Conversation
 from strata.hooks.watchlist import AlreadyTold
 from strata.model.values import Role
-from strata.sources.sessions.lasting_rules import stated_in
 
 # It quotes nothing, since what a hook says is logged, and the user's words need their consent.
 REQUEST = (
@@ -17,6 +16,8 @@ _ASKED = "rule-asked"
 
 def notice(conversation: Conversation, said: str) -> None:
     """Note that a prompt states a rule which memory lacks."""
+    from strata.sources.sessions.lasting_rules import stated_in
+
     context = conversation.context
     began = conversation.last("began")
     # A subagent's prompt is its parent's words.

@@ -11,12 +11,11 @@ from strata.briefs.select import Choice
 from strata.core import upkeep
 from strata.core.context import Caller, Context
 from strata.harnesses.hook_protocol import CLOSE, OPEN, STARTS, UNDECIDED, wrapped
-from strata.hooks import corrections, prompt, read, start, stop
+from strata.hooks import corrections, start, stop
 from strata.hooks.conversation import Conversation, HookAnswer, HookRequest
 from strata.hooks.watchlist import AlreadyTold, Watchlist, edit_cause, read_cause
 from strata.local import activity
 from strata.model.errors import StrataError
-from strata.sources.sessions import cleaning
 from strata.store.index.index import CORRUPTION
 from strata.system import files, secrets
 from strata.views import lines
@@ -101,6 +100,9 @@ def _speak(conversation: Conversation) -> HookAnswer:
 
         forks.inherit(conversation)
     if event == "prompt":
+        from strata.hooks import prompt
+        from strata.sources.sessions import cleaning
+
         conversation.note_prompt(prompt.own_words(request.prompt))
         corrections.notice(conversation, cleaning.spoken(request.prompt))
     if request.ran:
@@ -150,13 +152,17 @@ def _after_missed_start(conversation: Conversation, source: str) -> str:
 def _text_for_event(conversation: Conversation) -> str:
     request = conversation.request
     if request.event == "prompt":
+        from strata.hooks import prompt
+
         return prompt.prompt(conversation)
     if request.failure:
-        from strata.hooks import failure
+        from strata.hooks import failure, read
 
         # The rules for a file that it read come first.
         return (read.read(conversation) if request.files else "") or failure.failure(conversation)
     if request.event == "read":
+        from strata.hooks import read
+
         return read.read(conversation)
     if request.event == "post-edit":
         from strata.hooks import edits

@@ -9,7 +9,6 @@ from strata.briefs.excerpts import uncited
 from strata.briefs.select import Choice
 from strata.hooks import unasked
 from strata.hooks.conversation import Conversation
-from strata.llm import embedding
 from strata.model.records import Record
 from strata.search import ranker
 from strata.search.excerpt_finder import Item
@@ -40,6 +39,8 @@ def prompt(conversation: Conversation) -> str:
 
     vectors = None
     if focus.task and conversation.request.by_meaning:
+        from strata.llm import embedding
+
         vectors = embedding.local_vectors(conversation.context, download=False)
     matches = matching_candidates(reading, focus, reading.available, vectors)
     matching = ranker.leading(matches, ranker.AT_A_PROMPT)

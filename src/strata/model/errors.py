@@ -1,6 +1,8 @@
 """Errors meant for the user. Each message names its cause and the next step."""
 
-from collections.abc import Iterable
+TYPE_CHECKING = False  # every hook imports this, and `collections` takes 3 ms
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 
 def _shortened(line: str) -> str:
@@ -32,7 +34,7 @@ class UsageError(StrataError):
         super().__init__("usage", message)
 
 
-def suggest(word: str, choices: Iterable[str]) -> str:
+def suggest(word: str, choices: "Iterable[str]") -> str:
     """A sentence that offers the nearest choice, or lists them when none is near."""
     import difflib
 
