@@ -88,13 +88,15 @@ class Methods:
         self,
         *,
         harness: Sequence[Text] | None = ...,
+        local: bool | None = ...,
         diff: bool | None = ...,
         bootstrap_venv: bool | None = ...,
         obsidian: Text | None = ...,
     ) -> strata.ops.register.Registered | strata.ops.register_obsidian.Installed:
         """Wire Strata into agent harnesses: the MCP server, hooks, skills and a task sub-agent.
 
-        It starts a base if there is none. It only adds, and only inside the project.
+        It starts a base if there is none. It only adds, and only inside the project. With
+        --local it touches no tracked file, and wires every worktree that the clone has.
         """
 
     def unregister(
@@ -107,7 +109,8 @@ class Methods:
     ) -> strata.ops.unregister.Unregistered:
         """Take the wiring out, and put the files back as they were. Memory stays.
 
-        What you have edited is left, and the exit status is then 1.
+        What you have edited is left, and the exit status is then 1. A trial leaves no trace,
+        unless something was filed in it or its conversations were kept.
         """
 
     def doctor(
@@ -123,8 +126,8 @@ class Methods:
         ended.
 
         It also checks the settings, the index, the model and each harness's wiring, and names
-        the fix for each fault. It changes nothing. The exit status is 1 if memory cannot be
-        read, or if `strict` is given and a record has expired.
+        the fix for each fault. It runs the wired commands, and changes nothing. The exit status
+        is 1 if memory cannot be read, or if `strict` is given and a record has expired.
         """
 
     def whoami(

@@ -180,7 +180,7 @@ def test_each_fault_in_the_wiring_names_its_fix(repo):
     expected = {
         "command": ("failed", "strata register"),
         "claude-code": ("failed", "strata register --harness claude-code"),
-        "codex": ("warning", "/hooks"),
+        "codex": ("failed", "strata register --harness codex"),
         "gemini": ("failed", "Fix it"),
         "opencode": ("warning", "strata register --harness opencode"),
         "ledger": ("warning", "git add .strata/ledger"),

@@ -73,7 +73,7 @@ class Filing:
         private = draft.private or any(old.base == "private" for old in replaces)
         if scope == GLOBAL:
             base = "user"
-        elif private:
+        elif private or self.context.checkout.trial:
             base = "private"
         else:
             base = "project"

@@ -20,8 +20,9 @@ def create(origin: Repository, root: Path, commit: str | None) -> bool:
     """Create the repository at that commit, or at the origin's HEAD if the origin lacks it."""
     root.mkdir(parents=True, exist_ok=True)
     hashing = origin.text("rev-parse", "--show-object-format") or "sha1"
-    init = ("init", "-q", "--template=", f"--object-format={hashing}")
-    if git.run(root, *init, variables={"GIT_DEFAULT_REF_FORMAT": "files"}) is None:
+    # As variables, since an older git refuses the options.
+    formats = {"GIT_DEFAULT_HASH": hashing, "GIT_DEFAULT_REF_FORMAT": "files"}
+    if git.run(root, "init", "-q", "--template=", variables=formats) is None:
         return False
     own = root / ".git"
     _borrow_objects(root, snapshots.alternates(origin.common / "objects"))

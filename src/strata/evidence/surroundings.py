@@ -15,6 +15,7 @@ from pathlib import Path
 from strata.evidence import commands, git_filters, git_trees
 from strata.model.receipts import ROOT, Surroundings
 from strata.project.checkout import FOLDER, Checkout, user_folder
+from strata.project.trial import SURROUNDINGS_KEY
 from strata.system import file_modes
 
 _NAME_DIGITS = 7
@@ -204,9 +205,11 @@ def _file_marks(key: bytes, checkout: Checkout) -> dict[str, str]:
 
 def _user_key(checkout: Checkout) -> bytes:
     """The user's key, made on first use. Empty if it cannot be kept outside the project."""
-    path = user_folder() / "surroundings.key"
+    path = user_folder() / SURROUNDINGS_KEY
     if checkout.holds(path.resolve()):
         return b""
+    if checkout.trial and not path.exists():  # so that the trial leaves nothing in the user's home
+        path = checkout.trial / SURROUNDINGS_KEY
     with suppress(OSError):
         if not path.exists():
             file_modes.make_private_folder(path.parent)

@@ -1,12 +1,26 @@
 """What the harnesses' wirings share: the commands that reach Strata, the skills, the sub-agent."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from strata.harnesses.config_edits import ConfigEdit, JsonMember, Whole
 from strata.harnesses.hook_protocol import HOOK_SECONDS
+
+if TYPE_CHECKING:
+    from strata.harnesses.switches import Place, Switch
+
+
+class InTrial(Struct, frozen=True):
+    """How a harness's wiring differs under `register --local`, which leaves tracked files alone."""
+
+    needless: tuple[str, ...] = ()  # files that only teammates would need
+    # For a file that may not be written, other pieces that do its job.
+    stand_ins: Mapping[str, tuple[ConfigEdit, ...]] = {}
+    approvals: tuple[ConfigEdit, ...] = ()  # what the harness adds when the user approves of us
+    server_advice: str | None = None  # for a user whose MCP server has no place in the project
 
 
 class Wiring(Struct, frozen=True):
@@ -17,6 +31,18 @@ class Wiring(Struct, frozen=True):
     pieces: tuple[ConfigEdit, ...]
     approval: str | None  # what the user must still do, since trust is theirs to give
     root_only: bool = False  # it reads a project's settings only when started at the root
+    trial: InTrial = InTrial()
+    switches: "Callable[[Place], Iterable[Switch]] | None" = None  # its settings that turn us off
+
+    def scripts_of(self, piece: ConfigEdit) -> list[ConfigEdit]:
+        """The scripts of ours that the piece has the harness run."""
+        scripts = (other for other in self.pieces if other.file.endswith(".sh") and other != piece)
+        return [script for script in scripts if script.file in repr(piece)]
+
+    @property
+    def possible_pieces(self) -> list[ConfigEdit]:
+        stand_ins = (piece for pieces in self.trial.stand_ins.values() for piece in pieces)
+        return [*self.pieces, *stand_ins, *self.trial.approvals]
 
 
 SKILLS = ("strata", "strata-worker", "strata-inspect")

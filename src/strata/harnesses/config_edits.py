@@ -39,6 +39,10 @@ class ConfigEdit(Struct, frozen=True):
         return True
 
     @property
+    def is_hook(self) -> bool:
+        return "hook" in self.what
+
+    @property
     def local(self) -> bool:
         """Whether its file is each clone's own, and so is never committed."""
         return ".local." in self.file

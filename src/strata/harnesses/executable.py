@@ -24,8 +24,11 @@ def running() -> Path | None:
     return next((path for path in options if path.name == _NAME and path.is_file()), None)
 
 
-def named(checkout: Checkout) -> str | None:
-    return checkout.repository.text("config", "--get", SETTING) if checkout.repository else None
+def named(checkout: Checkout, *, this_clone_only: bool = False) -> str | None:
+    if not checkout.repository:
+        return None
+    where = ["--local"] if this_clone_only else []
+    return checkout.repository.text("config", *where, "--get", SETTING)
 
 
 def found(checkout: Checkout, environment: Mapping[str, str]) -> str | None:

@@ -14,6 +14,8 @@ SPELLINGS = {
     "gemini-cli": "gemini",
 }
 # The hook events that give a whole brief.
+# With this variable set, a hook only says that it was reached. `doctor` asks so.
+PROBE = "STRATA_PROBE"
 STARTS = ("start", "subagent-start")
 # How long the wiring has a harness wait for a hook.
 HOOK_SECONDS = 20

@@ -62,6 +62,11 @@ class Edits:
         """Links are followed, since one folder of skills is often a link to another."""
         return Path(os.path.realpath(self.root / piece.file))
 
+    def name_of(self, piece: ConfigEdit) -> str | None:
+        """The real file's name, or None if a link leads out of the project."""
+        path = self._path(piece)
+        return self.checkout.shown(path) if self.checkout.holds(path) else None
+
     def _text(self, piece: ConfigEdit) -> str:
         if (path := self._path(piece)) not in self._new:
             text = None
@@ -91,7 +96,7 @@ class Edits:
 
     def is_wired(self, wiring: Wiring) -> bool:
         """Whether the checkout holds any piece that only this harness has."""
-        shared = pieces_of([other for other in WIRINGS if other is not wiring])
+        shared = pieces_of([other for other in WIRINGS if other.name != wiring.name])
         for piece in wiring.pieces:
             # Skills do not count, as another harness's folder may be a link to them.
             if piece.telling and piece not in shared and "/skills/" not in piece.file:
@@ -223,6 +228,12 @@ class Edits:
             if done and (self._notes != _Notes() or self._notes_file.exists()):
                 json_cache.save(self._notes_file, self._notes)
 
+    def forget(self) -> None:
+        """Delete the notes, once there is no wiring for them to be about."""
+        with suppress(OSError):
+            self._notes_file.unlink()
+            self._notes_file.parent.rmdir()
+
     def _put(self, path: Path, text: str | None) -> None:
         if text is not None:
             files.write_atomically(path, _bytes(text), private=False)
@@ -233,3 +244,16 @@ class Edits:
                 if folder == self.root or self.checkout.shown(folder) in self._notes.folders:
                     break
                 folder.rmdir()
+
+
+def require_our_scripts(edits: Edits, wirings: Sequence[Wiring]) -> None:
+    """Refuse to wire in a script of the repository's own, under our name."""
+    for wiring in wirings:
+        new = (piece for piece in wiring.pieces if edits.state(piece) == "absent")
+        for script in (script for piece in new for script in wiring.scripts_of(piece)):
+            if edits.state(script) == "edited":
+                raise StrataError(
+                    "foreign_starter",
+                    f"{script.file} is not as Strata wrote it, and a harness would run it. "
+                    "Read it, move it aside and try again.",
+                )

@@ -13,8 +13,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from strata import startup
-from strata.harnesses.hook_protocol import Json
+from strata import startup, version
+from strata.harnesses.hook_protocol import PROBE, Json
 from strata.hooks import handover, tree_watch, undecided
 from strata.hooks.call import EVENTS, Call, as_object
 from strata.hooks.fast_path import is_quiet
@@ -110,7 +110,9 @@ def _void(call: Call, at: int) -> None:
 def respond(call: Call, payload: bytes, started: float) -> None:
     """Print the answer. An error goes to standard error."""
     try:
-        if len(payload) == handover.INPUT_BYTES and call.event == "pre-edit":
+        if os.environ.get(PROBE):
+            _print({PROBE: version.__version__} if _home(call) else None)
+        elif len(payload) == handover.INPUT_BYTES and call.event == "pre-edit":
             _print(undecided.answer(call, [], "The edit is too large to be read."))
         elif call.harness == "antigravity":
             _respond_to_antigravity(call, started)

@@ -96,6 +96,8 @@ class Importer:
                 item.scope = self.filing.scope(asked)
             elif not self._me.is_operator:
                 self.filing.scope(item.scope)
+            if self._context.checkout.trial:
+                item.private = True
             # A forgotten --private must not commit what it had kept back.
             if base_of(item) == Base.PROJECT and self._revisions.is_private(item):
                 item.private = True

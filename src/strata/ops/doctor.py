@@ -12,7 +12,7 @@ from strata.core.registry import Request, Topic, operation
 from strata.model.errors import plural
 from strata.model.events import short
 from strata.model.input import Days, about
-from strata.ops import doctor_ledger, doctor_sessions, doctor_wiring
+from strata.ops import doctor_harnesses, doctor_ledger, doctor_sessions, doctor_wiring
 from strata.ops.doctor_checks import CHECKS, DecayCheck, DecaySurvey, Thresholds
 from strata.views import lines
 
@@ -97,7 +97,8 @@ def doctor(context: Context, request: Doctor) -> Examined:
     """Look for decay: records that expired, drifted, were never settled or cite what has ended.
 
     It also checks the settings, the index, the model and each harness's wiring, and names the fix
-    for each fault. It changes nothing. The exit status is 1 if memory cannot be read, or if
+    for each fault. It runs the wired commands, and changes nothing.
+    The exit status is 1 if memory cannot be read, or if
     `strict` is given and a record has expired.
     """
     days = Thresholds(request.expiring_days, request.unverified_days, request.aging_days)
@@ -108,7 +109,8 @@ def doctor(context: Context, request: Doctor) -> Examined:
         wiring += doctor_wiring.of_sources(context)
         wiring += doctor_sessions.of_sessions(context)
         wiring += doctor_wiring.of_models(context)
-    wiring += doctor_wiring.of_wiring(context)
+    if not any(part.name == "git" and part.state == "failed" for part in wiring):
+        wiring += doctor_harnesses.of_harnesses(context)
     if not readable:
         return Examined(
             ok=False,

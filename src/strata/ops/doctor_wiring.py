@@ -1,4 +1,4 @@
-"""Part of `doctor`: checks each thing that must hold for memory to reach an agent."""
+"""Part of `doctor`: checks git, the base, the sources and the models."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -9,26 +9,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from strata.core.context import Context
-from strata.harnesses import executable, registry
-from strata.harnesses.common import Wiring
-from strata.harnesses.config_edits import ConfigEdit, JsonMember
-from strata.harnesses.hook_protocol import STARTS
-from strata.harnesses.plan import Edits
 from strata.llm import configured, embedding
-from strata.local import activity, deliveries, evaluations
+from strata.local import evaluations, model_usage
 from strata.model.errors import StrataError, plural
 from strata.project import attributes, scaffold
 from strata.project.checkout import LEDGER
 from strata.project.config import load_config
 from strata.store.index import changed_in_place, soundness
 from strata.store.index.scan import UNREAD
-from strata.system.git import refusal
+from strata.system.git import refusal, require_recent
 from strata.views import lines
 
 
 class Health(Struct, frozen=True):
     name: str
-    state: Literal["ok", "warning", "failed"]
+    state: Literal["ok", "untried", "warning", "failed"]  # `ok` is for what was seen to work
     detail: str
     fix: str | None = None
     last_brief: str | None = None
@@ -38,7 +33,7 @@ class Health(Struct, frozen=True):
         return f"{self.name:13}{self.state:9}{lines.printable(self.detail)}{fix}"
 
 
-def _failed(name: str, error: StrataError) -> Health:
+def failure(name: str, error: StrataError) -> Health:
     """Make a failure of an error, whose last sentence is its next step."""
     cause, stop, step = error.message.rpartition(". ")
     if not stop:
@@ -67,13 +62,17 @@ def of_base(context: Context) -> list[Health]:
             if health := check(context):
                 results.append(health)
         except StrataError as error:
-            return [*results, _failed(name, error)]
+            return [*results, failure(name, error)]
     return results
 
 
-def _git(context: Context) -> None:
-    if refused := refusal(context.checkout.root):
+def _git(context: Context) -> Health | None:
+    checkout = context.checkout
+    if refused := refusal(checkout.root):
         raise refused
+    if not checkout.repository:
+        return None
+    return Health("git", "ok", f"version {require_recent(checkout.root)}")
 
 
 def _config(context: Context) -> Health:
@@ -123,6 +122,8 @@ def _model(context: Context) -> Health:
         if waiting := len(vectors.waiting()):
             detail = f"It loads, with {plural(waiting, 'record')} not yet embedded."
             return Health("model", "warning", detail, "Run `strata index`.")
+        if vectors.remote:
+            return Health("model", "untried", "Every record is embedded. No request was sent.")
         return Health("model", "ok", "it loads, and every record is embedded")
     if vectors.endswith("`none`"):
         return Health("model", "ok", "turned off, so search is by keyword")
@@ -164,7 +165,7 @@ def of_models(context: Context) -> list[Health]:
         try:
             client = configured.client(context, job)
         except StrataError as error:
-            results.append(_failed(job, error))
+            results.append(failure(job, error))
             continue
         if not client:
             continue
@@ -174,7 +175,12 @@ def of_models(context: Context) -> list[Health]:
                 Health(job, "failed", "Its SDK is missing.", f"Run `pip install {sdk}`.")
             )
         else:
-            uses = Health(job, "ok", f"uses {client.endpoint.model}")
+            model = client.endpoint.model
+            calls = (use for use in model_usage.since(context.checkout, "") if use.model == model)
+            if any(use.calls > use.failures for use in calls):
+                uses = Health(job, "ok", f"uses {model}")
+            else:
+                uses = Health(job, "untried", f"uses {model}, which has not answered here yet")
             results.append(_evaluator(context, uses) if job == "evaluator" else uses)
     return results
 
@@ -189,7 +195,7 @@ def _evaluator(context: Context, uses: Health) -> Health:
     tally = ", ".join(f"{outcome} {count:,}" for outcome, count in counts.most_common())
     detail = f"{uses.detail}; of {plural(len(runs), 'session')}: {tally}."
     if last.outcome not in ("failed", "timeout"):
-        return Health(uses.name, "ok", detail)
+        return Health(uses.name, uses.state, detail)
     fix = last.detail or "Raise `model_timeout` in your config.toml."
     return Health(uses.name, "warning", f"{detail} The last, on {last.at[:10]}, failed.", fix)
 
@@ -198,6 +204,9 @@ def _ledger(context: Context) -> Health:
     git = context.checkout.repository
     if not git:
         return Health("ledger", "ok", "not in git, so it stays in this folder")
+    if context.checkout.trial:
+        private = context.checkout.shown(context.checkout.ledgers["private"])
+        return Health("ledger", "ok", f"This is a trial, so new records are private, in {private}.")
     if rule := scaffold.ignored_by_git(context.checkout):
         return Health("ledger", "warning", "git ignores it.", f"Remove the rule at {rule}.")
     uncommitted = git.paths("status", "--porcelain", "-z", "-uall", "--no-renames", "--", LEDGER)
@@ -209,7 +218,7 @@ def _ledger(context: Context) -> Health:
 
 def _filters(context: Context) -> Health | None:
     git = context.checkout.repository
-    if not git or context.checkout.database:
+    if not git or context.checkout.database or context.checkout.trial:
         return None
     if attributes.is_converted(git) or attributes.in_lfs(git):
         detail = "git converts the base's files, or keeps them in LFS, so a clone may lack them."
@@ -230,7 +239,7 @@ def _target(context: Context) -> Health | None:
     try:
         ref = target.default(git, context.store.config)
     except StrataError as error:
-        return replace(_failed("target", error), state="warning")
+        return replace(failure("target", error), state="warning")
     if context.store.config.default_branch:
         return None
     is_read = ref.endswith(f"/{git.default_name}")
@@ -238,72 +247,3 @@ def _target(context: Context) -> Health | None:
         return None
     detail = f"origin/HEAD is out of date. The default branch is {ref}."
     return Health("target", "warning", detail, "Run `git remote set-head origin --auto`.")
-
-
-def of_wiring(context: Context) -> list[Health]:
-    checkout = context.checkout
-    edits = Edits(checkout)
-    in_use = registry.detected(checkout.root, context.caller.environment)
-    wired = [wiring for wiring in registry.WIRINGS if edits.is_wired(wiring)]
-    last = {d.reader.harness: d.at for d in deliveries.everything(checkout) if d.via in STARTS}
-    # With no record to give, as in a new base, a hook leaves no delivery.
-    starts = (t for t in activity.timings(checkout) if t.event in STARTS)
-    ran = {t.harness: t.at for t in starts if t.outcome in ("quiet", "spoke")}
-    results = [_command(context)] if wired else []
-    for wiring in (each for each in registry.WIRINGS if each in (*wired, *in_use)):
-        try:
-            results.append(_harness(edits, wiring, last.get(wiring.name), ran.get(wiring.name)))
-        except StrataError as error:
-            results.append(_failed(wiring.name, error))
-    return results or [Health("harnesses", "warning", "None is wired.", "Run `strata register`.")]
-
-
-def _command(context: Context) -> Health:
-    if path := executable.found(context.checkout, context.caller.environment):
-        return Health("command", "ok", f"hooks run {path}")
-    named = executable.named(context.checkout)
-    cause = f"{named} is gone" if named else "`strata` is not on PATH"
-    return Health("command", "failed", f"{cause}, so hooks do nothing.", "Run `strata register`.")
-
-
-def _some(pieces: list[ConfigEdit]) -> str:
-    more = f", and {len(pieces) - 1} more" if pieces[1:] else ""
-    return f"{pieces[0].what} in {pieces[0].file}{more}"
-
-
-def _when(last: str | None, ran: str | None) -> str:
-    at = last or ran
-    if not at:
-        return "No brief has reached it yet."
-    time = f"on {at[:10]} at {at[11:16]} UTC"
-    if last:
-        return f"A brief last reached it {time}."
-    return f"Its start hook last ran {time}, and had no record to give."
-
-
-def _harness(edits: Edits, wiring: Wiring, last: str | None, ran: str | None) -> Health:
-    name = wiring.name
-    register = f"Run `strata register --harness {name}`."
-    absent, outdated, edited = (
-        [piece for piece in wiring.pieces if edits.state(piece) == state]
-        for state in ("absent", "outdated", "edited")
-    )
-    if not edits.is_wired(wiring):
-        return Health(name, "warning", "In use here, and not wired.", register, last)
-    when = _when(last, ran)
-    missing = [piece for piece in absent if piece.telling and not piece.local]
-    # Hooks that an earlier version wrote still work, though there were fewer of them.
-    if missing and not any(isinstance(piece, JsonMember) for piece in outdated):
-        return Health(name, "failed", f"Missing: {_some(missing)}. {when}", register, last)
-    if edited:
-        when += f" Edited: {_some(edited)}."
-    if not edits.has_local_pieces(wiring):
-        detail = f"Its hooks run only when it is started at the root. {when}"
-        return Health(name, "warning", detail, register, last)
-    if outdated:
-        detail = f"From another version of Strata: {_some(outdated)}. {when}"
-        return Health(name, "warning", detail, register, last)
-    if not (last or ran):
-        step = wiring.approval or f"Start `{wiring.programs[0]}` here."
-        return Health(name, "warning", f"Wired. {when}", step)
-    return Health(name, "ok", f"Wired. {when}", None, last)

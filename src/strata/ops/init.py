@@ -62,6 +62,7 @@ def init(context: Context, request: Init) -> Initialised:
     checkout = context.checkout
     fleet = scaffold.template(request.template or "minimal")
     checkout.require_usable()
+    checkout.require_no_trial()
     if settings := checkout.settings("config.toml"):
         load_config(settings, checkout.shown(settings), [])
         shared = settings.with_name("fleet.yaml")

@@ -64,7 +64,7 @@ def pin(context: Context, request: PinRequest) -> Pinned:
     if checkout.database:
         raise StrataError("no_pins", "A base in a database has no pins. Use `strata import`.")
     root = project_at(context, request.path)
-    if request.local:
+    if request.local or (checkout.trial and not request.user):
         layer = "local"
     elif request.user:
         layer = "user"

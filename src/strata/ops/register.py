@@ -10,21 +10,29 @@ from strata.core.context import Context
 from strata.core.registry import Request, Topic, operation
 from strata.harnesses import common, executable, registry
 from strata.harnesses.config_edits import described
-from strata.harnesses.plan import Edits, pieces_of
+from strata.harnesses.plan import Edits, pieces_of, require_our_scripts
 from strata.model.errors import StrataError
 from strata.model.input import about
 from strata.ops import index_sessions
 from strata.ops import register_obsidian as obsidian
 from strata.ops.init import Init, Initialised, init
-from strata.project.checkout import Checkout
+from strata.ops.register_trial import TrialEdits, end_for_sharing
+from strata.project import trial
+from strata.project.checkout import FOLDER, Checkout
 from strata.project.config import load_config
 from strata.system import git
 
 CHOICES = f"{', '.join(registry.NAMES)} or all"
+_TO_COMMIT = "Commit the wiring. It does nothing for a teammate without Strata."
+_IN_TRIAL = (
+    "This is a trial: git shows none of it, and records stay private to this clone.\n"
+    "`strata register` makes it the team's, and `strata unregister` takes it out."
+)
 
 
 class Register(Request, kw_only=True):
     harness: Annotated[list[str], about(f"{CHOICES}; by default, those found in use")] = []
+    local: Annotated[bool, about("A trial for you alone, which leaves nothing to commit")] = False
     diff: Annotated[bool, about("Show what would change, and write nothing")] = False
     bootstrap_venv: Annotated[
         bool, about("Copy this Strata into a venv of the clone's own, and wire that")
@@ -42,16 +50,19 @@ class Registered(Struct):
     command: str | None
     base: Initialised | None
     diff: str | None
+    local: bool = False
+    unwired: dict[str, str] = {}  # by harness, what a trial cannot give it, and why
 
     def render(self) -> str:
         kept = [f"Kept your own version of {piece}." for piece in self.kept]
+        kept += self.unwired.values()
         if self.diff is not None:
             return "\n".join((self.diff or "No file would change.", *kept))
         rows = [self.base.render(), ""] if self.base else []
         names = ", ".join(self.harnesses)
         if self.files:
             rows += [f"Wired {names}:", *listed(self.files)]
-            rows.append("Commit the wiring. It does nothing for a teammate without Strata.")
+            rows.append(_IN_TRIAL if self.local else _TO_COMMIT)
         else:
             rows.append(f"Already wired: {names}. No file was changed.")
         rows += kept
@@ -90,9 +101,10 @@ def register(context: Context, request: Register) -> Registered | obsidian.Insta
     """Wire Strata into agent harnesses: the MCP server, hooks, skills and a task sub-agent.
 
     It starts a base if there is none. It only adds, and only inside the project.
+    With --local it touches no tracked file, and wires every worktree that the clone has.
     """
     if request.obsidian is not None:
-        others = request.harness or request.bootstrap_venv
+        others = request.harness or request.bootstrap_venv or request.local
         return obsidian.install(context, request.obsidian, diff=request.diff, others=others)
     checkout = project(context)
     environment = context.caller.environment
@@ -103,48 +115,96 @@ def register(context: Context, request: Register) -> Registered | obsidian.Insta
         )
     if settings := checkout.settings("config.toml"):
         load_config(settings, checkout.shown(settings), context.notices)
+    if checkout.repository:
+        if refused := git.refusal(checkout.root):
+            raise refused
+        git.require_recent(checkout.root)
+    if request.local:
+        return _for_a_trial(context, request, wirings)
+    return _for_the_team(context, request, wirings)
+
+
+def _for_the_team(context: Context, request: Register, wirings: list[common.Wiring]) -> Registered:
+    checkout = context.checkout
     edits = Edits(checkout)
-    _require_our_starter(edits, wirings)
+    if checkout.trial:
+        ending = TrialEdits(checkout)
+        ending.remove(list(registry.WIRINGS))
+        edits = ending.here
+    require_our_scripts(edits, wirings)
     kept = described(edits.add(pieces_of(wirings)))
-    needs_base = not (checkout.folder / "config.toml").exists()
+    needs_base = not (checkout.root / FOLDER / "config.toml").exists()
     base = None
     if request.diff:
         if needs_base:
             context.notices.append("It would also start a base in .strata/.")
     else:
         command = _program(context, bootstrap=request.bootstrap_venv)
-        base = init(context, Init()) if needs_base else None
+        from_trial = []
+        if checkout.trial:
+            from_trial = end_for_sharing(context)
+            # Planned anew, so that `unregister` puts back the files as they were before the trial.
+            edits = Edits(checkout)
+            edits.add(pieces_of(wirings))
+        if needs_base:
+            base = init(context, Init())
+            base.created += from_trial
         edits.write()
-        if not (command and checkout.repository and executable.name(checkout, command)):
-            context.notices.append(
-                "Where Strata is installed could not be noted in git's config. "
-                "Keep `strata` on the harness's PATH, and start the harness at the project's root."
-            )
         shared = {piece.file for piece in pieces_of(wirings) if not piece.local}
         context.notices += _ignored(checkout, sorted(shared & edits.changes().keys()))
-        context.sources.prepare()
-        index_sessions.offer(context)
+        _start_up(context, command)
     return Registered(
         harnesses=[wiring.name for wiring in wirings],
         files=edits.changes(),
         kept=kept,
-        approvals={wiring.name: wiring.approval for wiring in wirings if wiring.approval},
-        command=executable.found(checkout, environment),
+        approvals=_approvals(wirings),
+        command=executable.found(checkout, context.caller.environment),
         base=base,
         diff=edits.diff() if request.diff else None,
     )
 
 
-def _require_our_starter(edits: Edits, wirings: list[common.Wiring]) -> None:
-    """Refuse to wire in a script of the repository's own, under our name."""
-    starter = common.STARTER[0]
-    servers = (piece for piece in pieces_of(wirings) if piece.what == common.THE_SERVER)
-    if edits.state(starter) == "edited" and any(edits.state(p) == "absent" for p in servers):
-        raise StrataError(
-            "foreign_starter",
-            f"{starter.file} is not as Strata wrote it, and each harness would run it. "
-            "Read it, move it aside and try again.",
+def _for_a_trial(context: Context, request: Register, wirings: list[common.Wiring]) -> Registered:
+    checkout = context.checkout
+    edits = TrialEdits(checkout)
+    fits = edits.add(wirings)
+    unwired = {fit.wiring.name: why for fit in fits if (why := fit.shortfall())}
+    wired = [fit.wiring for fit in fits if not fit.is_useless]
+    if not wired:
+        causes = " ".join(unwired.values())
+        raise StrataError("no_room", f"{causes} Name another with --harness, or drop --local.")
+    if not request.diff:
+        command = _program(context, bootstrap=request.bootstrap_venv)
+        trial.keep(checkout, edits.notes)
+        edits.write()
+        _start_up(context, command)
+    return Registered(
+        harnesses=[wiring.name for wiring in wired],
+        files=edits.changes(),
+        kept=list(dict.fromkeys(described(edits.left))),
+        approvals=_approvals(wired),
+        command=executable.found(checkout, context.caller.environment),
+        base=None,
+        diff=edits.here.diff() if request.diff else None,
+        local=True,
+        unwired=unwired,
+    )
+
+
+def _approvals(wirings: list[common.Wiring]) -> dict[str, str]:
+    return {wiring.name: wiring.approval for wiring in wirings if wiring.approval}
+
+
+def _start_up(context: Context, command: Path | None) -> None:
+    """Tell the wiring which `strata` to run, and begin reading the sources."""
+    checkout = context.checkout
+    if not (command and checkout.repository and executable.name(checkout, command)):
+        context.notices.append(
+            "Where Strata is installed could not be noted in git's config. "
+            "Keep `strata` on the harness's PATH, and start the harness at the project's root."
         )
+    context.sources.prepare()
+    index_sessions.offer(context)
 
 
 def _program(context: Context, *, bootstrap: bool) -> Path | None:
@@ -166,4 +226,5 @@ def _ignored(checkout: Checkout, names: list[str]) -> list[str]:
     if not said:
         return []
     ignored = ", ".join(filter(None, os.fsdecode(said).split("\0")))
-    return [f"git ignores {ignored}. Use `git add -f`, or run `strata register` in each worktree."]
+    advice = "Use `git add -f`, or `strata register --local` to keep Strata to yourself."
+    return [f"git ignores {ignored}. {advice}"]

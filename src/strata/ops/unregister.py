@@ -4,6 +4,7 @@ import os
 import shutil
 import stat
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +19,14 @@ from strata.model.errors import StrataError
 from strata.model.input import about
 from strata.ops import register_obsidian as obsidian
 from strata.ops.register import CHOICES, listed, project
+from strata.ops.register_trial import TrialEdits
+from strata.project import trial
+from strata.project.checkout import FOLDER
 from strata.project.config import load_config
+from strata.project.consent_folder import ConsentFolder
+from strata.sources import background
+from strata.sources.sessions import consent
+from strata.store.ledger import ledger_files
 from strata.system import git
 
 
@@ -39,6 +47,7 @@ class Unregistered(Struct):
     left: list[str]
     purged: list[str]
     dry_run: bool
+    kept: str | None = None  # what is left of a trial, and where
 
     def render(self) -> str:
         rows = listed(self.files | dict.fromkeys(self.purged, "purged"))
@@ -47,6 +56,8 @@ class Unregistered(Struct):
         elif self.ok:
             rows.append("There is no wiring to take out.")
         rows += [f"Left {piece}, which was edited. Remove it by hand." for piece in self.left]
+        if self.kept:
+            rows.append(self.kept)
         return "\n".join(rows)
 
 
@@ -56,7 +67,8 @@ class Unregistered(Struct):
 def unregister(context: Context, request: Unregister) -> Unregistered:
     """Take the wiring out, and put the files back as they were. Memory stays.
 
-    What you have edited is left, and the exit status is then 1.
+    What you have edited is left, and the exit status is then 1. A trial leaves no trace,
+    unless something was filed in it or its conversations were kept.
     """
     if request.obsidian is not None:
         others = request.harness or request.purge_data
@@ -64,8 +76,10 @@ def unregister(context: Context, request: Unregister) -> Unregistered:
         files, edited = obsidian.remove(context, request.obsidian, dry_run=dry, others=others)
         return Unregistered(not edited, files, edited, [], dry)
     checkout = project(context)
-    edits = Edits(checkout)
     going = registry.named(request.harness or ["all"])
+    if checkout.trial:
+        return _from_trial(context, request, going)
+    edits = Edits(checkout)
     staying = [w for w in registry.WIRINGS if w not in going and edits.is_wired(w)]
     data = _data(context, staying) if request.purge_data else []
     left = edits.remove(pieces_of(going), keep=[*pieces_of(staying), *common.STARTER])
@@ -88,14 +102,90 @@ def unregister(context: Context, request: Unregister) -> Unregistered:
     return Unregistered(not left, edits.changes(), described(left), purged, request.dry_run)
 
 
-def _data(context: Context, staying: list[common.Wiring]) -> list[Path]:
+def _from_trial(context: Context, request: Unregister, going: list[common.Wiring]) -> Unregistered:
     checkout = context.checkout
+    assert checkout.clone
+    edits = TrialEdits(checkout)
+    edits.remove(going)
+    purged = []
+    if request.purge_data:
+        _require_may_purge(context, edits.staying)
+        purged.append(checkout.shown(checkout.clone))
+    in_use = bool(edits.staying) or any(not isinstance(piece, Whole) for piece in edits.left)
+    learnt = [] if request.purge_data else _learnt(edits)
+    kept = None
+    if learnt and not in_use:
+        kept = (
+            f"Kept your {' and '.join(learnt)}, in {checkout.shown(checkout.clone)}. "
+            "`strata unregister --purge-data` deletes them."
+        )
+    if not request.dry_run:
+        edits.write()
+        if request.purge_data or not in_use:
+            _clear_trial(context, edits, keep_data=bool(learnt), purge=request.purge_data)
+            if leftovers := ", ".join(edits.leftovers()):
+                context.notices.append(f"Left {leftovers}, for the settings that are not Strata's.")
+    left = described(edits.left)
+    return Unregistered(not left, edits.changes(), left, purged, request.dry_run, kept)
+
+
+def _learnt(edits: TrialEdits) -> list[str]:
+    """Which of the things that cannot be made again the clone holds."""
+    checkout = edits.here.checkout
+    ledgers = (checkout.ledgers[name] for name in ("private", "clone"))
+    journals = (path for each in edits.worktrees for path in each.checkout.own("journals"))
+    conversations = consent.kept_folder(checkout)
+    is_held = {
+        "records": any(any(ledger_files.paths(ledger)) for ledger in ledgers),
+        "journals": any(any(folder.glob("*/*.jsonl")) for folder in journals),
+        "conversations": bool(conversations and any(conversations.iterdir())),
+    }
+    return [name for name, held in is_held.items() if held]
+
+
+def _clear_trial(context: Context, edits: TrialEdits, *, keep_data: bool, purge: bool) -> None:
+    """Remove all of a trial but its wiring, which has gone. A committed base is never touched."""
+    checkout = context.checkout
+    notes = edits.notes
+    assert checkout.clone and checkout.trial
+    trial.stop_hiding(checkout, notes)
+    executable.name(checkout, Path(notes.command) if notes.command else None)
+    if notes.had_base and not purge:
+        _delete(context, checkout.trial)
+        return
+    background.stop(checkout.clone / "sources")
+    for each in edits.worktrees:
+        each.forget()
+        folder = each.root / FOLDER
+        # A sandbox that may not write in .git keeps its journal in the cache.
+        has_journal = keep_data and (each.checkout.cache / "journals").is_dir()
+        if not (has_journal or folder.is_symlink()):
+            _delete(context, each.checkout.cache)
+            with suppress(OSError):
+                folder.rmdir()
+    if not keep_data:
+        _delete(context, ConsentFolder(checkout).path)
+        _delete(context, checkout.clone)
+        trial.tidy_user_folder(notes)
+        return
+    _delete(context, checkout.clone / "sources")
+    _delete(context, executable.venv(checkout))
+    # The trial goes on unwired, so that its records can be read and any new ones stay private.
+    trial.forget_wiring(checkout, notes)
+
+
+def _require_may_purge(context: Context, staying: list[common.Wiring]) -> None:
     context.require_operator("purge a project's memory")
     if staying:
         names = ", ".join(wiring.name for wiring in staying)
         raise StrataError(
             "still_wired", f"That would leave {names} with no memory. Drop --harness."
         )
+
+
+def _data(context: Context, staying: list[common.Wiring]) -> list[Path]:
+    checkout = context.checkout
+    _require_may_purge(context, staying)
     settings = checkout.settings("config.toml")
     if not settings:
         return []

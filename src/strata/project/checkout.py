@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 FOLDER = ".strata"
 LEDGER = f"{FOLDER}/ledger"
+TRIAL = "trial"  # in the clone's folder
 # What Strata puts in the user's folder, besides markers that are named by a prefix.
 _USERS_OWN = (
     "arrivals",
@@ -100,6 +101,25 @@ class Checkout:
             self.cache = user_folder() / "caches" / str(self.cache.stat().st_ino)
         self.clone = _clone_folder(repository) if repository else None
         self.pinned: list[Path] = []  # the roots of pinned bases, once a store has read them
+        self.trial: Path | None = None
+        self.find_trial()
+
+    def find_trial(self) -> None:
+        """Take up the clone's trial, and its settings unless the working tree has a base."""
+        if self.clone and os.path.isdir(folder := self.clone / TRIAL):
+            self.trial = folder
+            has_settings = (folder / FOLDER / "config.toml").exists()
+            if has_settings and not (self.root / FOLDER / "config.toml").exists():
+                self.folder = folder / FOLDER
+
+    def require_no_trial(self) -> None:
+        """Call before writing something that is meant to be committed."""
+        if self.trial:
+            raise StrataError(
+                "trial",
+                "That would leave something to commit, and this clone is in a trial, where only "
+                "private records are filed or changed. To share memory, run `strata register`.",
+            )
 
     @classmethod
     def around(cls, start: Path) -> "Checkout":
@@ -150,7 +170,7 @@ class Checkout:
             file_modes.close_tree(self.clone)
             # Each worktree's index holds the private base too.
             for sibling in self.siblings:
-                if not sibling.folder.is_symlink():
+                if not (sibling.root / FOLDER).is_symlink():
                     file_modes.close_tree(sibling.cache)
         file_modes.close_tree(self.cache)
         _close_user_folder()
@@ -169,7 +189,7 @@ class Checkout:
         )
         # The index sees to a link in its own place.
         inside = [path for path in inside if not path.name.startswith("index.")]
-        for path in (self.folder, self.root / LEDGER, self.cache, *inside):
+        for path in (self.root / FOLDER, self.folder, self.root / LEDGER, self.cache, *inside):
             if path.is_symlink():
                 raise StrataError(
                     "linked_base",

@@ -145,6 +145,7 @@ def _key(data: bytes) -> PublicKey:
 
 def publish(checkout: Checkout, key: PublicKey) -> str:
     """Put a public key in the base, and return its file's name."""
+    checkout.require_no_trial()
     file = f"{SIGNERS}/{key.owner.label}-{short(key.id)}{_SUFFIX}"
     if (checkout.root / SIGNERS).is_symlink():
         raise StrataError(

@@ -93,6 +93,8 @@ def settings_of(checkout: Checkout) -> dict[str, Path]:
 def add_git_rules(checkout: Checkout) -> list[str]:
     from strata.project import attributes
 
+    if checkout.trial:
+        return []
     written = [attributes.FILE] if attributes.update(checkout) else []
     path = checkout.folder / ".gitignore"
     old = text.git_rules(path)

@@ -4,20 +4,32 @@ import faulthandler
 import json
 import os
 import sys
+import threading
+import time
 from contextlib import closing
 from pathlib import Path
 
 from strata.project.checkout import Checkout
-from strata.sources.background import lock_in
+from strata.sources.background import is_unwanted, lock_in
 from strata.sources.documents.choice import DocumentChoice
 from strata.sources.reader import Sources
 from strata.system import files
 
 # It ends itself after this long. What it has read is kept, and the next reader starts another.
 _SECONDS = 1800
+_WATCH_SECONDS = 0.2
 
 
-def _read(root: Path, choice: DocumentChoice) -> None:
+def _end_when_unwanted(folder: Path) -> None:
+    while not is_unwanted(folder):
+        time.sleep(_WATCH_SECONDS)
+    os._exit(0)
+
+
+def _read(root: Path, folder: Path, choice: DocumentChoice) -> None:
+    if is_unwanted(folder):
+        return
+    threading.Thread(target=_end_when_unwanted, args=[folder], daemon=True).start()
     faulthandler.dump_traceback_later(_SECONDS, exit=True)
     if sys.platform != "win32":
         os.nice(10)
@@ -27,4 +39,4 @@ def _read(root: Path, choice: DocumentChoice) -> None:
 
 
 if __name__ == "__main__":
-    _read(Path(sys.argv[1]), DocumentChoice(*json.loads(sys.argv[2])))
+    _read(Path(sys.argv[1]), Path(sys.argv[2]), DocumentChoice(*json.loads(sys.argv[3])))

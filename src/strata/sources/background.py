@@ -8,6 +8,7 @@ from strata.sources.documents.choice import DocumentChoice
 from strata.system import detached, files
 
 _LOCK = "reading.lock"
+_STOP = "stop"
 
 
 def lock_in(folder: Path) -> Path:
@@ -21,4 +22,16 @@ def start(root: Path, folder: Path, choice: DocumentChoice) -> None:
         if files.is_locked(lock_in(folder)):
             return
         settings = json.dumps([choice.include, choice.exclude])
-        detached.start_module("strata.sources", root, settings, folder=root)
+        detached.start_module("strata.sources", root, folder, settings, folder=root)
+
+
+def is_unwanted(folder: Path) -> bool:
+    return (folder / _STOP).exists() or not folder.exists()
+
+
+def stop(folder: Path) -> None:
+    """End any reader, and keep others from starting, before the folder is deleted."""
+    if folder.is_dir():
+        (folder / _STOP).touch()
+        with files.locked(lock_in(folder)):
+            pass

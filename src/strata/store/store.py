@@ -302,6 +302,8 @@ class Store:
 
     def _put(self, base: str, contents: Mapping[str, bytes]) -> list[Path]:
         """Write ledger files, given by their names, and return them with their copies."""
+        if base == Base.PROJECT:
+            self.checkout.require_no_trial()
         ledgers = self.checkout.ledgers
         copies: list[Path] = []
         if base == Base.PROJECT and "clone" in ledgers:

@@ -91,6 +91,19 @@ def output_until(folder: Path, *arguments: str, variables: dict[str, str], secon
     return _start(folder, arguments, b"", variables, seconds)[1]
 
 
+def require_recent(folder: Path) -> str:
+    """Return git's version. Raises `GitFailed` if it is older than we can use."""
+    said = output(folder, "version").decode(errors="replace")
+    version = re.search(r"(\d+)\.(\d+)[.\d]*(?<!\.)", said)
+    if not version:
+        return "of an unknown version"
+    if (int(version[1]), int(version[2])) < tuple(map(int, OLDEST.split("."))):
+        raise GitFailed(
+            "old_git", f"This is git {version[0]}, and Strata needs {OLDEST} or later. Upgrade git."
+        )
+    return version[0]
+
+
 def refusal(root: Path) -> GitFailed | None:
     """Why git will not work in the repository at `root`. None if it will, or there is none."""
     marker = root / ".git"

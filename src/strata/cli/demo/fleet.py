@@ -86,7 +86,8 @@ def _start(shop: Shop) -> None:
     root = shop.folder / "shop"
     operator = shop.operator
     (root / "shop").mkdir(parents=True)
-    shop.git("shop", "init", "--initial-branch=main")
+    shop.git("shop", "init")
+    shop.git("shop", "symbolic-ref", "HEAD", "refs/heads/main")
     operator("init")
     for name, text in FILES.items():
         (root / name).write_text(text)

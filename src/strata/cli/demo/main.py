@@ -114,7 +114,8 @@ def _make_shop(stage: _Stage) -> None:
     (shop / "auth.py").write_text(_CODE)
     (shop / "test_auth.py").write_text(_TEST)
     (shop / ".gitignore").write_text("__pycache__/\n")
-    stage.git("shop", "init", "--initial-branch=main")
+    stage.git("shop", "init")
+    stage.git("shop", "symbolic-ref", "HEAD", "refs/heads/main")
     stage.commit("shop", "Start the shop")
     code = ""
     changelog = ""

@@ -18,7 +18,9 @@ from strata.sources.sessions.turns import (
 )
 
 if TYPE_CHECKING:
-    from strata.harnesses.common import Wiring
+    from strata.harnesses.common import InTrial, Wiring
+    from strata.harnesses.config_edits import ConfigEdit
+    from strata.harnesses.switches import Place, Switch
     from strata.sources.sessions.stored import StoredSession, Worktrees
 
 
@@ -44,6 +46,12 @@ _GO_HOME = (
 )
 # From a subfolder only the second is read. Where both are, a command that they share runs once.
 _SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+_SYSTEM_FOLDERS = (
+    "/etc/claude-code",
+    "/Library/Application Support/ClaudeCode",
+    "C:/Program Files/ClaudeCode",
+)
+_APPROVAL = "Start `claude` here, trust the folder, and approve the MCP server `strata`."
 _TOOLS = ("brief", "search", "show", "catalog", "impact", "claim")
 # A summary repeats the turns before it, with our text in other words.
 # A side chain is a sub-agent's.
@@ -54,22 +62,11 @@ _TRANSCRIPTS_ASKED = 10
 
 def _wiring() -> "Wiring":
     from strata.harnesses import common
-    from strata.harnesses.config_edits import ConfigEdit, JsonMember, Lines
+    from strata.harnesses.config_edits import Lines
 
     settings: list[ConfigEdit] = []
     for file in _SETTINGS:
-        settings += common.grouped_hooks(
-            file,
-            "claude-code",
-            _EVENTS,
-            first=_STAND_ASIDE + _GO_HOME,
-            former_matchers={"read": "Read|Bash", "pre-edit": _EDITS},
-        )
-        settings.append(
-            JsonMember(
-                file, "leave to call the tools", ("permissions", "allow"), None, "mcp__strata"
-            )
-        )
+        settings += [*_hooks(file), _leave_to_call(file, "mcp__strata")]
     return common.Wiring(
         "claude-code",
         "Claude Code",
@@ -85,15 +82,84 @@ def _wiring() -> "Wiring":
                 "/settings.local.json\n",
             ),
             *common.skills(".claude"),
-            common.subagent(
-                ".claude/agents/strata-task.md",
-                "model: haiku",
-                f"tools: Read, Grep, Glob, {', '.join(f'mcp__strata__{tool}' for tool in _TOOLS)}",
-            ),
+            _subagent("mcp__strata"),
             *common.STARTER,
         ),
-        approval="Start `claude` here, trust the folder, and approve the MCP server `strata`.",
+        approval=_APPROVAL,
+        switches=_switches,
+        trial=_in_trial(),
     )
+
+
+def _hooks(file: str) -> "list[ConfigEdit]":
+    from strata.harnesses import common
+
+    return common.grouped_hooks(
+        file,
+        "claude-code",
+        _EVENTS,
+        first=_STAND_ASIDE + _GO_HOME,
+        former_matchers={"read": "Read|Bash", "pre-edit": _EDITS},
+    )
+
+
+def _leave_to_call(file: str, server: str) -> "ConfigEdit":
+    from strata.harnesses.config_edits import JsonMember
+
+    return JsonMember(file, "leave to call the tools", ("permissions", "allow"), None, server)
+
+
+def _subagent(server: str) -> "ConfigEdit":
+    from strata.harnesses import common
+
+    tools = ", ".join(f"{server}__{tool}" for tool in _TOOLS)
+    file = ".claude/agents/strata-task.md"
+    return common.subagent(file, "model: haiku", f"tools: Read, Grep, Glob, {tools}")
+
+
+def _in_trial() -> "InTrial":
+    """What has no place in the usual files goes in a plugin, which it loads from among skills."""
+    from strata.harnesses import common
+    from strata.harnesses.config_edits import JsonMember
+
+    shared, local = _SETTINGS
+    plugin = ".claude/skills/strata-trial"
+    manifest = JsonMember(f"{plugin}/.claude-plugin/plugin.json", "a plugin", (), "name", "strata")
+    its_server = "mcp__plugin_strata_strata"
+    return common.InTrial(
+        needless=(shared, ".claude/.gitignore"),
+        stand_ins={
+            ".mcp.json": (
+                manifest,
+                common.server(f"{plugin}/.mcp.json", alwaysLoad=True),
+                _leave_to_call(local, its_server),
+                _subagent(its_server),
+            ),
+            local: (manifest, *_hooks(f"{plugin}/hooks/hooks.json")),
+        },
+        approvals=(JsonMember(local, "its approval", ("enabledMcpjsonServers",), None, "strata"),),
+    )
+
+
+def _switches(place: "Place") -> "Iterator[Switch]":
+    from strata.harnesses import switches
+
+    managed = [Path(folder, "managed-settings.json") for folder in _SYSTEM_FOLDERS]
+    files = [place.home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"]
+    files += [*(place.root / name for name in _SETTINGS), *managed]
+    yield from switches.turned_off(files, "disableAllHooks", by=True)
+    yield from switches.turned_off(managed, "allowManagedHooksOnly", by=True)
+    yield from switches.variables_set(place, "CLAUDE_CODE_SIMPLE")
+    for file in files:
+        if "strata" in switches.listed(switches.setting(file, "disabledMcpjsonServers")):
+            cause = f"`disabledMcpjsonServers` in {file} turns the MCP server off."
+            yield switches.Switch(cause, "Take `strata` out of that list.")
+    state = place.home("CLAUDE_CONFIG_DIR", "") / ".claude.json"
+    projects = switches.setting(state, "projects")
+    if isinstance(projects, dict):
+        entries = (as_object(projects.get(folder.as_posix())) for folder in place.trust_givers)
+        if not any(entry.get("hasTrustDialogAccepted") for entry in entries):
+            yield switches.untrusted(state, _APPROVAL)
 
 
 def _instruction_files(folders: list[Path], environment: Environment) -> list[Path]:
@@ -102,7 +168,7 @@ def _instruction_files(folders: list[Path], environment: Environment) -> list[Pa
     settings = [own / "settings.json"]
     for name in ("settings.json", "settings.local.json"):
         settings += [folder / ".claude" / name for folder in folders]
-    for system in ("/etc/claude-code", "/Library/Application Support/ClaudeCode"):
+    for system in _SYSTEM_FOLDERS:
         settings.append(Path(system, "managed-settings.json"))
     switches = ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_SIMPLE")
     if any(map(environment.get, switches)):

@@ -20,6 +20,7 @@ from strata.sources.sessions.turns import (
 
 if TYPE_CHECKING:
     from strata.harnesses.common import Wiring
+    from strata.harnesses.switches import Place, Switch
     from strata.sources.sessions.stored import StoredSession, Worktrees
 
 
@@ -32,6 +33,7 @@ _EVENTS = {
     "post-edit": ("PostToolUse", "Edit|Write"),
     "stop": ("Stop", None),
 }
+_APPROVAL = "Start `codex` here and trust the project. Then approve Strata's hooks in `/hooks`."
 _INSTRUCTION_BYTES = 32 * 1024  # which all its instruction files share
 _SEPARATOR_BYTES = 64  # for what it puts between two files
 
@@ -69,9 +71,34 @@ def _wiring() -> "Wiring":
             Whole(".codex/agents/strata-task.toml", "the task sub-agent", subagent),
             *common.STARTER,
         ),
-        approval="Start `codex` here and trust the project. "
-        "Then approve Strata's hooks in `/hooks`.",
+        approval=_APPROVAL,
+        switches=_switches,
+        trial=common.InTrial(
+            server_advice="Its sandbox lets agents file only through that. To add it for all your "
+            "projects, run `codex mcp add strata -- strata mcp`."
+        ),
     )
+
+
+def _switches(place: "Place") -> "Iterator[Switch]":
+    from strata.harnesses import switches
+
+    own = place.home("CODEX_HOME", ".codex") / "config.toml"
+    required = Path("/etc/codex/requirements.toml")
+    files = [Path("/etc/codex/config.toml"), own, place.root / ".codex/config.toml", required]
+    for flag in ("features.hooks", "features.codex_hooks"):  # its name now, and before
+        yield from switches.turned_off(files, flag, by=False)
+    yield from switches.turned_off([required], "allow_managed_hooks_only", by=True)
+    for key, state in as_object(switches.setting(own, "hooks", "state")).items():
+        is_here = key.startswith(str(place.root / ".codex")) and ":session_start:" in key
+        if is_here and as_object(state).get("enabled") is False:
+            # It may be another tool's hook, so it only explains a silence.
+            cause = f"`hooks.state` in {own} turns off a start hook of this project."
+            yield switches.Switch(cause, "Turn it on in `/hooks`.", is_certain=False)
+    folders = (str(place.root), str(place.main))
+    levels = (switches.setting(own, "projects", folder, "trust_level") for folder in folders)
+    if next(filter(None, levels), None) != "trusted":
+        yield switches.untrusted(own, _APPROVAL)
 
 
 def _instruction_files(folders: list[Path], environment: Environment) -> list[Path]:

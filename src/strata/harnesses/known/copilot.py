@@ -18,6 +18,7 @@ from strata.sources.sessions.turns import (
 
 if TYPE_CHECKING:
     from strata.harnesses.common import Wiring
+    from strata.harnesses.switches import Place, Switch
     from strata.sources.sessions.stored import StoredSession, Worktrees
 
 
@@ -62,7 +63,24 @@ def _wiring() -> "Wiring":
         ),
         approval="Start `copilot` here, trust the folder, "
         "and allow the `strata` tools when it asks.",
+        switches=_switches,
+        trial=common.InTrial(
+            server_advice="To add `strata mcp` as a server for all your projects, use `/mcp add`."
+        ),
     )
+
+
+def _switches(place: "Place") -> "Iterator[Switch]":
+    from strata.harnesses import switches
+
+    own = place.home("COPILOT_HOME", ".copilot")
+    project = (place.root / ".github/copilot" / n for n in ("settings.json", "settings.local.json"))
+    yield from switches.turned_off([own / "settings.json", *project], "disableAllHooks", by=True)
+    yield from switches.turned_off([place.root / _FILE], "disableAllHooks", by=True)
+    state = own / "config.json"
+    trusted = switches.listed(switches.setting(state, "trustedFolders"))
+    if not any(str(folder) in trusted for folder in place.trust_givers):
+        yield switches.untrusted(state, "Start `copilot` here, and trust the folder.")
 
 
 def _instruction_files(folders: list[Path], _: Environment) -> list[Path]:

@@ -22,10 +22,12 @@ from strata.sources.sessions.turns import (
 
 if TYPE_CHECKING:
     from strata.harnesses.common import Wiring
+    from strata.harnesses.switches import Place, Switch
     from strata.sources.sessions.stored import StoredSession, Worktrees
 
 
 _FILE = ".gemini/settings.json"
+_SYSTEM_SETTINGS = "/etc/gemini-cli/settings.json"
 _EDITS = "^(write_file|replace)$"
 _EVENTS = {
     "start": ("SessionStart", None),
@@ -59,14 +61,38 @@ def _wiring() -> "Wiring":
         ),
         approval="Start `gemini` at the project's root and trust the folder. "
         "It reads no project settings from a subfolder, so there use `strata launch`.",
+        switches=_switches,
         root_only=True,
     )
+
+
+def _switches(place: "Place") -> "Iterator[Switch]":
+    from strata.harnesses import switches
+
+    own = place.home("GEMINI_CLI_HOME", "") / ".gemini"
+    system = place.environment.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or _SYSTEM_SETTINGS
+    files = [own / "settings.json", place.root / _FILE, Path(system)]
+    yield from switches.turned_off(files, "hooksConfig.enabled", by=False)
+    for file in files:
+        disabled = switches.listed(switches.setting(file, "hooksConfig", "disabled"))
+        if any("strata hook gemini" in str(command) for command in disabled):
+            cause = f"`hooksConfig.disabled` in {file} turns a hook of Strata's off."
+            yield switches.Switch(cause, "Run `/hooks enable-all` in Gemini.")
+    if switches.setting(files[0], "security", "folderTrust", "enabled") is False:
+        return
+    trust = own / "trustedFolders.json"
+    levels = {}
+    for folder, level in as_object(switches.setting(trust)).items():
+        levels[Path(folder).parent if level == "TRUST_PARENT" else Path(folder)] = level
+    nearest = (levels[folder] for folder in (place.root, *place.root.parents) if folder in levels)
+    if next(nearest, "DO_NOT_TRUST") == "DO_NOT_TRUST":
+        yield switches.untrusted(trust, "Start `gemini` at the project's root, and trust it.")
 
 
 def _instruction_files(folders: list[Path], environment: Environment) -> list[Path]:
     own = Path(environment.get("GEMINI_CLI_HOME") or Path.home())
     settings = [folder / ".gemini/settings.json" for folder in (own, *folders)]
-    system = environment.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or "/etc/gemini-cli/settings.json"
+    system = environment.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or _SYSTEM_SETTINGS
     if mentions([*settings, Path(system)], "fileName", "FileName"):
         return []
     return with_imports([folders[-1] / "GEMINI.md"])

@@ -21,6 +21,7 @@ from strata.sources.sessions.turns import (
 
 if TYPE_CHECKING:
     from strata.harnesses.common import Wiring
+    from strata.harnesses.switches import Place, Switch
     from strata.sources.sessions.stored import StoredSession, Worktrees
 
 
@@ -40,13 +41,17 @@ def _wiring() -> "Wiring":
     from strata.harnesses.config_edits import JsonMember, Whole
 
     server = {"type": "local", "command": common.SERVER}
+    usual, inner = (
+        JsonMember(file, common.THE_SERVER, ("mcp",), "strata", server, seed=_SEED)
+        for file in ("opencode.json", ".opencode/opencode.json")
+    )
     return common.Wiring(
         "opencode",
         "OpenCode",
         programs=("opencode",),
         signs=(".opencode", "opencode.json", "opencode.jsonc", ".config/opencode"),
         pieces=(
-            JsonMember("opencode.json", common.THE_SERVER, ("mcp",), "strata", server, seed=_SEED),
+            usual,
             Whole(".opencode/plugins/strata.js", "the hooks' plugin", common.asset("opencode.js")),
             *common.skills(".agents"),
             common.subagent(
@@ -55,7 +60,15 @@ def _wiring() -> "Wiring":
             *common.STARTER,
         ),
         approval=None,
+        switches=_switches,
+        trial=common.InTrial(stand_ins={usual.file: (inner,)}),
     )
+
+
+def _switches(place: "Place") -> "Iterator[Switch]":
+    from strata.harnesses import switches
+
+    return switches.variables_set(place, "OPENCODE_PURE", "OPENCODE_DISABLE_PROJECT_CONFIG")
 
 
 def _instruction_files(folders: list[Path], environment: Environment) -> list[Path]:

@@ -29,7 +29,9 @@ _HEADING = re.compile(r"From [a-z' ]{1,40}:")
 _BELOW_A_RECORD = re.compile(r" *>|Nobody has vouched for this\.")
 _COMMAND = r"(?<![\w.-])strata(?:\.exe)?[\"']?[ \t]+[-a-z]"
 _TYPED = re.compile(rf"{_MARGIN}(?:\S*[$%] |\W*Bash\().{{0,200}}?{_COMMAND}")
-_CALL = re.compile(rf"(?m){_COMMAND}|mcp__strata|\.strata\b|\.git[/\\]strata|^strata(?:-[\w-]+)?$")
+_CALL = re.compile(
+    rf"(?m){_COMMAND}|mcp__(?:plugin_)?strata|\.strata\b|\.git[/\\]strata|^strata(?:-[\w-]+)?$"
+)
 _QUOTED = re.compile(r'"((?:[^"\\\n]|\\.){8,})"')
 
 

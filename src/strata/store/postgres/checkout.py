@@ -44,6 +44,7 @@ class DatabaseCheckout(Checkout):
         self.has_code = bool(around.repository or around.settings("config.toml"))
         super().__init__(around.root if self.has_code else own / "empty", around.repository)
         self.database = database
+        self.trial = None  # a database's records are never committed
         self._own = own / digest(os.fsencode(around.root).hex())[:16] if self.has_code else own
         self.cache = self._own / "cache"
         self.folder = own / "settings" / database.settings[:16] / FOLDER
