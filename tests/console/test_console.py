@@ -1,24 +1,15 @@
-"""The console in real Chromium, on the example that `strata demo --serve` makes.
+"""The console in real Chromium, on the example that `strata demo --serve` makes."""
 
-The tests share one server and one browser. Each changes only records of its own, or ones of the
-example that no other test looks at, so they run in any order.
-"""
-
-import json
 import re
-import shutil
-import subprocess
-from contextlib import contextmanager
-from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from support.places import STRATA, Place, empty_folder, unavailable
-from support.server import Server, serving
+from playwright.sync_api import expect
+from support.console import case, confirm, let_go, live, press, propose, state, visiting
+from support.server import serving
 
 pytestmark = pytest.mark.xdist_group("console")
-expect.set_options(timeout=30_000)
+
 
 RETRIES = "/records/decision.charge-retries"
 VIEWS = {
@@ -34,112 +25,10 @@ VIEWS = {
     "/audit": "Audit",
     "/reliability": "Reliability",
 }
-WIDE = {"width": 1280, "height": 800}
-QUIET = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        unavailable("There is no `chromium` on PATH.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET.split())
-
-
-@pytest.fixture(scope="module")
-def demo(browser, tmp_path_factory):
-    place = empty_folder(tmp_path_factory.mktemp("console"))
-    log, command = place.path.parent / "log", [STRATA, "demo", "--serve", "--json"]
-    env = place.env | {"TMPDIR": str(place.path)}
-    with (
-        log.open("wb") as errors,
-        subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=errors) as process,
-    ):
-        try:
-            started = json.loads(process.stdout.readline() or "{}")
-            assert "link" in started, (started, log.read_text())
-            root = Path(re.search("The example is in (.+), until", log.read_text())[1])
-            shop = Place(root, place.env | {"STRATA_HOME": str(root.parent / "home")}).operator
-            server = Server(shop, process, started["url"], started["link"], log)
-            server.operator = server.client("ops", "--operator")
-            server.agent = server.client("bot", "--scope", "storefront", "--harness", "codex")
-            yield server
-            for client in server.clients:
-                client.close()
-        finally:
-            process.terminate()
-    assert "Traceback" not in log.read_text(), log.read_text()
-    assert not list(place.path.iterdir()), "the demo leaves nothing behind"
-
-
-@contextmanager
-def visiting(browser, server, token=None, **options):
-    """A signed-in page. It must log no error, and ask nothing of another host."""
-    options = {"viewport": WIDE, "reduced_motion": "reduce"} | options
-    with browser.new_context(base_url=server.url, **options) as context:
-        context.request.get(f"/sign-in?token={token}" if token else server.link, max_redirects=0)
-        page, faults, asked = context.new_page(), [], []
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("console", lambda said: said.type == "error" and faults.append(said.text))
-        page.on("dialog", lambda dialog: faults.append(dialog.message))
-        page.on("request", lambda request: asked.append(request.url))
-
-        def check():
-            # The browser logs the status of each refusal, so a test names those that it expects.
-            found = [f for f in faults if not any(f"status of {n}" in f for n in page.refusals)]
-            found += [url for url in asked if not url.startswith(f"{server.url}/")]
-            faults[:], asked[:], page.refusals = [], [], []
-            assert found == []
-
-        page.refusals, page.check = [], check
-        yield page
-        check()
-
-
-@pytest.fixture(scope="module")
-def operator_page(browser, demo):
-    """One for all, since a new one costs a process."""
-    with visiting(browser, demo) as page:
-        yield page
-
-
-@pytest.fixture
-def page(operator_page):
-    operator_page.set_viewport_size(WIDE)
-    yield operator_page
-    operator_page.check()
-
-
-def live(page, path):
-    page.goto(path)
-    expect(page.locator("#pulse")).to_have_text("Live")
-
-
-def press(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
-
-
-def confirm(page, act, within="#acts"):
-    page.locator(within).get_by_role("link", name=act, exact=True).click()
-    expect(page.locator("#sheet")).to_be_visible()
-    return page.locator("#sheet")
-
-
-def case(page, text):
-    return page.locator("article").filter(has_text=text)
-
-
-def state(demo, key, *fields):
-    record = demo.operator("show", id=key)
-    return tuple(record[field] for field in fields)
 
 
 def deliveries(demo):
     return sorted(demo.place.path.glob(".git/strata/deliveries/*/*"))
-
-
-def propose(demo, title):
-    return demo.agent.note(title, "constraint", directive=True, scope="engineering")
 
 
 def test_the_fleet_is_a_map_and_a_list_and_a_scope_opens(page):
@@ -273,17 +162,18 @@ def test_the_inbox_rules_on_proposals_and_removals(page, demo):
     case(page, "Nobody takes holidays").get_by_role("textbox").fill("We need them")
     page.keyboard.press("Enter")  # which must not choose between the buttons
     press(case(page, "Flags expire"), "Ratify")
-    expect(case(page, "Flags expire")).to_have_count(0)
     press(case(page, "Nobody takes holidays"), "Decline")
     press(case(page, "No billing releases on Fridays"), "Approve removal")
     expect(page.locator("#nav .count")).to_have_text(str(before - 3))
+    let_go(page, "Clear 3 settled")
+    expect(case(page, "Flags expire")).to_have_count(0)
     assert state(demo, good, "authority") == ("directive",)
     assert state(demo, bad, "authority", "reason") == ("declined", "We need them")
     assert state(demo, "constraint.no-billing-releases-on-fridays", "standing") == ("retired",)
 
     page.goto("/declined")
     sheet = confirm(page, "Overrule", f"#r-{bad}")
-    expect(sheet).to_contain_text("binds the agents of engineering, platform, payments, storefront")
+    expect(sheet).to_contain_text("binds engineering, platform, payments, storefront")
     press(sheet, "Ratify")
     expect(page.locator(f"#r-{bad}")).to_have_count(0)
     assert state(demo, bad, "authority") == ("directive",)
@@ -306,19 +196,20 @@ def test_the_inbox_settles_disputes(page, demo):
 
     live(page, "/inbox")
     press(page.locator(".rivals > div").filter(has_text="for 30 days"), "Keep this one")
-    expect(page.locator(".rivals")).to_have_count(0)
+    expect(page.locator(".outcome")).to_contain_text(
+        "is superseded by \"A guest's cart is kept for 30"
+    )
     kept = "decision.a-guests-cart-is-kept-for-30-days"
     assert state(demo, kept, "standing", "flags") == ("current", [])
     assert state(demo, kept.replace("30", "3"), "standing") == ("superseded",)
     expect(case(page, "How many items")).to_contain_text("Fifty")
     expect(case(page, "How many items")).to_contain_text("A hundred")
-    sheet = confirm(page, "Answer", f"#d-{question}")
-    sheet.get_by_label("Answer").fill("Sixty")
-    press(sheet, "Answer")
-    expect(sheet).to_be_hidden()
+    expect(case(page, "How many items")).not_to_contain_text("Keep as current")
+    press(page.locator(".rivals > div").filter(has_text="Fifty"), "Keep this answer")
     press(confirm(page, "Keep as current", f"#d-{risk}"), "Keep as current")
+    let_go(page, "Clear 3 settled")
     expect(page.locator("#disputes article")).to_have_count(0)
-    assert state(demo, question, "answer", "flags") == ("Sixty", [])
+    assert state(demo, question, "answer", "flags") == ("Fifty", [])
     assert state(demo, risk, "standing", "flags") == ("current", [])
 
 
@@ -330,6 +221,7 @@ def test_the_inbox_settles_drift_and_accepts_only_what_was_read(page, demo):
     live(page, "/inbox")
     expect(case(page, '"get" to "fetch" in 2 places').locator("tr.in")).to_contain_text("fetch")
     press(case(page, '"get" to "fetch"'), "Still holds")
+    let_go(page, "Clear 1 settled")
     expect(case(page, '"get" to "fetch"')).to_have_count(0)
     assert state(demo, "flow.prices-are-read-through-the-cache", "flags") == ([],)
 
@@ -340,7 +232,7 @@ def test_the_inbox_settles_drift_and_accepts_only_what_was_read(page, demo):
     page.refusals.append(404)
     page.reload()
     press(confirm(page, "Retire", "article:has-text('The fee is 1%')"), "Retire")
-    expect(case(page, "The fee is 1%")).to_have_count(0)
+    expect(case(page, "The fee is 1%").locator(".outcome")).to_contain_text("retired it")
     assert state(demo, key, "standing") == ("retired",)
 
 
@@ -351,9 +243,9 @@ def test_retracting_taints_what_the_confirmation_named_and_can_be_undone(page, d
     demo.agent("show", id=root)
     live(page, f"/records/{root}")
     sheet = confirm(page, "Retract")
-    expect(sheet).to_contain_text("2 records will be tainted")
+    expect(sheet).to_contain_text("Each of 2 records that rest on it is tainted")
     expect(sheet).to_contain_text("Outages under a day lose nothing")
-    expect(sheet).to_contain_text("1 session of this clone had been told it")
+    expect(sheet).to_contain_text("1 session of this clone had been told what ends")
     sheet.get_by_role("link", name="Cancel").click()
     assert state(demo, root, "standing") == ("current",)
     confirm(page, "Retract").get_by_label("What was wrong?").fill("It is an hour")
@@ -382,7 +274,7 @@ def test_a_replacement_carries_the_guard_and_a_refusal_keeps_the_text(page, demo
     )
     live(page, f"/records/{old}")
     sheet = confirm(page, "Replace")
-    expect(sheet).to_contain_text("It stops binding platform")
+    expect(sheet).to_contain_text("stops binding platform")
     sheet.get_by_label("The claim").fill("Log, and never print")
     sheet.get_by_label("Why").fill("")
     press(sheet, "Replace")
@@ -391,7 +283,7 @@ def test_a_replacement_carries_the_guard_and_a_refusal_keeps_the_text(page, demo
     sheet.get_by_label("Why").fill("Logs can be searched")
     press(sheet, "Replace")
     expect(page.locator("main h1")).to_have_text("Log, and never print")
-    expect(page.locator(".toast")).to_contain_text("Replacement filed")
+    expect(page.locator(".toast")).to_contain_text('"Log, and never print" is filed in platform')
     new = page.url.rpartition("/")[2]
     assert state(demo, old, "superseded_by") == ([new],)
     same = (*given, "kind", "authority", "sections", "anchors", "links")
@@ -410,7 +302,7 @@ def test_filing_publishing_and_retiring_from_a_scope(page, demo):
     page.keyboard.press("Control+Enter")
     page.locator("#held").get_by_role("link", name="Workers restart nightly").click()
     name = "note.workers-restart-nightly"
-    expect(confirm(page, "Publish")).to_contain_text("storefront may then read it")
+    expect(confirm(page, "Publish")).to_contain_text("It is published to storefront")
     press(sheet, "Publish")
     press(confirm(page, "Withdraw"), "Withdraw")
     expect(page.locator("#history")).to_contain_text("stopped publishing")
@@ -442,13 +334,13 @@ def test_live_updates_keep_the_place_the_focus_and_the_typing(page, demo):
     assert page.evaluate("scrollY") > 0
     asked = ("--directive", "--scope", "engineering")
     demo.place.agent("payments").note("Filed from a shell", *asked, kind="constraint")
-    expect(case(page, "Filed from a shell")).to_have_count(1)
+    expect(page.locator("#release")).to_have_text("Show 1 new")
     page.keyboard.type("!")
     expect(field).to_have_value("Half a tho!u")
     assert field.bounding_box()["y"] == pytest.approx(top, abs=1)
 
     demo.operator("ratify", id=mine)
-    expect(page.locator(f"#p-{mine}")).to_have_class(re.compile("overtaken"))
+    expect(page.locator(f"#p-{mine}")).to_have_class(re.compile("outdated"))
     expect(field).to_be_focused()
     expect(field).to_have_value("Half a tho!u")
 
@@ -560,7 +452,12 @@ def test_bad_addresses_and_forms_get_a_page_that_says_why(demo):
     ):
         answer = demo.operator.get(path)
         assert answer.status_code == status and why in answer.text, (path, answer.text[-900:])
-    for act, form in (("retract", {}), ("prefer", {}), ("file", {"anchors": "{"}), ("x", {})):
+    for act, form in (
+        ("retract", {}),
+        ("prefer", {}),
+        ("retire", {"id": "abcd", "seen": "{"}),
+        ("x", {}),
+    ):
         assert demo.operator.post(f"/acts/{act}", data=form).status_code in (400, 404), act
 
 

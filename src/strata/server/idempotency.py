@@ -40,7 +40,8 @@ class Replayed(dict[str, Any]):
 def key_of(
     operation: Operation, connection: HTTPConnection, arguments: Mapping[str, object]
 ) -> Key | None:
-    key = connection.headers.get(RETRY_HEADER)
+    # A form cannot send a header, so the console's carry theirs in a field.
+    key = getattr(connection.state, "retry_key", None) or connection.headers.get(RETRY_HEADER)
     if key is None or operation.read_only or operation.resumable:
         return None
     if not re.fullmatch(r"[ -~]{1,255}", key):

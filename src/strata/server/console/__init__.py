@@ -2,13 +2,23 @@
 
 from starlette.routing import BaseRoute, Route
 
-from strata.server.console import actions, assets, browse, fleet, inbox, record, reports, view_as
+from strata.server.console import (
+    actions,
+    assets,
+    browse,
+    fleet,
+    forms,
+    inbox,
+    record,
+    reports,
+    view_as,
+)
 from strata.server.console.pages import Pages
 from strata.server.site import Site
 
 
 def routes(site: Site) -> list[BaseRoute]:
-    pages = Pages(site, actions.ACTIONS)
+    pages = Pages(site, forms.ACTIONS)
     views = {
         "/": fleet.fleet,
         "/scopes/{id}": fleet.scope,
@@ -27,6 +37,7 @@ def routes(site: Site) -> list[BaseRoute]:
     }
     return [
         *(Route(path, pages.endpoint(view)) for path, view in views.items()),
+        Route("/acts/changes", actions.changes_endpoint(pages)),
         Route("/acts/{act}", actions.endpoint(pages), methods=["POST"]),
         Route("/static/{version}/{name}", assets.endpoint),
     ]

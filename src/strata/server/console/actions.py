@@ -1,171 +1,72 @@
-"""The console's actions: a page that confirms each, and the operations that its form calls."""
+"""The pages that confirm an act, and the endpoint that carries it out.
 
-from collections.abc import Callable
+Neither knows what an act does. A confirmation shows the operation's dry run, and its form names
+the state that was shown. The answer is the operation's own account of what it did.
+"""
+
 from typing import Any
 from urllib.parse import parse_qs
 
-import msgspec
 from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from strata.core import stamps
+from strata.core import registry
 from strata.core.context import Context
-from strata.model.errors import StrataError, UsageError, suggest
+from strata.core.effects import Effect
+from strata.core.moved_on import what_changed
+from strata.model.errors import StrataError, plural, suggest
 from strata.model.kinds import KINDS
+from strata.model.records import Record
+from strata.model.seen import parse_state, state_of
+from strata.model.values import Authority
+from strata.ops.claim import Filed
+from strata.ops.replace import parts_of
 from strata.server import replies
-from strata.server.console import available_actions, inbox, paging
+from strata.server.console import available_actions, forms, inbox
+from strata.server.console.filters import url
 from strata.server.console.page_types import Page, PageRequest
 from strata.server.console.pages import Endpoint, Pages
+from strata.server.idempotency import Replayed
+from strata.views import lines
 
-_LISTED = 6
-_SECTION = "section:"
-
-
-class Form(Struct):
-    values: dict[str, list[str]]
-
-    def one(self, name: str) -> str | None:
-        return self.values.get(name, [""])[0].strip() or None
-
-    def lines(self, name: str) -> list[str]:
-        return [line.strip() for line in (self.one(name) or "").splitlines() if line.strip()]
-
-    def all(self, name: str) -> list[str]:
-        return self.values.get(name, [])
-
-
-# The operations to call, each with its arguments.
-Calls = list[tuple[str, dict[str, Any]]]
-
-
-class Action(Struct, frozen=True):
-    label: str
-    done: str
-    calls: Callable[[Form], Calls]
-    tone: str = ""
-    reason: str | None = "Reason (optional)"  # the label of the text that it takes
-    needs_reason: bool = False
-
-
-def _on_record(
-    operation: str, text_as: str | None = "reason", **fixed: object
-) -> Callable[[Form], Calls]:
-    """Call an operation on the form's record. `text_as` is the argument that takes its text."""
-
-    def calls(form: Form) -> Calls:
-        arguments: dict[str, Any] = {"id": form.one("id"), **fixed}
-        if text_as and form.one("reason"):
-            arguments[text_as] = form.one("reason")
-        return [(operation, arguments)]
-
-    return calls
-
-
-def _restore(form: Form) -> Calls:
-    operation = available_actions.UNDO_OPERATIONS.get(form.one("standing") or "", "retire")
-    key = form.one("id")
-    reason = form.one("reason")
-    named = {"old": key, "new": key} if operation == "supersede" else {"id": key}
-    return [(operation, {**named, "reason": reason, "undo": True})]
-
-
-def _prefer(form: Form) -> Calls:
-    kept = form.one("id")
-    reason = form.one("reason")
-    rivals = (key for key in form.all("rival") if key != kept)
-    return [("supersede", {"old": key, "new": kept, "reason": reason}) for key in rivals]
-
-
-def _reassess(how: str) -> Callable[[Form], Calls]:
-    return lambda form: [
-        ("reassess", {"ids": form.all("ids"), how: form.all("group"), "reason": form.one("reason")})
-    ]
-
-
-def _file(form: Form) -> Calls:
-    try:
-        anchors = list(map(msgspec.json.decode, form.all("anchors")))
-    except msgspec.DecodeError:
-        raise UsageError("An anchor is malformed. Reload the page and try again.") from None
-    texts = ("kind", "why", "slug", "scope", "subject", "stale_after")
-    guards = ("forbid", "forbid_command", "check")
-    lists = ("supersedes", "links", "evidence", "commits", "file_hashes", "env")
-    sections = (name for name in form.values if name.startswith(_SECTION) and form.one(name))
-    draft = {
-        **{name: form.one(name) for name in (*texts, *guards)},
-        **{name: form.all(name) for name in lists},
-        **{name: form.lines(name) for name in ("tags", "sources", "paths")},
-        **{name: bool(form.one(name)) for name in ("directive", "failed")},
-        "title": form.one("title") or "",
-        "sections": {name.removeprefix(_SECTION): form.one(name) for name in sections},
-        "anchors": anchors,
-    }
-    return [("claim", draft)]
-
-
-ACTIONS = {
-    "ratify": Action("Ratify", "Ratified.", _on_record("ratify"), "primary"),
-    "decline": Action("Decline", "Declined.", _on_record("decline")),
-    "approve-removal": Action("Approve removal", "Removed.", _on_record("ratify"), "primary"),
-    "decline-removal": Action("Keep it binding", "It goes on binding.", _on_record("decline")),
-    "answer": Action(
-        "Answer",
-        "Answered.",
-        _on_record("answer", "text"),
-        "primary",
-        reason="Answer",
-        needs_reason=True,
-    ),
-    "keep": Action("Keep as current", "Kept.", _on_record("status", standing="current")),
-    "publish": Action("Publish", "Published.", _on_record("publish", None), reason=None),
-    "withdraw": Action("Withdraw", "No longer published.", _on_record("withdraw")),
-    "replace": Action("Replace", "Replacement filed.", _file),
-    "retire": Action("Retire", "Retired.", _on_record("retire")),
-    "retract": Action(
-        "Retract",
-        "Retracted.",
-        _on_record("retract"),
-        "danger",
-        reason="What was wrong?",
-        needs_reason=True,
-    ),
-    "restore": Action(
-        "Restore", "Restored.", _restore, reason="Why does it hold after all?", needs_reason=True
-    ),
-    "prefer": Action("Keep this one", "Settled.", _prefer),
-    "accept-drift": Action("Still holds", "Today's code is accepted.", _reassess("accept")),
-    "retire-drift": Action("Retire", "Retired.", _reassess("retire")),
-    "file": Action("File", "Filed.", _file),
-}
+_EFFECTS_IN_TOAST = 4
+_TITLE_CHARS = 80
 
 
 def confirm(context: Context, ask: PageRequest) -> Page:
-    records = context.reading()
     name = ask.parts["act"]
-    record = records.find(ask.parts["id"])
+    record = context.reading().find(ask.parts["id"])
     offered = available_actions.offered(context, record)
     if name not in offered:
-        others = f"You may: {', '.join(offered)}." if offered else "Ask an operator."
-        raise StrataError("not_permitted", f"{name[:40]!r} is not open to you here. {others}")
-    consequences = available_actions.consequences(context, records, record)
-    view = context.viewer.view(record)
-    addresses = [
-        (place, msgspec.json.encode(stamps.address_at(anchor, place)).decode())
-        for anchor, place in zip(record.content.anchors, view.anchors, strict=True)
-        if place.state != "gone"
-    ]
-    return Page(
-        "replace.html" if name == "replace" else "confirm.html",
-        name=name,
-        record=record,
-        r=view,
-        consequences=consequences,
-        resting=paging.views(context, consequences.resting[:_LISTED]),
-        reached=paging.views(context, consequences.reached[:_LISTED]),
-        addresses=addresses,
-        targets=records.by_id(link.target for link in record.links),
-    )
+        state = record.authority if record.live and record.is_rule else record.standing
+        labels = ", ".join(forms.ACTIONS[each].label for each in offered)
+        raise StrataError(
+            "not_permitted",
+            f"That is not open to you, as {_quoted(record.content.title)} stands ({state}). "
+            + (f"You may: {labels}." if offered else "Ask an operator."),
+        )
+    options = {field: [ask.query[field]] for field in ("drop", "restamp") if field in ask.query}
+    tried = forms.try_out(context, name, id=[record.id], standing=[record.standing], **options)
+    values: dict[str, Any] = {
+        "name": name,
+        "record": record,
+        "r": context.viewer.view(record),
+        "tried": tried,
+        # If it moved between the two readings, both are named, and the act is refused.
+        "seen": ",".join(filter(None, (state_of([record]), tried.state))),
+    }
+    if name != "replace":
+        return Page("confirm.html", **values)
+    return Page("replace.html", **values, **_replace_fields(context, record))
+
+
+def _replace_fields(context: Context, record: Record) -> dict[str, Any]:
+    return {
+        "parts": parts_of(record),
+        "targets": context.reading().by_id(link.target for link in record.links),
+        "as_sent": forms.as_sent,
+    }
 
 
 def confirm_drift(context: Context, ask: PageRequest) -> Page:
@@ -178,17 +79,8 @@ def confirm_drift(context: Context, ask: PageRequest) -> Page:
     groups = (g for g in drift.groups if g.id == ask.parts["group"] and g.id in drift.mine)
     if not (group := next(groups, None)):
         raise StrataError("not_found", "That drift was settled, or its code changed. Look again.")
-    claims = {item.record.id: item.record for item in group.items}
-    dependents = dict.fromkeys(key for item in group.items for key in item.dependents)
-    reached = [key for key in dependents if key not in claims]
-    return Page(
-        "retire_drift.html",
-        drift=drift,
-        group=group,
-        claims=list(claims.values()),
-        reached=paging.views(context, list(records.by_id(reached[:_LISTED]).values())),
-        total=len(reached),
-    )
+    tried = forms.try_out(context, "retire-drift", ids=drift.ids, group=[group.id])
+    return Page("retire_drift.html", drift=drift, group=group, tried=tried)
 
 
 def new(context: Context, ask: PageRequest) -> Page:
@@ -199,6 +91,39 @@ def new(context: Context, ask: PageRequest) -> Page:
     )
 
 
+def changes_endpoint(pages: Pages) -> Endpoint:
+    """For each state in the query, say what has changed since, or give null."""
+
+    async def answer(request: Request) -> Response:
+        def changes(context: Context) -> list[str | None]:
+            return [_change_since(context, state) for state in request.query_params.getlist("seen")]
+
+        return replies.json(await pages.site.read(request, changes))
+
+    return answer
+
+
+def _change_since(context: Context, state: str) -> str | None:
+    reading = context.reading()
+    states = parse_state(state)
+    for seen in states:
+        try:
+            record = reading.find(seen.id)
+        except StrataError:
+            return "It is no longer here."
+        if news := what_changed(reading, record, seen):
+            return f"{_quoted(record.content.title)}: {news}" if len(states) > 1 else news
+    return None
+
+
+class Done(Struct):
+    """What the page tells its reader after an act."""
+
+    message: str
+    notices: list[str]
+    location: str  # the page of the record that it is about
+
+
 def endpoint(pages: Pages) -> Endpoint:
     async def perform(request: Request) -> Response:
         scripted = "application/json" in request.headers.get("accept", "")
@@ -206,28 +131,52 @@ def endpoint(pages: Pages) -> Endpoint:
             done = await _perform(pages, request)
         except StrataError as error:
             return replies.refusal(error) if scripted else pages.refusal(request, error)
-        return replies.json(done) if scripted else RedirectResponse(done["location"], 303)
+        return replies.json(done) if scripted else RedirectResponse(done.location, 303)
 
     return perform
 
 
-async def _perform(pages: Pages, request: Request) -> dict[str, Any]:
+async def _perform(pages: Pages, request: Request) -> Done:
     name = request.path_params["act"]
-    if not (action := ACTIONS.get(name)):
-        raise StrataError("not_found", f"There is no act {name[:40]!r}. {suggest(name, ACTIONS)}")
-    form = Form(parse_qs((await request.body()).decode(errors="replace")))
-    notices: list[str] = []
-    message = action.done
-    location = "/inbox"
-    if not (calls := action.calls(form)):
-        raise UsageError("The form names nothing to act on. Reload the page and try again.")
-    for operation, arguments in calls:
-        reply = await pages.site.call(request, operation, **arguments)
-        notices += reply.notices
-        if pending := getattr(reply.result, "pending", None):
-            notices += pending()
-        if key := getattr(reply.result, "id", None):
-            location = f"/records/{key}"
-        if not reply.ok:
-            message = f"Declined. {getattr(reply.result, 'reason', None) or ''}"
-    return {"message": message, "notices": list(dict.fromkeys(notices)), "location": location}
+    if not (action := forms.ACTIONS.get(name)):
+        hint = suggest(name, forms.ACTIONS)
+        raise StrataError("not_found", f"There is no act {name[:40]!r}. {hint}")
+    body = (await request.body()).decode(errors="replace")
+    form = forms.Form(parse_qs(body, keep_blank_values=True))
+    operation, arguments = action.call(form)
+    if registry.load(operation).is_act:
+        arguments["seen"] = form.one("seen")
+    request.state.retry_key = form.one("key")
+    reply = await pages.site.call(request, operation, **arguments)
+    done = _told(reply.result)
+    done.notices = list(dict.fromkeys((*done.notices, *reply.notices)))
+    return done
+
+
+def _told(result: Any) -> Done:
+    if isinstance(result, Replayed):
+        title = _quoted(result["title"]) if "title" in result else "the record"
+        message = f"That was done when it was first sent. See {title}."
+        return Done(message, [], url("records", result["id"]))
+    if isinstance(result, Filed):
+        title = _quoted(result.title)
+        message = f"{title} is filed in {result.scope}."
+        if not result.ok:
+            message = f"{title} is declined. {result.reason or ''}"
+        elif result.authority == Authority.DIRECTIVE:
+            message = f"{title} is filed in {result.scope}, and binds."
+        return Done(message, list(result.pending()), url("records", result.id))
+    effects: list[Effect] = result.effects
+    if not effects:
+        return Done("No record was changed.", [], "/inbox")
+    message, *notices = (
+        " ".join((f"{_quoted(effect.title)} {effect.summary}.", *effect.cautions))
+        for effect in effects[:_EFFECTS_IN_TOAST]
+    )
+    if more := len(effects[_EFFECTS_IN_TOAST:]):
+        notices.append(f"It reaches {plural(more, 'more record')}.")
+    return Done(message, notices, url("records", effects[0].id))
+
+
+def _quoted(title: str) -> str:
+    return lines.quoted(title, _TITLE_CHARS)

@@ -2,17 +2,23 @@
 
 from msgspec import Struct
 
+from strata.core.changes import answers_to
 from strata.core.context import Context
 from strata.core.detail import Detail, detail
+from strata.core.effects import Effect
+from strata.model.errors import StrataError
+from strata.model.records import Record
+from strata.model.seen import state_of
 from strata.ops.reassess import Reassess, reassess
 from strata.ops.reassess_groups import DriftGroup
 from strata.search.inbox import disputes, drifted
-from strata.server.console import available_actions, paging
+from strata.server.console import available_actions, forms, paging
 from strata.server.console.page_types import Page, PageRequest
 from strata.store.index.listings import awaiting_ruling
 from strata.store.index.query import Records
 
 _SHOWN = 10
+_APPROVING = ("ratify", "approve-removal", *forms.APPROVALS.values())
 DRIFTED_SHOWN = 40
 # How long a page may spend on anchors that have not been checked yet.
 _SECONDS_IN_INBOX = 0.5
@@ -23,6 +29,7 @@ class Drifted(Struct):
     ids: list[str]  # what `reassess` was asked about, and must be again for the same groups
     groups: list[DriftGroup]
     mine: set[str]  # the groups in which the caller may change a record
+    states: dict[str, str]  # of each group's records
 
 
 def count(context: Context, ask: PageRequest) -> int:
@@ -38,16 +45,28 @@ def count(context: Context, ask: PageRequest) -> int:
 
 def drift(context: Context, records: Records, ids: list[str]) -> Drifted:
     """Group the drift of these records, as `reassess` does."""
+    by_id = records.by_id(ids)
     groups = reassess(context, Reassess(ids=ids)).groups if ids else []
     changeable = {
-        record.id
-        for record in records.by_id(ids).values()
-        if available_actions.may(context, "anchor", record)
+        record.id for record in by_id.values() if available_actions.may(context, "anchor", record)
     }
     mine = {
         group.id for group in groups if any(item.record.id in changeable for item in group.items)
     }
-    return Drifted(ids, groups, mine)
+    states = {g.id: state_of(by_id[item.record.id] for item in g.items) for g in groups}
+    return Drifted(ids, groups, mine, states)
+
+
+def _approvals(context: Context, record: Record, offered: list[str]) -> dict[str, list[Effect]]:
+    """What each of a card's approving buttons would do. They act with no further question."""
+    effects = {}
+    for name in offered:
+        if name in _APPROVING:
+            try:
+                effects[name] = forms.try_out(context, name, reach=False, id=[record.id]).effects
+            except StrataError as error:  # as when the caller would have to sign, and cannot
+                context.notices.append(error.message)
+    return effects
 
 
 def inbox(context: Context, ask: PageRequest) -> Page:
@@ -74,5 +93,8 @@ def inbox(context: Context, ask: PageRequest) -> Page:
         unchecked=known.unchecked,
         details={record.id: detail(context, records, record, Detail) for record in shown},
         offers=offered,
+        approvals={r.id: _approvals(context, r, offered[r.id]) for r in pending.items},
+        states={d.record.id: state_of([d.record, *d.rivals]) for d in disputed.items},
+        answers={d.record.id: answers_to(context, d.record) for d in disputed.items},
         yielding={key for key, names in offered.items() if "retire" in names},
     )

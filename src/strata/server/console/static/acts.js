@@ -1,25 +1,90 @@
 // Opens confirmations over the page, and sends acts without leaving it.
+import { outdate, pauseClicks } from "./cards.js";
+import { forgetDraft, keepDraft, restoreDraft } from "./drafts.js";
 import { fetchPage, refresh, toast } from "./live.js";
 
 const sheet = document.getElementById("sheet");
-const UNREACHABLE = "The server did not answer. Check that it is running, and try again.";
+const UNREACHABLE = "The server did not answer. Check that it is running, and try again: nothing is done twice.";
+
+const addressOf = (form) => form.dataset.address ?? location.href;
+
+// Throws an error whose message is for the reader.
+async function fetchForm(address) {
+  const { page, status, problem } = await fetchPage(address).catch(() => {
+    throw new Error(UNREACHABLE);
+  });
+  if (status === 401) location.assign(address);
+  const form = page.getElementById("act");
+  if (!form) throw new Error(problem ?? `The server answered ${status}.`);
+  form.dataset.address = address;
+  return form;
+}
+
+function complain(form, message) {
+  const problem = form.querySelector(".problem");
+  problem.textContent = message;
+  problem.scrollIntoView({ block: "nearest" });
+  return problem;
+}
 
 async function open(address) {
   try {
-    const { page, status, problem } = await fetchPage(address);
-    const form = page.getElementById("act");
-    if (status === 401) return location.assign(address);
-    if (!form) return toast(problem ?? `The server answered ${status}.`, [], "bad");
+    const form = await fetchForm(address);
     sheet.replaceChildren(form);
+    if (restoreDraft(form, address) && form.querySelector("#stakes")) await tryAgain(form);
+    pauseClicks();
     sheet.showModal();
-  } catch {
-    toast(UNREACHABLE, [], "bad");
+  } catch (error) {
+    toast({ message: error.message }, "bad");
   }
 }
 
+// Brings the dry run into line with the boxes that are ticked. The state that was seen stays.
+async function tryAgain(form) {
+  const ticked = () => new FormData(form).getAll("drop").join("\n") + Boolean(form.elements.restamp?.checked);
+  const asked = ticked();
+  const address = new URL(addressOf(form));
+  address.searchParams.set("drop", new FormData(form).getAll("drop").join("\n"));
+  address.searchParams.set("restamp", form.elements.restamp?.checked ? "1" : "");
+  const stakes = form.querySelector("#stakes");
+  const answer = await fetchForm(address).then(
+    (fresh) => [...fresh.querySelector("#stakes").children],
+    (error) => [Object.assign(document.createElement("p"), { className: "refused", textContent: error.message })],
+  );
+  if (ticked() === asked) stakes.replaceChildren(...answer);
+}
+
+// Shows a confirmation as it now is, with what was typed in it.
+async function lookAgain(form) {
+  try {
+    const fresh = await fetchForm(addressOf(form));
+    keepDraft(form, addressOf(form));
+    form.replaceWith(fresh);
+    if (restoreDraft(fresh, addressOf(fresh))) await tryAgain(fresh);
+    pauseClicks();
+    fresh.querySelector("textarea, button").focus();
+  } catch (error) {
+    complain(form, error.message);
+  }
+}
+
+function refused(form, { code, message }) {
+  if (code !== "changed") return complain(form, message);
+  const card = form.closest("[data-state]");
+  if (card) {
+    outdate(card, message);
+  } else {
+    const again = Object.assign(document.createElement("button"), { type: "button", textContent: "Look again" });
+    again.addEventListener("click", () => lookAgain(form));
+    complain(form, message).append(again);
+    form.querySelector("footer button").disabled = true;
+    pauseClicks();
+  }
+  if (!form.matches("main > .sheet")) refresh({ asked: true });
+}
+
 async function send(form, address) {
-  const problem = form.querySelector(".problem");
-  problem.textContent = "";
+  form.querySelector(".problem").textContent = "";
   form.ariaBusy = "true";
   let answer;
   try {
@@ -30,18 +95,18 @@ async function send(form, address) {
     answer = { error: { message: UNREACHABLE } };
   }
   form.ariaBusy = null;
-  if (answer.error) {
-    problem.textContent = answer.error.message;
-    return problem.scrollIntoView({ block: "nearest" });
-  }
+  if (answer.error) return refused(form, answer.error);
+  const card = form.closest("[data-state]");
+  if (card) outdate(card, answer.message, "good");
+  else forgetDraft(addressOf(form));
   const alone = form.matches("main > .sheet");
   if (alone || ("follow" in form.dataset && location.pathname.startsWith("/records/"))) {
     sessionStorage.setItem("done", JSON.stringify(answer));
     return location.assign(answer.location);
   }
-  form.reset();
+  if (!card?.closest(".cases")) pauseClicks();
   sheet.close();
-  toast(answer.message, answer.notices);
+  toast(answer);
   refresh({ asked: true });
 }
 
@@ -49,8 +114,20 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("[data-sheet], dialog [data-close]");
   if (!link || event.metaKey || event.ctrlKey || event.shiftKey) return;
   event.preventDefault();
-  if ("close" in link.dataset) sheet.close();
-  else open(link.href);
+  pauseClicks();
+  if (!("close" in link.dataset)) return open(link.href);
+  forgetDraft(addressOf(link.closest("form")));
+  sheet.close();
+});
+
+// Escape closes the sheet, but only Cancel throws away what was typed.
+sheet.addEventListener("cancel", () => {
+  const form = sheet.querySelector("form");
+  if (keepDraft(form, addressOf(form))) toast({ message: "Your text is kept. Open the form again to go on." });
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[name=drop], [name=restamp]")) tryAgain(target.form);
 });
 
 document.addEventListener("submit", (event) => {
@@ -69,4 +146,7 @@ document.addEventListener("keydown", (event) => {
 
 const done = JSON.parse(sessionStorage.getItem("done"));
 sessionStorage.removeItem("done");
-if (done) toast(done.message, done.notices);
+if (done) {
+  pauseClicks();
+  toast(done);
+}

@@ -18,6 +18,7 @@ const KEYS = {
   "?": () => help.showModal(),
   j: () => step(1),
   k: () => step(-1),
+  n: () => document.querySelector("#release:not([hidden])")?.click(),
   g: () => (going = true),
 };
 

@@ -1,10 +1,15 @@
 // Fetches the page again whenever the ledger changes, and holds the reader's place meanwhile.
+import { compare, pauseClicks, wouldDisturb } from "./cards.js";
 import { morph } from "./morph.js";
 
 const pulse = document.getElementById("pulse");
 const main = document.getElementById("main");
 // Code can drift, and time pass, with no event to say so.
 const IDLE_MS = 30_000;
+
+const release = Object.assign(document.createElement("button"), { id: "release", className: "primary", hidden: true });
+main.before(release);
+release.addEventListener("click", () => refresh({ asked: true, letGo: true }));
 
 let stream, timer, request;
 let owed = false;
@@ -31,13 +36,10 @@ function landmarks() {
     .sort(([one], [other]) => other.matches(":focus") - one.matches(":focus"));
 }
 
-function apply(page) {
+function replaceMain(page) {
   const marks = landmarks();
   const focused = main.contains(document.activeElement);
-  for (const part of document.querySelectorAll("[data-live]")) {
-    morph(part, page.getElementById(part.id));
-  }
-  document.title = page.title;
+  morph(main, page.getElementById("main"));
   const [mark, top] = marks.find(([element]) => element.isConnected) ?? [];
   if (mark) scrollBy(0, mark.getBoundingClientRect().top - top);
   if (focused && document.activeElement === document.body) {
@@ -46,30 +48,60 @@ function apply(page) {
   }
 }
 
-export function toast(message, notes = [], tone = "") {
+// A touch leaves the last thing touched as if it were hovered.
+const aimedAt = () => matchMedia("(hover: hover)").matches && main.querySelector("button:hover, .button:hover");
+
+async function apply(page, { asked, letGo, signal }) {
+  morph(document.getElementById("nav"), page.getElementById("nav"));
+  document.title = page.title;
+  const isQueue = main.querySelector(".cases") !== null;
+  if (!letGo && (isQueue || !asked) && wouldDisturb(page)) {
+    release.textContent = await compare(page, signal);
+    release.hidden = !release.textContent;
+    if (!page.querySelector("[data-again]")) main.querySelector("[data-again]")?.classList.add("over");
+  } else if (!asked && aimedAt()) {
+    aimedAt().addEventListener("pointerleave", soon, { once: true });
+  } else {
+    if (letGo) pauseClicks();
+    for (const note of main.querySelectorAll(".outcome")) note.remove();
+    for (const problem of main.querySelectorAll(".outdated .problem")) problem.textContent = "";
+    replaceMain(page);
+    if (document.activeElement === release) main.focus({ preventScroll: true });
+    release.hidden = true;
+  }
+}
+
+export function toast({ message, notices = [], location: address }, tone = "") {
   const note = Object.assign(document.createElement("div"), { className: `toast ${tone}` });
-  for (const text of [message, ...notes]) {
+  for (const text of [message, ...notices]) {
     note.append(Object.assign(document.createElement("p"), { textContent: text }));
+  }
+  if (address && address !== location.pathname) {
+    note.append(Object.assign(document.createElement("a"), { href: address, textContent: "Open the record" }));
   }
   note.addEventListener("click", () => note.remove());
   document.getElementById("toasts").append(note);
-  setTimeout(() => note.remove(), 4000 + 4000 * notes.length + (tone ? 4000 : 0));
+  const fade = () => (note.matches(":hover, :focus-within") ? setTimeout(fade, 1000) : note.remove());
+  setTimeout(fade, 7000 + 3000 * notices.length);
 }
 
 // `asked` is for the reader's own doing, which does not queue behind a refresh under way.
-export async function refresh({ asked = false } = {}) {
+// `letGo` is the reader's word that the cards may move.
+export async function refresh({ asked = false, letGo = false } = {}) {
   if (request && !asked) return void (owed = true);
   clearTimeout(timer);
   timer = undefined;
   request?.abort();
   const own = (request = new AbortController());
   const started = performance.now();
+  let isPartial = false;
   owed = false;
   try {
     const { page, status, problem } = await fetchPage(location.href, own.signal);
     if (status === 401) return hangUp("Signed out");
-    if (status === 200) apply(page);
-    else if (asked) toast(problem ?? `The server answered ${status}.`, [], "bad");
+    isPartial = page.querySelector("[data-again]") !== null;
+    if (status === 200) await apply(page, { asked, letGo, signal: own.signal });
+    else if (asked) toast({ message: problem ?? `The server answered ${status}.` }, "bad");
     if (status !== 200) show("off", "Out of date");
     else if (stream?.readyState === EventSource.OPEN) show("on", "Live");
   } catch (error) {
@@ -81,7 +113,7 @@ export async function refresh({ asked = false } = {}) {
   }
   // A busy ledger or a slow page must not keep the server rendering all the time.
   pause = Math.max(500, 3 * (performance.now() - started));
-  if (owed || main.querySelector("[data-again]")) soon();
+  if (owed || isPartial) soon();
   else if (stream && stream.readyState !== EventSource.OPEN) connect();
 }
 

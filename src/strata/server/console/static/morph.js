@@ -2,12 +2,9 @@
 
 const FIELDS = "input:not([type=hidden]), textarea, select";
 
-const alike = (one, other) => one.nodeName === other.nodeName && one.id === other.id;
-
-function holdsTyping(node) {
-  const fields = node.querySelectorAll?.("form[method=post] :is(input, textarea)") ?? [];
-  return [...fields].some((field) => field.value !== field.defaultValue);
-}
+// Not `.id`, which in a form is its field of that name.
+const idOf = (node) => node.getAttribute?.("id") ?? null;
+const alike = (one, other) => one.nodeName === other.nodeName && idOf(one) === idOf(other);
 
 function copyAttributes(old, fresh) {
   const readers = (name) => name === "open" || name === "aria-busy";
@@ -17,13 +14,6 @@ function copyAttributes(old, fresh) {
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value && !readers(name)) old.setAttribute(name, value);
   }
-}
-
-// What someone else has settled stays on the page for as long as the reader has text in it.
-function drop(node) {
-  if (!holdsTyping(node)) return node.remove();
-  const kept = node.matches("section") ? node.querySelectorAll(".case") : [node];
-  for (const one of kept) one.classList.add("overtaken");
 }
 
 export function morph(old, fresh) {
@@ -40,7 +30,7 @@ export function morph(old, fresh) {
     // Moving a node would take its focus, so the old ones are only ever passed over.
     let match = next;
     while (match && !alike(match, wanted)) {
-      match = wanted.id || (wanted.nodeType === Node.ELEMENT_NODE && !match.id) ? match.nextSibling : null;
+      match = idOf(wanted) || (wanted.nodeType === Node.ELEMENT_NODE && !idOf(match)) ? match.nextSibling : null;
     }
     if (!match) {
       old.insertBefore(wanted, next);
@@ -49,7 +39,7 @@ export function morph(old, fresh) {
     while (next !== match) {
       const passed = next;
       next = next.nextSibling;
-      drop(passed);
+      passed.remove();
     }
     next = match.nextSibling;
     morph(match, wanted);
@@ -57,6 +47,6 @@ export function morph(old, fresh) {
   while (next) {
     const passed = next;
     next = next.nextSibling;
-    drop(passed);
+    passed.remove();
   }
 }
