@@ -1,5 +1,6 @@
 """Conditions on records, which callers combine and `query.Records` puts to the index."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from msgspec import Struct
 from strata.model.records import Record
 from strata.model.values import Origin
 from strata.store.index.schema import EACH, each
+
+_PLAIN_WORD = re.compile(r"[a-z][a-z0-9_-]{0,23}")
 
 
 class Where(Struct, frozen=True):
@@ -29,6 +32,9 @@ class Where(Struct, frozen=True):
 def equal(name: str, value: object) -> Where:
     if value is None:
         return Where(f"r.{name} IS NULL")
+    # SQLite compiles a query again whenever a value is bound that might choose a partial index.
+    if isinstance(value, str) and _PLAIN_WORD.fullmatch(value):
+        return Where(f"r.{name} = '{value}' AND r.{name} IS NOT NULL")
     # `IS` alone could not use a partial index, and `=` alone is not false for NULL.
     return Where(f"r.{name} = ? AND r.{name} IS NOT NULL", (value,))
 
