@@ -270,11 +270,14 @@ class _Chooser:
         where = on_offer(reading)
         from strata.search import fusion, relevance
 
-        hits = relevance.relevant(fusion.rank(reading, task, where, vectors).hits)
+        ranked = fusion.rank(reading, task, where, vectors).hits
+        hits = relevance.relevant(ranked)
+        held = {term for hit in ranked if hit.match for term in hit.match.terms}
         self.choice.gaps = [
             topic
             for topic in words.topics(task)[:_MOST_GAPS_SOUGHT]
             if len(topic) > 1
+            and topic not in held
             and not words.is_common(topic)
             and not reading.holds_word(topic, where)
         ]

@@ -62,6 +62,8 @@ def commit(members: Sequence[Member[T]]) -> None:
         try:
             upkeep.before(shared)
             with shared.store.writing():
+                with suppress(StrataError):
+                    shared.store.fleet  # noqa: B018 (read once, for every member)
                 writes = []
                 taken: set[Hashable] = set()
                 for member in members:

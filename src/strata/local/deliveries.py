@@ -1,5 +1,6 @@
 """Deliveries: what each brief held and who got it. They stay in the clone."""
 
+import os
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -42,9 +43,10 @@ def _paths(checkout: Checkout, prefix: str = "") -> list[Path]:
     return [path for own in checkout.own("deliveries") for path in own.glob(f"*/{prefix}*.json")]
 
 
-def _load(path: Path) -> Delivery | None:
+def _load(path: Path | str) -> Delivery | None:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=Delivery)
+        with open(path, "rb", buffering=0) as file:
+            return msgspec.json.decode(file.read(), type=Delivery)
     except (OSError, ValueError):
         return None
 
@@ -74,11 +76,15 @@ def of_session(checkout: Checkout, session: str | None, after: str = "") -> list
 
 def under(checkout: Checkout, key: str, after: str = "") -> list[Delivery]:
     """Those of the session that has this `activity.key`, and that were made `after` a time."""
-    paths = [path for own in checkout.own("deliveries") for path in (own / key).glob("*.json")]
+    paths = []
+    for own in checkout.own("deliveries"):  # without pathlib, which costs more than the reading
+        folder = os.path.join(own, key)
+        with suppress(OSError):
+            paths += [f"{folder}/{name}" for name in os.listdir(folder) if name.endswith(".json")]
     with suppress(OSError, ValueError):
         # A file's time spares reading it, unless the caller's clock runs ahead of the disk's.
         if after and (earliest := datetime.fromisoformat(after).timestamp()) <= time.time():
-            paths = [path for path in paths if path.stat().st_mtime > earliest - _SLACK_SECONDS]
+            paths = [path for path in paths if os.path.getmtime(path) > earliest - _SLACK_SECONDS]
     return [delivery for delivery in _oldest_first(paths) if delivery.at > after]
 
 
@@ -95,7 +101,7 @@ def mentioning(deliveries: Iterable[Delivery], record_ids: Collection[str]) -> l
     ]
 
 
-def _oldest_first(paths: Iterable[Path]) -> list[Delivery]:
+def _oldest_first(paths: Iterable[Path | str]) -> list[Delivery]:
     return sorted(filter(None, map(_load, paths)), key=lambda delivery: (delivery.at, delivery.id))
 
 

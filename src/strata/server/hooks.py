@@ -1,6 +1,7 @@
 """Answering the hooks of an agent that has no clone."""
 
 import re
+from functools import partial
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -132,7 +133,8 @@ def routes(site: Site) -> list[BaseRoute]:
         asked = convert(await api.body_of(request), HookQuestion)
         if asked.event not in EVENTS:
             raise UsageError(f"That is not a hook's event. {suggest(asked.event, EVENTS)}")
-        return replies.json(await site.read(request, lambda context: _answer(context, asked)))
+        # `dispatch` does the upkeep, as for any hook.
+        return replies.json(await site.read(request, partial(_answer, asked=asked), upkeep=False))
 
     async def guards(request: Request) -> Response:
         changed = convert(await api.body_of(request), Changed)

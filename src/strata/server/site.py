@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -118,9 +118,11 @@ class Site:
             message = error.message.removeprefix(_FILED)
             raise StrataError(error.code, _FILED + message) from None
 
-    async def read(self, request: HTTPConnection, function: Callable[[Context], T]) -> T:
+    async def read(
+        self, request: HTTPConnection, function: Callable[[Context], T], *, upkeep: bool = True
+    ) -> T:
         """Run `function` in a worker thread, as the caller. It must not keep the context."""
-        return await self._view(function, self.caller(request))
+        return await self._view(function, self.caller(request), upkeep=upkeep)
 
     async def inspect(self, function: Callable[[Context], T]) -> T:
         """Run `function` as `read` does, but as the server itself."""
@@ -152,12 +154,19 @@ class Site:
             warm=self._warm,
         )
 
-    async def _view(self, function: Callable[[Context], T], caller: Caller) -> T:
+    async def _view(
+        self, function: Callable[[Context], T], caller: Caller, *, upkeep: bool = True
+    ) -> T:
         def view(context: Context, _request: Request) -> _Value:
             return _Value(function(context))
 
         operation = Operation(
-            name="view", function=view, request=Request, topic=Topic.READ, read_only=True
+            name="view",
+            function=view,
+            request=Request,
+            topic=Topic.READ,
+            read_only=True,
+            upkeep=upkeep,
         )
         return (await self.perform(operation, {}, caller)).result.value  # type: ignore[attr-defined,no-any-return]
 
@@ -194,8 +203,13 @@ class Site:
 
     def without_places(self, text: str) -> str:
         """Replace the server's own paths in a message, which are of no use to a caller."""
+        for place, name in self._places:
+            text = text.replace(place, name)
+        return text
+
+    @cached_property
+    def _places(self) -> list[tuple[str, str]]:
+        """Each of the server's paths and what callers are shown for it, the longest first."""
         places = {str(self.settings.root): self.settings.name, str(user_folder()): "STRATA_HOME"}
         places.pop(self.settings.root.anchor, None)  # a service may be started in /
-        for place in sorted(places, key=len, reverse=True):
-            text = text.replace(place, places[place])
-        return text
+        return sorted(places.items(), key=lambda item: len(item[0]), reverse=True)
