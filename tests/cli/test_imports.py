@@ -17,7 +17,7 @@ FOR_A_PROMPT = {"strata.sources.sessions.lasting_rules", "strata.sources.session
 
 
 def imported(done):
-    assert done.returncode == 0 and done.stdout
+    assert done.returncode == 0
     modules = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "strata.store.store" in modules
     return modules

@@ -105,7 +105,7 @@ class Session:
         """The keys of the other sessions that might be this one."""
         keys = {entry.name.partition(".")[0] for entry in self._touched(name)}
         keys.discard(activity.key(self.id))
-        return sorted(key for key in keys if not activity.is_hooked(self.checkout, key))
+        return activity.unhooked(self.checkout, sorted(keys))
 
     @cached_property
     def deliveries(self) -> list[Delivery]:

@@ -107,10 +107,12 @@ class Turn:
             "--untracked-files=all",
             "--no-renames",
             "--ignore-submodules=all",
+            "--",
+            f":(exclude){FOLDER}/",  # its thousands of files would take most of the time
             seconds=max(1, min(_STATUS_SECONDS, int(self._deadline - time.monotonic()))),
         )
         files = (row[3:] for row in os.fsdecode(listed).split("\0") if row)
-        return {f: stamp(f"{root}/{f}") for f in files if not f.startswith(f"{FOLDER}/")}
+        return {file: stamp(f"{root}/{file}") for file in files}
 
     def _lines_of(self, file: str) -> list[int]:
         if file not in self._lines:

@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -128,15 +128,25 @@ def _values(logs: Sequence[Path]) -> Iterator[dict[str, object]]:
                         yield value
 
 
-def _entries(logs: Sequence[Path]) -> list[Activity]:
-    import msgspec
+def _entry(value: dict[str, object]) -> Activity | None:
+    """None if it is not what `add` writes."""
+    match value:
+        case {
+            "kind": str(kind),
+            "session": str() | None as session,
+            "harness": str() | None as harness,
+            "text": str(text),
+            "ids": list(ids),
+            "reader": str(reader),
+            "call": str(call),
+            "at": str(at),
+        } if all(isinstance(each, str) for each in ids):
+            return Activity(kind, session, harness, text, ids, reader, call, at)
+    return None
 
-    entries = []
-    for value in _values(logs):
-        with suppress(KeyError, msgspec.ValidationError):
-            row = [value[name] for name in vars(Activity("", None, None, at="-"))]
-            shape = tuple[str, str | None, str | None, str, list[str], str, str, str]
-            entries.append(Activity(*msgspec.convert(row, shape)))
+
+def _entries(logs: Sequence[Path]) -> list[Activity]:
+    entries = list(filter(None, map(_entry, _values(logs))))
     void = {(entry.session, entry.at) for entry in entries if entry.kind == VOID}
     standing = (entry for entry in entries if (entry.session, entry.at) not in void)
     return sorted(standing, key=lambda entry: entry.at)
@@ -169,11 +179,21 @@ def under(checkout: Checkout, name: str) -> list[Activity]:
 
 def is_hooked(checkout: Checkout, name: str) -> bool:
     """Whether a hook has seen the session with this key."""
-    for path in _generations(checkout, f"{name}.jsonl"):
-        with suppress(OSError):
-            if b'{"kind":"began"' in path.read_bytes():
-                return True
-    return False
+    return not unhooked(checkout, [name])
+
+
+def unhooked(checkout: Checkout, names: Iterable[str]) -> list[str]:
+    """The keys of those sessions that no hook has seen. A fleet has many, so this avoids `Path`."""
+    folders = checkout.own("activity")
+
+    def has_begun(log: str) -> bool:
+        for folder in folders:
+            with suppress(OSError), open(f"{folder}/{log}", "rb") as file:
+                if any(b'{"kind":"began"' in line for line in file):
+                    return True
+        return False
+
+    return [n for n in names if not (has_begun(f"{n}.jsonl") or has_begun(f"{n}.jsonl.old"))]
 
 
 def everything(checkout: Checkout) -> list[Activity]:

@@ -8,8 +8,6 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain
 
-import snowballstemmer
-
 from strata.model import words
 from strata.model.words import any_of
 
@@ -23,7 +21,11 @@ BM25 = "bm25(terms, 3.0, 1.0, 1.5)"
 _MOST_SCORED = 2500
 
 
-def stem_all(plain: Iterable[str]) -> list[str]:
+def stem_all(plain: list[str]) -> list[str]:
+    if not plain:  # as for a brief with no task
+        return []
+    import snowballstemmer
+
     stemmer = snowballstemmer.stemmer("english")  # one each time, as threads cannot share it
     stemmer.maxCacheSize = 0  # PyStemmer's cache costs more than it saves
     stems: list[str] = stemmer.stemWords(plain)
