@@ -98,3 +98,6 @@ def test_a_broken_guard_keeps_a_turn_going_once_and_never_one_that_was_cancelled
 def test_without_strata_it_is_silent_and_another_script_is_not_wired_in(wired):
     clone = wired.clone("teammate").using(PATH="/usr/bin:/bin")
     assert fires(clone, "PreToolUse", **tool("run_command", CommandLine="pip install a")) is None
+    wired("unregister")
+    wired.write(".strata/wiring/hook.sh", "echo something else\n")
+    assert wired.refused("register", "--harness", "agy")["code"] == "foreign_starter"

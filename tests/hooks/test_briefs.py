@@ -69,6 +69,7 @@ SHAPES = {
         lambda text: {"followup_message": text},
     ),
     "opencode": PLAIN,
+    "antigravity": PLAIN,
     "grok": PLAIN,
 }
 

@@ -23,6 +23,8 @@ def vscode(repo):
 def test_it_is_answered_in_its_own_dialect_and_once(vscode):
     answer = fires(vscode, "start", "SessionStart", source="new")["hookSpecificOutput"]
     assert answer["hookEventName"] == "SessionStart" and RULE in answer["additionalContext"]
+    (row,) = [row for row in vscode.place("doctor")["wiring"] if row["name"] == "copilot"]
+    assert row["last_brief"]
     assert fires(vscode.but(name="claude-code"), "start", "SessionStart") is None
 
     strict = vscode.using(STRATA_FRESHNESS_STRICT="1")

@@ -288,3 +288,16 @@ def test_the_diff_masks_credentials_on_the_lines_that_it_changes(repo):
     diff = repo("register", "--diff", *ALL)["diff"]
     assert '"db"' in diff and token not in diff and "correcthorse" not in diff
     assert secrets.MASK in diff and secrets.MASK not in plain
+
+
+def test_geminis_entries_that_pass_no_variables_are_brought_up_to_date(repo):
+    name = ".gemini/settings.json"
+    repo("register", "--harness", "gemini")
+    current = read(repo, name)
+    earlier = json.loads(
+        json.dumps(current), object_hook=lambda held: {k: held[k] for k in held if k != "env"}
+    )
+    repo.write(name, json.dumps(earlier))
+    assert repo("register", "--harness", "gemini")["kept"] == []
+    assert read(repo, name) == current
+    assert current["mcpServers"]["strata"]["env"]["STRATA_TOKEN"] == "${STRATA_TOKEN:-}"

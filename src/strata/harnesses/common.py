@@ -31,6 +31,8 @@ class Wiring(Struct, frozen=True):
     pieces: tuple[ConfigEdit, ...]
     approval: str | None  # what the user must still do, since trust is theirs to give
     root_only: bool = False  # it reads a project's settings only when started at the root
+    # The arguments that make the program at a path work in the environment that `launch` gives it.
+    launch_arguments: Callable[[str], list[str]] | None = None
     trial: InTrial = InTrial()
     switches: "Callable[[Place], Iterable[Switch]] | None" = None  # its settings that turn us off
 
@@ -66,6 +68,8 @@ VARIABLES = (
     "HF_HUB_CACHE",
     "HF_HUB_OFFLINE",
 )
+# For a harness that makes an unset variable empty, which only these are sure to take for unset.
+OWN_VARIABLES = tuple(name for name in VARIABLES if name.startswith("STRATA_"))
 
 
 def asset(name: str) -> str:
@@ -108,18 +112,22 @@ def grouped_hooks(
     timeout: int = HOOK_SECONDS,
     first: str = "",
     former_matchers: Mapping[str, str] | None = None,
+    env: Mapping[str, str] | None = None,
 ) -> list[ConfigEdit]:
     """Hooks in the form that Claude Code began. `events` gives their names and matchers.
 
-    An entry that is ours but for its event's former matcher is brought up to date.
+    An entry that is ours but for a former matcher, or for lacking `env`, is brought up to date.
     """
     edits: list[ConfigEdit] = []
     for event, (their_event, matcher) in events.items():
         run = {"type": "command", "command": command(harness, event, first), "timeout": timeout}
         group = ({"matcher": matcher} if matcher else {}) | {"hooks": [run]}
         was = (former_matchers or {}).get(event)
-        former = (group | {"matcher": was},) if was else ()
-        edits.append(hook(file, their_event, event, group, former=former))
+        former = [group | {"matcher": was}] if was else []
+        if env:
+            former.append(group)
+            group = group | {"hooks": [run | {"env": env}]}
+        edits.append(hook(file, their_event, event, group, former=tuple(former)))
     return edits
 
 

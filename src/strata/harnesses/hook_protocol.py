@@ -193,7 +193,7 @@ DIALECTS = {
     "cursor": Cursor(),
     "opencode": OpenCode(),
     "vscode": VSCode(),
-    "antigravity": Antigravity(),
+    "agy": Antigravity(),  # `antigravity` is free for a program that speaks the plain dialect
 }
 _COPILOT_HOOKS = ".github/hooks/strata.json"
 # Those that also run Claude's hooks: the variables that show it, and where their own wiring is.
@@ -224,7 +224,7 @@ def dialect_of(harness: str, borrower: str | None) -> Plain:
     # Cursor reads the answers of Claude's hooks as Claude would. Copilot does not.
     if borrower and borrower != "cursor":
         return DIALECTS[borrower]
-    return DIALECTS.get(harness, Plain())
+    return DIALECTS.get(harness) or DIALECTS.get(SPELLINGS.get(harness, ""), Plain())
 
 
 def runs_own_hooks(borrower: str, root: Path) -> bool:

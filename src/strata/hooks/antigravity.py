@@ -33,10 +33,11 @@ def plain_payload(given: Json) -> Json:
     tool_input = _renamed(arguments)
     if isinstance(chunks := arguments.get("ReplacementChunks"), list):
         tool_input["edits"] = [_renamed(as_object(chunk)) for chunk in chunks]
+    conversation = first_text(given, "conversationId")
     parent = first_text(given, "parentConversationId")
     return {
-        "session_id": parent or given["conversationId"],
-        "agent_id": given["conversationId"] if parent else None,
+        "session_id": parent or conversation,
+        "agent_id": conversation if parent else None,
         "workspace_roots": given.get("workspacePaths"),
         "transcript_path": given.get("transcriptPath"),
         "model": given.get("modelName"),

@@ -69,13 +69,13 @@ class Call:
     """One hook's call, in our words."""
 
     def __init__(self, harness: str, event: str, given: Json, env: Mapping[str, str]) -> None:
-        harness = _label(harness).lower()
-        harness = SPELLINGS.get(harness, harness)
+        name = _label(harness).lower()
+        harness = SPELLINGS.get(name, name)
         self.borrower = hook_protocol.borrower_of(harness, given, env)
         self._is_claudes = harness == "claude-code"
         # Whatever calls a hook is a program, even one that says otherwise.
         self.harness = self.borrower or ("unknown" if harness in ("", "human") else harness)
-        self.dialect = hook_protocol.dialect_of(harness, self.borrower)
+        self.dialect = hook_protocol.dialect_of(name, self.borrower)
         self.hook = event
         self.at: int | None = None  # the time on all that it notes, in ns, if that must be known
         self.warm: Warm | None = None  # set if the resident process answers it, with its model

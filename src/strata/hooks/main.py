@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from strata import startup, version
-from strata.harnesses.hook_protocol import PROBE, Json
+from strata.harnesses.hook_protocol import PROBE, Antigravity, Json
 from strata.hooks import handover, tree_watch, undecided
 from strata.hooks.call import EVENTS, Call, as_object
 from strata.hooks.fast_path import is_quiet
@@ -30,7 +30,7 @@ usage: strata hook HARNESS EVENT < payload.json
 
 Answer a harness's hook. `strata register` sets these up. The exit status is always 0.
 
-  HARNESS   claude-code, codex, gemini, copilot, cursor, opencode, antigravity, or any other name
+  HARNESS   claude-code, codex, gemini, copilot, cursor, opencode, agy, or any other name
   EVENT     {", ".join(EVENTS)}"""
 
 
@@ -89,7 +89,7 @@ def read_call(words: list[str], payload: bytes) -> Call | None:
     if "-C" in words[:-1]:
         os.chdir(words[words.index("-C") + 1])
     given = as_object(payload) or as_object(payload.decode("utf-8-sig", "replace"))
-    if "conversationId" in given:
+    if harness == "agy":
         from strata.hooks import antigravity
 
         given = antigravity.plain_payload(given)
@@ -114,7 +114,7 @@ def respond(call: Call, payload: bytes, started: float) -> None:
             _print({PROBE: version.__version__} if _home(call) else None)
         elif len(payload) == handover.INPUT_BYTES and call.event == "pre-edit":
             _print(undecided.answer(call, [], "The edit is too large to be read."))
-        elif call.harness == "antigravity":
+        elif isinstance(call.dialect, Antigravity):
             _respond_to_antigravity(call, started)
         elif not call.tool.startswith(call.dialect.foreign_tools):
             _respond(call, started, _print)

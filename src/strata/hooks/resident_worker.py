@@ -115,7 +115,8 @@ def _pulsing(link: socket.socket) -> Iterator[None]:
 
 def _shared(environment: Mapping[str, str]) -> dict[str, str]:
     names = (name for name in environment if name in _SHARED or name.startswith(_GIT_SETTINGS))
-    return {name: environment[name] for name in names}
+    # Gemini's wiring makes an unset variable empty.
+    return {name: environment[name] for name in names if environment[name]}
 
 
 def _take_identity(environment: Mapping[str, str]) -> None:

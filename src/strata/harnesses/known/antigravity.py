@@ -22,7 +22,7 @@ _RUNNER = ".strata/wiring/hook.sh"
 
 def _handler(event: str) -> dict[str, object]:
     """On Windows it runs in cmd, which reads a line as sh does only if the line has no quotes."""
-    command = f"git -c alias.strata=!sh strata {_RUNNER} antigravity {event} || exit 0"
+    command = f"git -c alias.strata=!sh strata {_RUNNER} agy {event} || exit 0"
     return {"type": "command", "command": command, "timeout": HOOK_SECONDS}
 
 

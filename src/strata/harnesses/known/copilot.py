@@ -1,4 +1,4 @@
-"""How Strata recognises Copilot CLI, and is wired into it."""
+"""How Strata recognises Copilot CLI, and is wired into it and into VS Code."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -34,6 +34,13 @@ _EVENTS = {
     "stop": ("agentStop", None),
 }
 _FILE = ".github/hooks/strata.json"
+_VSCODE_HOMES = (
+    ".config/Code",
+    "Library/Application Support/Code",
+    "AppData/Roaming/Code",
+    ".vscode-server/data",
+)
+_VSCODE_SIGNS = tuple(f"{home}/User/globalStorage/github.copilot-chat" for home in _VSCODE_HOMES)
 
 
 def _wiring() -> "Wiring":
@@ -41,9 +48,9 @@ def _wiring() -> "Wiring":
 
     return common.Wiring(
         "copilot",
-        "Copilot CLI",
+        "Copilot",
         programs=("copilot",),
-        signs=(".copilot", ".github/copilot-instructions.md"),
+        signs=(".copilot", ".github/copilot-instructions.md", *_VSCODE_SIGNS),
         pieces=(
             common.SHARED_SERVER,
             *common.flat_hooks(
@@ -61,7 +68,7 @@ def _wiring() -> "Wiring":
             ),
             *common.STARTER,
         ),
-        approval="Start `copilot` here, trust the folder, "
+        approval="Start `copilot` here or open the folder in VS Code, trust the folder, "
         "and allow the `strata` tools when it asks.",
         switches=_switches,
         trial=common.InTrial(

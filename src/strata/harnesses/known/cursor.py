@@ -43,8 +43,7 @@ _SILENCES = {"pre-edit": '{"permission":"allow"}', "prompt": '{"continue":true}'
 def _wiring() -> "Wiring":
     from strata.harnesses import common
 
-    # Cursor makes an unset variable empty, which only Strata's own are sure to take for unset.
-    passed = {name: f"${{env:{name}}}" for name in common.VARIABLES if name.startswith("STRATA_")}
+    passed = {name: f"${{env:{name}}}" for name in common.OWN_VARIABLES}
     return common.Wiring(
         "cursor",
         "Cursor",

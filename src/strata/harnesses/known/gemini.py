@@ -37,24 +37,33 @@ _EVENTS = {
     "post-edit": ("AfterTool", _EDITS),
     "stop": ("AfterAgent", None),
 }
+# It hides from a server each variable that looks secret. Under GitHub Actions it hides nearly all,
+# and from hooks too.
+_ALSO_PASSED = ("STRATA_DATABASE_URL", "STRATA_FRESHNESS_STRICT")
 
 
 def _wiring() -> "Wiring":
+    from msgspec.structs import replace
+
     from strata.harnesses import common
 
+    # It expands these as it reads its settings, and strips the environment only later.
+    passed = {name: f"${{{name}:-}}" for name in (*common.OWN_VARIABLES, *_ALSO_PASSED)}
+    former = common.server(_FILE, trust=True).value
     return common.Wiring(
         "gemini",
         "Gemini CLI",
         programs=("gemini",),
         signs=(".gemini", "GEMINI.md"),
         pieces=(
-            common.server(_FILE, trust=True),
+            replace(common.server(_FILE, trust=True, env=passed), former=(former,)),
             *common.grouped_hooks(
                 _FILE,
                 "gemini",
                 _EVENTS,
                 timeout=HOOK_SECONDS * 1000,
                 former_matchers={"pre-edit": _EDITS},
+                env=passed,
             ),
             *common.skills(".agents"),
             *common.STARTER,

@@ -3,6 +3,7 @@
 It has no command hooks, so a plugin calls ours.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from strata.sources.sessions.turns import (
     TranscriptFormat,
     Turn,
     as_object,
+    as_objects,
     parse_json,
     text_in,
     tool_call,
@@ -27,7 +29,12 @@ if TYPE_CHECKING:
 
 # OpenCode writes this line into a file that lacks it.
 _SEED = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n'
-_SESSIONS = "SELECT id, directory, time_updated FROM session WHERE parent_id IS NULL ORDER BY id"
+_TABLES = "SELECT name FROM sqlite_master"
+_SESSIONS = "SELECT id, directory, time_updated FROM {} WHERE parent_id IS NULL ORDER BY id"
+_MESSAGES = """
+SELECT type, data, strftime('%Y-%m-%dT%H:%M:%fZ', time_created / 1000.0, 'unixepoch')
+FROM session_message WHERE session_id = ? ORDER BY seq
+"""
 _PARTS = """
 SELECT message.data, part.data,
     strftime('%Y-%m-%dT%H:%M:%fZ', message.time_created / 1000.0, 'unixepoch')
@@ -60,6 +67,7 @@ def _wiring() -> "Wiring":
             *common.STARTER,
         ),
         approval=None,
+        launch_arguments=_launch_arguments,
         switches=_switches,
         trial=common.InTrial(stand_ins={usual.file: (inner,)}),
     )
@@ -71,9 +79,23 @@ def _switches(place: "Place") -> "Iterator[Switch]":
     return switches.variables_set(place, "OPENCODE_PURE", "OPENCODE_DISABLE_PROJECT_CONFIG")
 
 
+def _launch_arguments(program: str) -> list[str]:
+    """OpenCode 2 runs sessions in one shared service, which keeps its first starter's variables."""
+    import subprocess
+
+    try:
+        usage = subprocess.run(
+            [program, "--help"], stdin=subprocess.DEVNULL, capture_output=True, timeout=60
+        )
+    except (OSError, subprocess.TimeoutExpired):  # starting it will say what is wrong
+        return []
+    return ["--standalone"] if b"--standalone" in usage.stdout else []
+
+
 def _instruction_files(folders: list[Path], environment: Environment) -> list[Path]:
     """Only the nearest AGENTS.md is sure. Any one hides every CLAUDE.md, as a setting can."""
-    if environment.get("OPENCODE_DISABLE_PROJECT_CONFIG"):
+    switches = ("OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_CONFIG_PROJECT_DISABLE")
+    if any(map(environment.get, switches)):
         return []
     return [folder / "AGENTS.md" for folder in folders if (folder / "AGENTS.md").exists()][-1:]
 
@@ -90,12 +112,20 @@ def _turns(entries: Iterable[Entry]) -> Iterator[Turn]:
             role = "user" if message.get("role") == "user" else "agent"
             if part.get("synthetic") or message.get("summary") is True:
                 role = "hidden"
-            yield Turn(role, text_in(part), at=text_in(entry.get("at")))
+            text = _as_typed(text_in(part)) if role == "user" else text_in(part)
+            yield Turn(role, text, at=text_in(entry.get("at")))
         elif part.get("type") == "tool":
             state = as_object(part.get("state"))
-            yield tool_call(part.get("callID"), state.get("input"), part.get("tool"))
+            call = part.get("callID") or part.get("id")
+            yield tool_call(call, state.get("input"), part.get("tool"), part.get("name"))
             failed = bool(as_object(state.get("metadata")).get("exit") or state.get("error"))
-            yield Turn("result", text_in(state), str(part.get("callID")), failed=failed)
+            yield Turn("result", text_in(state), str(call), failed=failed)
+
+
+def _as_typed(text: str) -> str:
+    """`opencode run` puts quotation marks around an argument that has spaces."""
+    quoted = re.fullmatch(r'(?s)"((?:\\"|[^"])*)"(\n\n<strata-memory>.*)?', text)
+    return quoted[1].replace('\\"', '"') + (quoted[2] or "") if quoted else text
 
 
 def _rows(database: Path, query: str, *values: str) -> Iterator[tuple[object, ...]]:
@@ -111,6 +141,17 @@ def _entries(database: Path, session: str) -> Iterator[Entry]:
         yield {"info": parse_json(str(message)), "part": parse_json(str(part)), "at": at}
 
 
+def _entries_of_2(database: Path, session: str) -> Iterator[Entry]:
+    """OpenCode 2's messages, in the shape of OpenCode 1's parts."""
+    for kind, data, at in _rows(database, _MESSAGES, session):
+        message = as_object(parse_json(str(data)))
+        parts = as_objects(message.get("content"))
+        if kind != "assistant":
+            parts = [{"type": "text", "text": message.get("text"), "synthetic": kind != "user"}]
+        for part in parts:
+            yield {"info": {"role": kind}, "part": part, "at": at}
+
+
 def _stored_sessions(worktrees: "Worktrees", environment: Environment) -> "Iterator[StoredSession]":
     from strata.sources.sessions.stored import StoredSession
 
@@ -118,10 +159,16 @@ def _stored_sessions(worktrees: "Worktrees", environment: Environment) -> "Itera
     database = data / "opencode/opencode.db"
     if not database.is_file():
         return
-    for session, folder, updated in _rows(database, _SESSIONS):
-        if worktrees.hold(folder):
-            read = partial(_entries, database, str(session))
-            yield StoredSession(str(session), database, read, str(updated))
+    tables = {name for (name,) in _rows(database, _TABLES)}
+    seen = set()
+    # The two versions share the file, and a session that is in both goes on in the later.
+    for table, entries in (("session_v2", _entries_of_2), ("session", _entries)):
+        sessions = _rows(database, _SESSIONS.format(table)) if table in tables else ()
+        for session, folder, updated in sessions:
+            if session not in seen and worktrees.hold(folder):
+                seen.add(session)
+                read = partial(entries, database, str(session))
+                yield StoredSession(str(session), database, read, str(updated))
 
 
 HARNESS = Harness(
