@@ -42,14 +42,16 @@ class Harness:
     """How to start one, and what it calls its tools."""
 
     model = None  # for STRATA_MODEL, where the harness does not say which model it runs
+    package = None  # its name in versions.txt, where that is not its name to Strata
 
     def __init__(self, place):
         self.home = Path(place.env["HOME"])
         self.root = place.path
-        found = (FOLDER / self.name / "node_modules").glob(self.program)
+        package = self.package or self.name
+        found = (FOLDER / package / "node_modules").glob(self.program)
         self.path = min(found, default=None, key=lambda path: len(str(path)))
         if not self.path:
-            unavailable(f"{self.name} is not installed. Run `make test-harnesses`.")
+            unavailable(f"{package} is not installed. Run `make test-harnesses`.")
 
     def run(self, place, *steps, words=("hi",), through=()):
         """One turn, in which the model takes these steps."""
@@ -203,6 +205,9 @@ class Gemini(Harness):
     def write(self, path, text):
         return call("write_file", {"file_path": str(path), "content": text})
 
+    def shell(self, command):
+        return call("run_shell_command", {"command": command})
+
 
 class OpenCode(Harness):
     name, command, program = "opencode", "opencode", "opencode-linux-*/bin/opencode"
@@ -235,9 +240,32 @@ class OpenCode(Harness):
     def write(self, path, text):
         return call("write", {"filePath": str(path), "content": text})
 
+    def shell(self, command):
+        return call("bash", {"command": command, "description": "Run"})
+
     def delegate(self):
         task = {"description": "Look", "prompt": "ERRAND", "subagent_type": "strata-task"}
         return [call("task", task)]
+
+
+class OpenCode2(OpenCode):
+    package, program = "opencode2", "@opencode/cli-linux-*/bin/opencode"
+
+    def mcp(self, tool, **given):
+        return call("execute", {"code": f"return await tools.strata.{tool}({json.dumps(given)})"})
+
+    def read(self, path):
+        return call("read", {"path": str(path)})
+
+    def write(self, path, text):
+        return call("write", {"path": str(path), "content": text})
+
+    def shell(self, command):
+        return call("shell", {"command": command})
+
+    def delegate(self):
+        task = {"description": "Look", "prompt": "ERRAND", "agent": "strata-task"}
+        return [call("subagent", task)]
 
 
 class Copilot(Harness):
@@ -266,12 +294,18 @@ class Copilot(Harness):
     def write(self, path, text):
         return call("create", {"path": str(path), "file_text": text})
 
-    def delegate(self):
+    def shell(self, command):
+        return call("bash", {"command": command, "description": "Run"})
+
+    def delegate(self, agent="strata-task"):
         task = {"name": "look", "description": "Look", "prompt": "ERRAND", "mode": "sync"}
-        return [call("task", task | {"agent_type": "strata-task"})]
+        return [call("task", task | {"agent_type": agent})]
 
 
-HARNESSES = {row.name: row for row in (ClaudeCode, Codex, Gemini, OpenCode, Copilot)}
+HARNESSES = {
+    row.package or row.name: row
+    for row in (ClaudeCode, Codex, Gemini, OpenCode, OpenCode2, Copilot)
+}
 CHOSEN = os.environ.get("HARNESSES", "").split() or list(HARNESSES)
 
 

@@ -24,9 +24,7 @@ def test_a_turn_is_kept_as_it_ends_and_found_again_in_the_transcript(project, na
     harness = HARNESSES[name](project)
     project.write("notes.txt", "Zebras\n")
     steps = (harness.read(project.path / "notes.txt"), {"text": REPLY})
-    # OpenCode would put a prompt of one argument in quotation marks.
-    words = RULE.split() if name == "opencode" else [RULE]
-    harness.run(project, *steps, words=words)
+    harness.run(project, *steps, words=[RULE])
     assert kept(project) == [(RULE, REPLY)]
     assert project("index")["turns"] == 1
     project("index", "--no-sessions")
