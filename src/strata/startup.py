@@ -53,23 +53,32 @@ class _OwnModules:
         if not (path and name.startswith("strata.")):
             return None
         stem = name.rpartition(".")[2]
-        source = f"{path[0]}{os.sep}{stem}.py"
-        cached = f"{path[0]}/__pycache__/{stem}.{sys.implementation.cache_tag}.pyc"
-        try:
-            status = os.stat(source)
-            with open(cached, "rb", buffering=0) as file:
-                data = file.read()
-        except OSError:
-            return None
-        # The header is PEP 552's: no flags, then the source's time and size.
-        fields = (0, int(status.st_mtime) & 0xFFFFFFFF, status.st_size)
-        header = MAGIC_NUMBER + b"".join([field.to_bytes(4, "little") for field in fields])
-        if not data.startswith(header):
-            return None
-        spec = ModuleSpec(name, _CompiledModule(name, source, data[len(header) :]), origin=source)
-        spec.has_location = True
-        spec.cached = cached
+        if spec := _compiled(name, path[0], stem):
+            return spec
+        package = f"{path[0]}{os.sep}{stem}"
+        if spec := _compiled(name, package, "__init__"):
+            spec.submodule_search_locations = [package]
         return spec
+
+
+def _compiled(name: str, folder: str, stem: str) -> ModuleSpec | None:
+    source = f"{folder}{os.sep}{stem}.py"
+    cached = f"{folder}/__pycache__/{stem}.{sys.implementation.cache_tag}.pyc"
+    try:
+        status = os.stat(source)
+        with open(cached, "rb", buffering=0) as file:
+            data = file.read()
+    except OSError:
+        return None
+    # The header is PEP 552's: no flags, then the source's time and size.
+    fields = (0, int(status.st_mtime) & 0xFFFFFFFF, status.st_size)
+    header = MAGIC_NUMBER + b"".join([field.to_bytes(4, "little") for field in fields])
+    if not data.startswith(header):
+        return None
+    spec = ModuleSpec(name, _CompiledModule(name, source, data[len(header) :]), origin=source)
+    spec.has_location = True
+    spec.cached = cached
+    return spec
 
 
 class _Deferred(ModuleType):
