@@ -52,6 +52,7 @@ import strata.ops.register
 import strata.ops.register_obsidian
 import strata.ops.rejudge
 import strata.ops.reliability
+import strata.ops.replace
 import strata.ops.report
 import strata.ops.retire
 import strata.ops.retract
@@ -236,7 +237,7 @@ class Methods:
         not_secret: bool | None = ...,
         dry_run: Literal[False] | None = ...,
         seen: Text | None = ...,
-    ) -> strata.core.changes.Acted:
+    ) -> strata.ops.replace.Replaced:
         """Edit a record: file a copy with these changes, which supersedes it.
 
         All else is carried over exactly, with its standing, its answer, its publication and
@@ -1026,6 +1027,7 @@ class Methods:
         Anyone can put your name on an event, so read what `dry_run` lists first.
         """
 
+    @overload
     def anchor_set(
         self,
         id: Text,
@@ -1036,7 +1038,29 @@ class Methods:
         ref: Text | None = ...,
         env: Sequence[Text] | None = ...,
         clear: bool | None = ...,
-    ) -> strata.core.detail.Detail:
+        dry_run: Literal[False] | None = ...,
+        seen: Text | None = ...,
+    ) -> strata.core.changes.Acted:
+        """Replace a record's anchors with these.
+
+        Repointing accepts nothing: an anchor that takes the place of a drifted one is drifted
+        too, until `anchor resolve --rebaseline`.
+        """
+
+    @overload
+    def anchor_set(
+        self,
+        id: Text,
+        *,
+        anchors: Sequence[Text | dict[str, Any]] | None = ...,
+        reason: Text | None = ...,
+        repo: Text | None = ...,
+        ref: Text | None = ...,
+        env: Sequence[Text] | None = ...,
+        clear: bool | None = ...,
+        dry_run: Literal[True],
+        seen: Text | None = ...,
+    ) -> strata.core.acts.DryRun:
         """Replace a record's anchors with these.
 
         Repointing accepts nothing: an anchor that takes the place of a drifted one is drifted

@@ -78,6 +78,21 @@ def test_the_judge_sees_the_scope_and_the_writer_is_told_why(api, model, name, s
     )
 
 
+def test_an_edit_is_judged_and_its_effects_include_the_ruling(api, model):
+    old = api.note("Refunds take three days")
+    model.play(says("decline", "It is off topic."), ADMIT)
+    declined = api("replace", old, "Lunch is at noon", status=1)
+    assert [effect["changes"] for effect in declined["effects"]] == [
+        ['is declined ("It is off topic.")'],
+        ["stays as it is"],
+    ]
+    done = api("replace", old, "Refunds take four days")
+    assert [effect["changes"] for effect in done["effects"]] == [
+        ["is filed in api"],
+        ["is superseded by the replacement"],
+    ]
+
+
 def test_the_prompt_is_bounded_and_keeps_the_rule_in_question(api, model):
     rules = [f"Rule {n}: {'注意 9f3a-7c1 every widget is painted ' * 40}" for n in range(80)]
     drafts = [{"title": title, "directive": True} for title in ("Invoices are final", *rules)]

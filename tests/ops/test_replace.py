@@ -103,8 +103,10 @@ def test_a_gone_anchor_is_dropped_only_when_asked_and_that_is_said(repo):
 
 def test_bad_edits_are_refused_and_nothing_is_filed(repo):
     old = repo.note("Use CAS", "--why", "Locks deadlock", kind="decision")
+    other = repo.note("Use a queue", "--why", "Locks deadlock", kind="decision")
     files = repo.ledger()
     for arguments, status, why in (
+        (("Use a queue",), 1, f"the same as {other[:12]}"),
         ((), 2, "Nothing was edited"),
         (("Use CAS",), 2, "Nothing was edited"),
         (("",), 1, "title is empty"),

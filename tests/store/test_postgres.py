@@ -3,6 +3,7 @@
 import json
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import psycopg
@@ -53,6 +54,22 @@ def test_approval_by_merge_means_an_operator(base):
     assert base("show", rule["id"])["authority"] == "directive"
     base("retire", rule["id"], "Not needed")
     assert base("show", rule["id"])["standing"] == "current"
+
+
+def test_of_acts_that_saw_the_same_state_one_is_done(base):
+    rule = base.note("No floats for money", "--directive", kind="constraint")
+    tried = base.operator("ratify", rule, "--dry-run")
+    assert base("show", rule)["authority"] == "pending"
+    with serving(base) as server:
+        operator = server.client("ops", "--operator")
+
+        def send(act):
+            return operator.post(f"/api/v1/{act}", json={"id": rule, "seen": tried["state"]})
+
+        with ThreadPoolExecutor() as pool:
+            answers = list(pool.map(send, ("ratify", "decline", "retire", "ratify")))
+    assert sorted(answer.status_code for answer in answers) == [200, 409, 409, 409]
+    assert [a.json()["error"]["code"] for a in answers if a.is_error] == ["changed"] * 3
 
 
 def test_a_senior_agent_does_not_stand_in_for_the_merge(base):

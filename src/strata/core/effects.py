@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from strata.model.events import short
 from strata.model.fleet import Fleet
-from strata.model.records import GLOBAL, LIVE, TASK, Record
+from strata.model.records import GLOBAL, LIVE, TASK, PendingChange, Record
 from strata.model.values import Authority, Standing, Trust
 from strata.views import lines
 from strata.views.record import Viewer
@@ -52,10 +52,8 @@ def _binds(record: Record) -> bool:
     return record.live and record.authority == Authority.DIRECTIVE
 
 
-def _waits(old: Record | None, new: Record) -> bool:
-    if new.live and new.awaiting:
-        return True
-    return any(not old or change not in old.waiting for change in new.waiting)
+def _watched(record: Record) -> tuple[object, ...]:
+    return record.content.anchors, record.content.cited, record.content.env
 
 
 class Difference:
@@ -79,6 +77,8 @@ class Difference:
         new = self._after[key]
         if old:
             changes = [*self._ruling(old, new), *self._standing(old, new), *self._rest(old, new)]
+            if is_target and _watched(new) != _watched(old):
+                changes.append("is anchored anew")
             cautions = list(self._beside_replacement(old, new))
         else:
             changes = list(self._filing(new))
@@ -93,7 +93,7 @@ class Difference:
             scope=new.scope,
             changes=changes or ["stays as it is"],
             cautions=cautions,
-            waits=is_target and _waits(old, new),
+            waits=is_target and self._waits(old, new),
             new=old is None,
             inherited=inherited,
         )
@@ -145,7 +145,7 @@ class Difference:
             yield f"binds {self._bound(new)}"
         elif _binds(old) and not _binds(new):
             yield f"stops binding {self._bound(old)}"
-        asked = [change for change in new.waiting if change not in old.waiting]
+        asked = [change for change in self._waiting(new) if change not in old.waiting]
         refused = [change for change in old.waiting if change not in new.waiting]
         if (asked or refused) and _binds(old) and _binds(new):
             yield f"goes on binding {self._bound(new)}"
@@ -154,6 +154,17 @@ class Difference:
         if refused and new.standing == old.standing:
             standings = " or ".join(dict.fromkeys(change.standing for change in refused))
             yield f"no longer waits to be {standings}"
+
+    def _waiting(self, record: Record) -> list[PendingChange]:
+        """The changes to it that wait, less those whose replacement was declined."""
+        replacements = (self._after.get(change.by or "") for change in record.waiting)
+        declined = {r.id for r in replacements if r and r.authority == Authority.DECLINED}
+        return [change for change in record.waiting if change.by not in declined]
+
+    def _waits(self, old: Record | None, new: Record) -> bool:
+        if new.live and new.awaiting:
+            return True
+        return any(not old or change not in old.waiting for change in self._waiting(new))
 
     def _rest(self, old: Record, new: Record) -> Iterator[str]:
         if "disputed" in old.flags and "disputed" not in new.flags:
@@ -165,9 +176,6 @@ class Difference:
         elif old.publication_in_effect and not new.publication_in_effect:
             readers = ", ".join(readers_of(self._fleet, new))
             yield f"is no longer published to {readers}" if readers else "is no longer published"
-        watched = (new.content.anchors, new.content.cited, new.content.env)
-        if watched != (old.content.anchors, old.content.cited, old.content.env):
-            yield "is anchored to today's code"
         if not new.live:
             return
         if new.trust == Trust.TAINTED and old.trust != Trust.TAINTED:

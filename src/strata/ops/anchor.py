@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from strata.core import stamps
 from strata.core.batch import Batch, require_live, writing
+from strata.core.changes import Acted, after_act
 from strata.core.context import Context
-from strata.core.detail import Detail, after_write
 from strata.core.registry import Request, Topic, operation
 from strata.model import limits
 from strata.model.anchors import (
@@ -45,9 +45,10 @@ class AnchorSet(Request, kw_only=True):
     group="anchor",
     mcp=True,
     http=True,
+    is_act=True,
     example='anchor set decision.cas --anchor auth/renew.py#renew --reason "Split up"',
 )
-def anchor_set(context: Context, request: AnchorSet) -> Detail:
+def anchor_set(context: Context, request: AnchorSet) -> Acted:
     """Replace a record's anchors with these.
 
     Repointing accepts nothing: an anchor that takes the place of a drifted one is drifted too,
@@ -73,7 +74,7 @@ def anchor_set(context: Context, request: AnchorSet) -> Detail:
         anchors = _with_inherited_drift(context, record, fresh)
         update = AnchorUpdate(anchors or kept.anchors, env or kept.env)
         stamps.restamp(batch, record, update, "set", request.reason)
-    return after_write(context, record, Detail)
+    return after_act(context, record, Acted)
 
 
 def _with_inherited_drift(

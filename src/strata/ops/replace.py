@@ -24,6 +24,7 @@ from strata.model.links import Link
 from strata.model.records import SETTABLE, Content, Record
 from strata.model.values import Authority, Base
 from strata.store.index.where import LIVE, OLDEST, equal, replaced_by
+from strata.views import lines
 
 TEXTS = ("title", "why", "slug", "subject", "stale_after", "forbid", "forbid_command", "check")
 LISTS = ("tags", "sources", "paths")
@@ -60,6 +61,19 @@ class Replace(Request, kw_only=True):
     not_secret: Annotated[bool, about(NOT_SECRET, mcp=False)] = False
 
 
+class Replaced(Acted, kw_only=True):
+    """The replacement."""
+
+    @property
+    def ok(self) -> bool:
+        return self.authority != Authority.DECLINED
+
+    def render(self) -> str:
+        if self.ok:
+            return Acted.render(self)
+        return f"Declined, so the old record stands. {lines.defused(self.reason or '')}"
+
+
 @operation(
     topic=Topic.WRITE,
     order=35,
@@ -69,7 +83,7 @@ class Replace(Request, kw_only=True):
     creates_record=True,
     example='replace constraint.no-raw-sql "Queries go through the ORM, except in reports"',
 )
-def replace(context: Context, request: Replace) -> Acted:
+def replace(context: Context, request: Replace) -> Replaced:
     """Edit a record: file a copy with these changes, which supersedes it.
 
     All else is carried over exactly, with its standing, its answer, its publication and what it
@@ -79,10 +93,17 @@ def replace(context: Context, request: Replace) -> Acted:
         old = find_changeable(batch, request.id)
         _require_replaceable(context, old)
         filing = Filing(batch)
-        new = filing.file(_edited(filing, old, request))
+        edited = _edited(filing, old, request)
+        if not context.author.is_operator and (same := filing.duplicate(edited)):
+            raise StrataError(
+                "duplicate",
+                f"That is the same as {short(same.id)}. "
+                f"Run `strata supersede {short(old.id)} {short(same.id)}`.",
+            )
+        new = filing.file(edited)
         _carry_state(batch, old, new)
     ask_judge(filing)
-    return after_act(context, new, Acted)
+    return after_act(context, new, Replaced)
 
 
 def _require_replaceable(context: Context, old: Record) -> None:

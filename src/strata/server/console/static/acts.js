@@ -111,6 +111,7 @@ async function send(form, address) {
 }
 
 document.addEventListener("click", (event) => {
+  if (event.target.closest(".toast")) pauseClicks(); // it may have covered a button
   const link = event.target.closest("[data-sheet], dialog [data-close]");
   if (!link || event.metaKey || event.ctrlKey || event.shiftKey) return;
   event.preventDefault();
