@@ -81,6 +81,8 @@ def listed(files: dict[str, str]) -> list[str]:
 def project(context: Context) -> Checkout:
     checkout = context.checkout
     checkout.require_usable()
+    if checkout.repository and (refused := git.refusal(checkout.root)):
+        raise refused
     if checkout.root == Path.home().resolve():
         raise StrataError(
             "home_folder",
@@ -116,8 +118,6 @@ def register(context: Context, request: Register) -> Registered | obsidian.Insta
     if settings := checkout.settings("config.toml"):
         load_config(settings, checkout.shown(settings), context.notices)
     if checkout.repository:
-        if refused := git.refusal(checkout.root):
-            raise refused
         git.require_recent(checkout.root)
     if request.local:
         return _for_a_trial(context, request, wirings)
