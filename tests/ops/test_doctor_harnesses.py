@@ -68,9 +68,11 @@ def test_it_names_the_setting_that_turns_hooks_off(repo):
     repo("register", *ALL)
     home = repo.at(repo.env["HOME"])
     home.write(".claude.json", '{"projects": {}}')
+    repo.write(".vscode/settings.json", '{"chat.useHooks": false}')
     health = rows(repo)
-    for name in ("claude-code", "codex", "gemini", "copilot"):
+    for name in ("claude-code", "codex", "gemini"):
         assert "does not list this folder as trusted" in health[name]["detail"], name
+    assert "`chat.useHooks` is false" in health["copilot"]["detail"]
     home.write(".claude/settings.json", '{"disableAllHooks": true}')
     home.write(".codex/config.toml", "[features]\nhooks = false\n")
     home.write(".gemini/settings.json", '// Mine\n{"hooksConfig": {"enabled": false}}')

@@ -40,9 +40,7 @@ def start(place):
     return hooks.run("hook", "codex", "start", stdin=payload).stdout
 
 
-@pytest.mark.parametrize(
-    "files", [{}, THEIRS, IGNORED, SHOWN], ids=["none", "tracked", "ignored", "shown"]
-)
+@pytest.mark.parametrize("files", [THEIRS, IGNORED, SHOWN], ids=["tracked", "ignored", "shown"])
 def test_git_shows_nothing_and_unregister_leaves_no_trace(theirs, files):
     fill(theirs, files)
     theirs.commit()

@@ -39,6 +39,14 @@ def test_a_refusal_is_passed_on(repo, spoil):
     assert "No print" in place.run("brief").stdout
 
 
+def test_a_refusal_is_not_taken_for_history_that_is_still_being_read(folder):
+    folder.git("init")
+    folder.write("a.py", "x = 1\n")
+    folder.commit()
+    done = owned_by_another(folder)[0].run("why", "a.py")
+    assert "safe.directory" in done.stderr and "still being read" not in done.stderr
+
+
 def test_a_corrupt_index_is_not_taken_for_a_clean_tree(repo):
     repo.write(".git/index", "x" * 100)
     for command in ("check", "doctor"):

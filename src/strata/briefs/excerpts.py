@@ -24,6 +24,7 @@ from strata.sources.documents.query import Passage
 from strata.sources.excerpts import MEMORY_NOTE, SESSION, Excerpt, citation
 from strata.store.index.query import Records
 from strata.store.index.where import REDACTED, Where, equal, labelled
+from strata.system import git
 
 if TYPE_CHECKING:
     from strata.model.drafts import Draft
@@ -134,7 +135,9 @@ def uncited(candidates: list[Candidate[Item]], records: Iterable[Record]) -> lis
 
 
 def note_if_behind(context: Context) -> None:
-    if context.sources.is_behind:
+    if context.sources.is_behind and (refused := git.refusal(context.checkout.root)):
+        context.notices.append(f"Documents and history were not read. {refused.message}")
+    elif context.sources.is_behind:
         context.notices.append(
             "The project's documents and history are still being read, so some may be missing. "
             "To wait for them, run `strata index`."

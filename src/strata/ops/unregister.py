@@ -115,10 +115,9 @@ def _from_trial(context: Context, request: Unregister, going: list[common.Wiring
     learnt = [] if request.purge_data else _learnt(edits)
     kept = None
     if learnt and not in_use:
-        kept = (
-            f"Kept your {' and '.join(learnt)}, in {checkout.shown(checkout.clone)}. "
-            "`strata unregister --purge-data` deletes them."
-        )
+        kept = f"Kept your {' and '.join(learnt)}, in {checkout.shown(checkout.clone)}."
+        if not edits.notes.had_base:  # or else that would delete the team's base too
+            kept += " `strata unregister --purge-data` deletes them."
     if not request.dry_run:
         edits.write()
         if request.purge_data or not in_use:

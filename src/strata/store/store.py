@@ -324,6 +324,8 @@ class Store:
                 copy.unlink(missing_ok=True)
             is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
             advice = "Free some space" if is_full else "Make it writable"
+            if base == Base.PRIVATE and error.errno == errno.EROFS:
+                advice = "In a sandbox, use Strata's MCP tools. Or make it writable"
             raise StrataError(
                 "unwritable",
                 f"Cannot write to {self.checkout.shown(folders[-1])}: {error.strerror}. "

@@ -84,6 +84,10 @@ def _switches(place: "Place") -> "Iterator[Switch]":
     project = (place.root / ".github/copilot" / n for n in ("settings.json", "settings.local.json"))
     yield from switches.turned_off([own / "settings.json", *project], "disableAllHooks", by=True)
     yield from switches.turned_off([place.root / _FILE], "disableAllHooks", by=True)
+    editor = place.root / ".vscode/settings.json"
+    if switches.setting(editor, "chat.useHooks") is False:
+        cause = f"`chat.useHooks` is false in {editor}, which turns them off in VS Code."
+        yield switches.Switch(cause, "Remove that setting.", is_certain=False)
     state = own / "config.json"
     trusted = switches.listed(switches.setting(state, "trustedFolders"))
     if not any(str(folder) in trusted for folder in place.trust_givers):
