@@ -18,6 +18,7 @@ from strata.core.session import Session
 from strata.harnesses import instruction_files
 from strata.harnesses.harness import by_name
 from strata.harnesses.hook_protocol import CLOSE, wrapped
+from strata.hooks.watchlist import Watchlist
 from strata.local import activity
 from strata.local.activity import Activity
 from strata.local.deliveries import Delivery
@@ -63,6 +64,7 @@ class HookRequest(Struct, frozen=True, kw_only=True):
     failure: str | None = None  # the telling lines of its output, if it failed
     lines: dict[str, list[tuple[int, int]]] = {}  # of each file that was read only in part
     edit_texts: dict[str, list[str]] = {}  # what an editing tool took out of each file and put in
+    watchlist: Watchlist | None = None  # if it was found to be up to date a moment ago
 
 
 class HookAnswer(Struct, frozen=True):

@@ -61,7 +61,7 @@ def answer_in(context: Context, request: HookRequest, opened: Callable[[], None]
         local = context.caller.bearer is None
         # In this order, so that the index is at least as new as the list.
         began = time.time_ns()
-        watchlist = Watchlist.load(checkout) if local else None
+        watchlist = (request.watchlist or Watchlist.load(checkout)) if local else None
         upkeep.before(context)
         context.fleet  # noqa: B018
         opened()

@@ -7,10 +7,11 @@ from strata.hooks.worktrees import WorktreeCall
 from strata.local import activity
 
 
-def is_quiet(call: Call, place: WorktreeCall, watchlist: Watchlist | None) -> bool:
+def is_quiet(call: Call, place: WorktreeCall) -> bool:
     """Whether the hook is sure to have nothing to say."""
     checkout = place.checkout
     files = place.files
+    watchlist = place.watchlist
     if not watchlist or place.turn or place.ended:
         return False
     wanted: list[list[str]] = []

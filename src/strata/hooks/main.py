@@ -253,8 +253,10 @@ def _answer(call: Call, home: Checkout) -> tuple[Json | None, str]:
         ended = command_results.result_of(call)
         if ended and (ended.failed or command_results.awaited(home, call.session)):
             tree_watch.place_of(home, todo).ended = ended
+    for place in todo:
+        place.watchlist = watchlist(place.checkout)
     if call.event in TOOL_EVENTS:
-        todo = [place for place in todo if not is_quiet(call, place, watchlist(place.checkout))]
+        todo = [place for place in todo if not is_quiet(call, place)]
     answer = None
     outcome = "quiet"
     try:
@@ -262,7 +264,8 @@ def _answer(call: Call, home: Checkout) -> tuple[Json | None, str]:
             startup.import_msgspec()
             from strata.hooks import slow_path
 
-            watchlist.cache_clear()  # it is about to be brought up to date
+            if not all(place.watchlist for place in todo):
+                watchlist.cache_clear()  # it is about to be brought up to date
             answer, outcome = slow_path.answer(call, todo)
     finally:
         tree_watch.begin_if_due(call, home, guards)

@@ -133,6 +133,7 @@ def _request(call: Call, place: WorktreeCall, room: int) -> HookRequest:
         room=room,
         by_meaning=call.warm is not None,
         lines=place.lines,
+        watchlist=place.watchlist,
         edit_texts={file: change.step_texts() for file, _, change in place.changes},
     )
 

@@ -14,6 +14,7 @@ from strata.system import paths
 TYPE_CHECKING = False  # importing typing would slow every hook
 if TYPE_CHECKING:
     from strata.hooks.changed_files import Turn
+    from strata.hooks.watchlist import Watchlist
     from strata.model.shell_results import CommandResult
 
 TOOL_EVENTS = ("read", "pre-edit", "post-edit")
@@ -30,6 +31,7 @@ class WorktreeCall:
         self.changes: list[tuple[str, str, FileChange]] = []
         self.turn: Turn | None = None  # if what has been written there is to be judged
         self.ended: CommandResult | None = None  # a command that failed, or followed one that did
+        self.watchlist: Watchlist | None = None  # if there is one that is up to date
 
     def is_edited_by(self, call: Call) -> bool:
         """Whether a tool is about to change a file here that a guard could cover."""
