@@ -49,6 +49,11 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	@for system in win32 darwin; do \
+	  echo "mypy for $$system"; \
+	  $(BIN)/mypy --config-file .ci/other-systems.ini --platform $$system \
+	    --cache-dir .mypy_cache/$$system $(SYSTEM_FILES) || exit; \
+	done
 	$(BIN)/lint-imports
 
 portability: $(READY) $(PROGRAMS)/bin/actionlint

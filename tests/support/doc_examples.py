@@ -9,7 +9,7 @@ from support.foreign_stores import AgentMemory
 from support.scripted_model import ScriptedModel
 
 # These install software, reach a hosted model, or need Docker or a real harness.
-NOT_RUN = re.compile(r"pip |make |docker |cd deploy")
+NOT_RUN = re.compile(r"pip |uv tool |make |docker |cd deploy")
 FILES = {
     "auth.py": "def renew_session():\n    return 1\n",
     "test_auth.py": (

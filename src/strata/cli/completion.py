@@ -38,7 +38,11 @@ def _commands() -> Iterator[tuple[str, str, Parser]]:
     """Each command as it is typed, with its summary and its parser."""
     for operation in registry.load_all().values():
         yield operation.command, operation.summary, parser_for(operation)
-    parsers = {"completion": _parser(), "launch": launch._parser(), "serve": serve.make_parser()}
+    parsers = {
+        "completion": _parser(),
+        "launch": launch.make_parser(),
+        "serve": serve.make_parser(),
+    }
     for name, (_, summary) in SERVICES.items():
         yield name, summary, parsers.get(name) or Parser(name, summary)
 

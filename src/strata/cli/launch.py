@@ -33,7 +33,7 @@ _INHERITED = (
 )
 
 
-def _parser() -> Parser:
+def make_parser() -> Parser:
     about = f"{SERVICES['launch'][1]} Words after `--` go to the harness."
     parser = Parser("launch", about, "launch backend --harness codex -- --model gpt-5.5")
     parser.add_argument("scope", nargs="?", metavar="SCOPE", help=f"By default, {_ROLE}'s")
@@ -115,7 +115,7 @@ def _harness(context: Context, edits: Edits, name: str | None) -> tuple[Wiring, 
 
 def main(words: list[str], output: Output) -> int:
     cut = words.index("--") if "--" in words else len(words)
-    given = _parser().parse_args(words[:cut])
+    given = make_parser().parse_args(words[:cut])
     passed = words[cut + 1 :]
     environment = {name: value for name, value in os.environ.items() if name not in _INHERITED}
     context = Context(replace(output.caller(given.C), environment=environment))
@@ -162,7 +162,9 @@ def main(words: list[str], output: Output) -> int:
 
 def _start(command: list[str], folder: Path, environment: dict[str, str]) -> int:
     try:
-        if os.name == "nt":  # it has no real exec, and Ctrl-C is meant for the harness alone
+        if (
+            sys.platform == "win32"
+        ):  # it has no real exec, and Ctrl-C is meant for the harness alone
             signal.signal(signal.SIGINT, lambda *_: None)
             return subprocess.call(command, cwd=folder, env=environment)
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that

@@ -52,7 +52,7 @@ def read_payload() -> bytes:
 def attempt(words: list[str]) -> Attempt:
     """Print the resident process's answer and end this process, or else return."""
     tried = Attempt()
-    if sys.platform == "win32" or os.environ.get("STRATA_URL", "").strip():
+    if os.environ.get("STRATA_URL", "").strip():
         return tried
     try:
         if link := _connect(words):
@@ -66,6 +66,8 @@ def attempt(words: list[str]) -> Attempt:
 
 
 def _connect(words: list[str]) -> "socket | None":
+    if sys.platform == "win32":  # it has no resident process
+        return None
     here = os.getcwd()
     start = words[words.index("-C") + 1] if "-C" in words[:-1] else here
     git = _git_folder(os.path.realpath(start))
@@ -91,6 +93,8 @@ def _connect(words: list[str]) -> "socket | None":
 
 
 def is_private(path: str) -> bool:
+    if sys.platform == "win32":
+        return False
     status = os.lstat(path)
     return status.st_uid == os.getuid() and not status.st_mode & 0o077
 

@@ -22,13 +22,15 @@ from strata.hooks import handover, resident_chores, resident_worker
 from strata.llm import embedding
 from strata.project.checkout import Checkout
 
+assert sys.platform != "win32"  # it has no fork
+
 # Chores begin after this long without a request, and when done are not repeated for that long.
 _IDLE_SECONDS = 2.0
 _REST_SECONDS = 30.0
 _TICK_SECONDS = 0.5
 # What a hook imports only when it needs it.
 _MODULES = """
-anchors.as_stamped anchors.locate anchors.parse.reader anchors.parse.syntax anchors.touched
+anchors.as_stamped anchors.locate anchors.parse.reader anchors.touched
 hooks.command_results hooks.edit_tools hooks.edits hooks.failure hooks.guard_checks hooks.keeping
 hooks.read_tools hooks.shell_commands hooks.slow_path hooks.watchlist_build search.by_file
 sources.reader sources.sessions.index
@@ -206,7 +208,7 @@ def _identity(path: str) -> tuple[int, int] | None:
 
 def _warm_up() -> None:
     """Import what hooks use, and compile the patterns that they would compile at first use."""
-    from strata.anchors.parse.registry import all_languages
+    from strata.anchors.parse.registry import all_languages, missing_package
     from strata.harnesses.harness import known
     from strata.search.task import Task
     from strata.sources.sessions.lasting_rules import is_only_rules
@@ -214,6 +216,8 @@ def _warm_up() -> None:
 
     for name in _MODULES.split():
         importlib.import_module(f"strata.{name}")
+    if not missing_package("tree_sitter"):
+        importlib.import_module("strata.anchors.parse.syntax")
     importlib.import_module("importlib.resources")  # for each grammar
     all_languages()
     known()

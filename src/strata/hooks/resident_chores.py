@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import sys
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +12,8 @@ from strata.core import upkeep
 from strata.core.context import Caller, Context
 from strata.llm import embedding
 from strata.system.git import GitFailed
+
+assert sys.platform != "win32"  # it has no fork
 
 _LOWEST_PRIORITY = 19
 

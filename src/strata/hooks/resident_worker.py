@@ -23,6 +23,8 @@ from strata.hooks.call import Call
 from strata.project.checkout import Checkout
 from strata.project.config import load_user_config
 
+assert sys.platform != "win32"  # it has no fork
+
 # The settings, the private base and the model are found by these, so the two must agree on them.
 _SHARED = ("HOME", "STRATA_HOME", "STRATA_EMBEDDING_MODEL", "XDG_DATA_HOME", "XDG_CONFIG_HOME")
 _GIT_SETTINGS = "GIT_CONFIG"

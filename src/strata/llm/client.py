@@ -23,6 +23,7 @@ from strata.local import model_usage
 from strata.model.errors import StrataError
 from strata.project.checkout import Checkout
 from strata.system import secrets
+from strata.system.installer import how_to_add
 
 T = TypeVar("T", bound=Struct)
 R = TypeVar("R")
@@ -33,7 +34,7 @@ _FEWEST_CHARS = 100  # a text is cut no further, since any model takes this much
 # All that both vendors' strict modes take. Other constraints are checked when the reply is decoded.
 _KEYWORDS = ("type", "description", "enum", "items", "anyOf", "properties")
 _ADVICE = {
-    "sdk_missing": "Install it beside Strata, with `pip install {api}`.",
+    "sdk_missing": "{install}",
     "capped": "Raise `daily_token_cap` in your config.toml, or wait for the next day (UTC).",
     "timeout": "Try again, or raise `{timeout}` in your config.toml.",
     "unreachable": "Check that it is running, and its base URL.",
@@ -54,7 +55,9 @@ class ModelFailure(StrataError):
 
     def __init__(self, endpoint: Endpoint, cause: str, what: str) -> None:
         advice = _ADVICE[cause].format(
-            api=endpoint.api, timeout=endpoint.timeout_setting, feature=endpoint.feature
+            install=how_to_add(endpoint.api),
+            timeout=endpoint.timeout_setting,
+            feature=endpoint.feature,
         )
         super().__init__("model_failed", f"{endpoint!r} {what}. {advice}")
         self.cause = cause

@@ -128,9 +128,8 @@ def _http(endpoint: Endpoint, key_header: str, prefix: str) -> dict[str, Any]:
             request.headers.pop(line.partition(":")[0].strip(), None)
         request.headers[key_header] = prefix + (endpoint.key or _NO_KEY)
 
-    hooks = {"request": [refuse_when_late], "response": [forbid_vain_retry]}
-    if endpoint.apart:
-        hooks["request"].append(strip)
+    before = [refuse_when_late, strip] if endpoint.apart else [refuse_when_late]
+    hooks = {"request": before, "response": [forbid_vain_retry]}
     return {"follow_redirects": False, "event_hooks": hooks}
 
 

@@ -18,6 +18,7 @@ from strata.project.config import load_config
 from strata.store.index import changed_in_place, soundness
 from strata.store.index.scan import UNREAD
 from strata.system.git import refusal, require_recent
+from strata.system.installer import how_to_add
 from strata.views import lines
 
 
@@ -171,9 +172,7 @@ def of_models(context: Context) -> list[Health]:
             continue
         sdk = client.endpoint.api
         if not find_spec(sdk):
-            results.append(
-                Health(job, "failed", "Its SDK is missing.", f"Run `pip install {sdk}`.")
-            )
+            results.append(Health(job, "failed", "Its SDK is missing.", how_to_add(sdk)))
         else:
             model = client.endpoint.model
             calls = (use for use in model_usage.since(context.checkout, "") if use.model == model)

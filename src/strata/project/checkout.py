@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from strata.model.errors import StrataError
-from strata.system import file_modes
+from strata.system import file_modes, paths
 from strata.system.git import Repository
 
 TYPE_CHECKING = False  # importing typing would slow every hook
@@ -124,7 +124,7 @@ class Checkout:
     @classmethod
     def around(cls, start: Path) -> "Checkout":
         """The nearest base or repository at or above `start`; failing that, `start` itself."""
-        start = start.resolve()
+        start = paths.in_true_case(start.resolve())
         if not start.is_dir():
             raise StrataError("no_folder", f"{start} is not a folder. Check the path.")
         for folder in (start, *start.parents):
@@ -207,8 +207,9 @@ class Checkout:
         given = given.strip().replace("\\", "/")
         options = [Path(os.path.normpath(start / given)) for start in (cwd, self.root)]
         path = next((option for option in options if os.path.lexists(option)), options[0])
+        path = paths.in_true_case(path)
         if not self.holds(path) and "\0" not in given:
-            path = Path(os.path.realpath(path))  # the root may be reached through a link
+            path = paths.real(path)  # the root may be reached through a link
         if not self.holds(path) or "\0" in given:
             raise StrataError(
                 "outside_project", f"{given!r} is outside {self.root}. Name a path inside it."

@@ -16,6 +16,7 @@ from strata.model.errors import StrataError
 from strata.search.stores import checkpoints
 from strata.search.stores.protocol import Cosines, VectorEntry
 from strata.system import files
+from strata.system.installer import how_to_add
 
 try:
     from qdrant_client import QdrantClient, models
@@ -23,7 +24,7 @@ try:
 except ImportError:
     raise StrataError(
         "missing_extra",
-        'Qdrant needs the `qdrant` extra; in a clone of Strata, run `pip install ".[qdrant]"`.',
+        f"Qdrant needs the `qdrant` extra. {how_to_add('qdrant-client')}",
     ) from None
 
 if TYPE_CHECKING:

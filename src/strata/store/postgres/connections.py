@@ -5,9 +5,11 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeAlias
 from urllib.parse import urlsplit
 
 from strata.model.errors import StrataError, UsageError
+from strata.system.installer import how_to_add
 
 try:
     import psycopg
@@ -15,10 +17,10 @@ try:
 except ImportError:
     raise StrataError(
         "missing_extra",
-        'PostgreSQL needs the `postgres` extra. In a clone of Strata: pip install ".[postgres]"',
+        "PostgreSQL needs the `postgres` extra. " + how_to_add('"psycopg[binary]"'),
     ) from None
 
-Connection = psycopg.Connection[psycopg.rows.TupleRow]
+Connection: TypeAlias = psycopg.Connection[psycopg.rows.TupleRow]
 
 # A peer that vanished is noticed within half a minute. The URL may say otherwise.
 _DEFAULTS: dict[str, str | int] = {
