@@ -22,6 +22,7 @@ PARTS = (
     "console",
     "fleet",
     "server",
+    "warm_search",
     "growth",
 )
 

@@ -1,13 +1,16 @@
-"""Many HTTP clients on one thread. They share the server's cores, so they do little."""
+"""Clients of the servers that are measured. They share those servers' cores, so they do little."""
 
 import json
 import selectors
 import socket
+import subprocess
 import time
 import uuid
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
+
+from bench.common import Project
 
 # Is given `ask(operation, **arguments)` and a name, and asks once.
 Work = Callable[[Callable[..., None], str], object]
@@ -63,3 +66,20 @@ def load(url: str, tokens: list[str], work: Work, seconds: float) -> int:
                 else:
                     waiting.unregister(key.fileobj)
     return answered
+
+
+@contextmanager
+def mcp_server(project: Project, command: tuple[object, ...]) -> Iterator[tuple[int, Callable]]:
+    """A server on standard input: its process id, and `ask(method, **parameters)`."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=project.path, env=project.environment, **pipes) as server:
+
+        def ask(method: str, **parameters: object) -> dict:
+            message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": parameters}
+            print(json.dumps(message), file=server.stdin, flush=True)
+            return json.loads(server.stdout.readline())["result"]
+
+        hello = {"capabilities": {}, "clientInfo": {"name": "bench"}}
+        ask("initialize", protocolVersion="2025-11-25", **hello)
+        print('{"jsonrpc": "2.0", "method": "notifications/initialized"}', file=server.stdin)
+        yield server.pid, ask

@@ -142,8 +142,18 @@ def unpack(revision: str, folder: Path) -> None:
         archive.extractall(folder)
 
 
+def others_project(bench: Path, size: int, ours: Project) -> Project:
+    """The other revision's copy of our project. It is kept, with its index."""
+    copy = bench / f"cold/against-{size}"
+    if not copy.exists():
+        left_out = shutil.ignore_patterns("cache", "vectors", "sources")
+        shutil.copytree(ours.path, f"{copy}.part", ignore=left_out, dirs_exist_ok=True)
+        os.rename(f"{copy}.part", copy)
+    return kept.restore(Project(copy, fresh=False))
+
+
 def versions(bench: Path, size: int) -> tuple[Version, Version]:
-    """This checkout and the other revision. The other's project is kept, with its index."""
+    """This checkout and the other revision."""
     code = bench / "cold/code"
     shutil.rmtree(code, ignore_errors=True)
     unpack(AGAINST, code / "old")
@@ -151,13 +161,7 @@ def versions(bench: Path, size: int) -> tuple[Version, Version]:
     shutil.copy(ROOT / "pyproject.toml", code / "new")
 
     ours = kept.ours(bench / "scale", size)
-    copy = bench / f"cold/against-{size}"
-    if not copy.exists():
-        left_out = shutil.ignore_patterns("cache", "vectors", "sources")
-        shutil.copytree(ours.path, f"{copy}.part", ignore=left_out, dirs_exist_ok=True)
-        os.rename(f"{copy}.part", copy)
-    theirs = kept.restore(Project(copy, fresh=False))
-
+    theirs = others_project(bench, size, ours)
     replaced = set(ledgers.replaced(size))
     drafts = ledgers.drafts(size, Prose())
     record = next(d for d in drafts[size // 2 :] if "anchors" in d and d["slug"] not in replaced)

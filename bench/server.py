@@ -8,6 +8,7 @@ import json
 import os
 import shutil
 import sqlite3
+import subprocess
 import sys
 import tempfile
 import time
@@ -20,12 +21,23 @@ from bench.common import Project, table
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.places import empty_folder
 from support.postgres import Postgres, sql
-from support.server import make_token, serving
+from support.server import serving
 
 CLIENTS = 64
-SIZES = [int(size) for size in os.environ.get("STRATA_BENCH_RECORDS", "10000,100000").split(",")]
 SECONDS = float(os.environ.get("STRATA_BENCH_SECONDS", 3))
 TARGET = 5
+_MAKE_TOKENS = """
+import os, sys
+from datetime import UTC, datetime
+from pathlib import Path
+from strata.cli.arguments import parse
+from strata.core import registry
+from strata.core.context import Caller
+create, url = registry.load("token-create"), os.environ.get("STRATA_DATABASE_URL")
+for n in range(int(sys.argv[1])):
+    caller = Caller(Path.cwd(), os.environ, datetime.now(UTC), database=url)
+    print(registry.call(create, parse(create, [f"agent{n}"])[0], caller).result.token)
+"""
 
 # For each kind of request: how many a second, and the server's processor time for each.
 Figures = dict[str, tuple[float, float]]
@@ -44,20 +56,21 @@ def _measure(server, tokens: list[str]) -> Figures:
     return figures
 
 
-def _make_tokens(place, file: Path) -> None:
-    file.write_text(json.dumps([make_token(place, f"agent{n}") for n in range(CLIENTS)]))
+def _tokens(place) -> list[str]:
+    """Made by the revision that will take them, since ours would build its index again."""
+    command = [sys.executable, "-c", _MAKE_TOKENS, str(CLIENTS)]
+    made = subprocess.check_output(command, cwd=place.path, env=place.operator.env, text=True)
+    return made.split()
 
 
-def _on_files(work: Path, source: Project, code: Path) -> Figures:
-    place = empty_folder(work)
-    tokens = work / "tokens.json"
-    if not tokens.exists():
-        shutil.rmtree(place.path)
-        shutil.copytree(source.path, place.path, ignore=shutil.ignore_patterns("cache", "vectors"))
-        _make_tokens(place, tokens)
-    kept.restore(Project(place.path, fresh=False))
-    with serving(place.using(PYTHONPATH=str(code))) as server:
-        return _measure(server, json.loads(tokens.read_text()))
+def _on_files(outside: Path, project: Project, code: Path) -> Figures:
+    place = empty_folder(outside).at(project.path).using(PYTHONPATH=str(code))
+    tokens = _tokens(place)
+    try:
+        with serving(place) as server:
+            return _measure(server, tokens)
+    finally:
+        kept.restore(project)
 
 
 def _fill(postgres: Postgres, work: Path, source: Project, outside: Path) -> str:
@@ -73,7 +86,7 @@ def _fill(postgres: Postgres, work: Path, source: Project, outside: Path) -> str
         base = base.using(STRATA_DATABASE_URL=url)
         base("init")
         base.operator("import", backup)
-        _make_tokens(base, work / "tokens.json")
+        (work / "tokens.json").write_text(json.dumps(_tokens(base)))
         postgres.tool("pg_dump", "--format=custom", "--compress=0", "--file", outside / "dump", url)
         shutil.move(outside / "dump", dump)
     name = url.rpartition("/")[2]
@@ -111,12 +124,15 @@ def _rows(ledger: str, new: Figures, old: Figures) -> list[tuple[str, ...]]:
     return rows
 
 
-def compare(work: Path, source: Project, codes: dict[str, Path]) -> list[tuple[str, ...]]:
+def compare(work: Path, size: int, codes: dict[str, Path]) -> list[tuple[str, ...]]:
+    source = kept.ours(work.with_name("scale"), size)
+    projects = {"ours": source, "theirs": cold.others_project(work.parent, size, source)}
+    work /= str(size)
     work.mkdir(exist_ok=True)
-    on_files = [_on_files(work / f"files-{name}", source, code) for name, code in codes.items()]
     on_postgres = []
     # Not below `work`, where a server would take this repository for its checkout.
     with tempfile.TemporaryDirectory() as scratch, closing(Postgres()) as postgres:
+        on_files = [_on_files(Path(scratch), projects[name], codes[name]) for name in codes]
         filled = _fill(postgres, work, source, Path(scratch))
         tokens = json.loads((work / "tokens.json").read_text())
         for name, code in codes.items():
@@ -131,8 +147,8 @@ def run(work: Path) -> None:
     shutil.rmtree(work / "against", ignore_errors=True)
     cold.unpack(cold.AGAINST, work / "against")
     codes = {"ours": cold.ROOT / "src", "theirs": work / "against/src"}
-    for size in SIZES:
-        rows = compare(work / str(size), kept.ours(work.with_name("scale"), size), codes)
+    for size in cold.SIZES:
+        rows = compare(work, size, codes)
         rates = ("A second", cold.AGAINST, f"Ratio (target: {TARGET})")
         times = ("Processor time for each", cold.AGAINST, "Ratio")
         table((f"{size:,} records", "Request", *rates, *times), *rows)
