@@ -27,16 +27,10 @@ CLIENTS = 64
 SECONDS = float(os.environ.get("STRATA_BENCH_SECONDS", 3))
 TARGET = 5
 _MAKE_TOKENS = """
-import os, sys
-from datetime import UTC, datetime
-from pathlib import Path
-from strata.cli.arguments import parse
-from strata.core import registry
-from strata.core.context import Caller
-create, url = registry.load("token-create"), os.environ.get("STRATA_DATABASE_URL")
+import logging, sys, strata
+logging.disable()
 for n in range(int(sys.argv[1])):
-    caller = Caller(Path.cwd(), os.environ, datetime.now(UTC), database=url)
-    print(registry.call(create, parse(create, [f"agent{n}"])[0], caller).result.token)
+    print(strata.open().token_create(f"agent{n}").token)
 """
 
 # For each kind of request: how many a second, and the server's processor time for each.

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,14 @@ from strata.search.vector_file import ID_BYTES, VectorFile
 Table = NDArray[np.void]
 
 _MOST_STEPS = 127
+_BLOCK_ROWS = 512
+
+
+class _Scan(NamedTuple):
+    vector: Vector
+    table: Table
+    cosines: Vector
+    starts: NDArray[np.uint16]
 
 
 def _row(width: int) -> "np.dtype[np.void]":
@@ -33,7 +42,7 @@ class LocalVectorStore:
     def __init__(self, path: Path) -> None:
         self._file = VectorFile(path)
         self.name = path.name
-        self._scanned: tuple[Vector, Table, Vector] | None = None
+        self._scanned: _Scan | None = None
 
     def table(self) -> Table:
         file = self._file
@@ -57,7 +66,7 @@ class LocalVectorStore:
 
     def missing(self, ids: Sequence[str]) -> list[str]:
         table = self.table()
-        held = set(_ids(table, _rows_of(table, ids)))
+        held = set(_ids(table, _rows_of(_starts(table), ids)))
         return [key for key in ids if key not in held]
 
     def add(self, entries: Sequence[VectorEntry]) -> None:
@@ -75,38 +84,55 @@ class LocalVectorStore:
 
     def nearest(self, vector: Vector, scopes: Sequence[str] | None, limit: int) -> Cosines:
         """Find the nearest pieces of any scope. The index, which is at hand, narrows them."""
-        table, cosines = self.scan(vector)
-        rows = np.arange(len(table))
-        if limit < len(table):
-            rows = np.flatnonzero(cosines >= np.partition(cosines, -limit)[-limit])
+        _, table, cosines, _ = self.scan(vector)
+        least = np.partition(cosines, -limit)[-limit] if limit < len(table) else -np.inf
+        rows = np.flatnonzero(cosines >= least)
         return list(zip(_ids(table, rows), cosines[rows].tolist(), strict=True))
 
     def cosines(self, vector: Vector, ids: Sequence[str]) -> Cosines:
-        table, cosines = self.scan(vector)
-        rows = _rows_of(table, ids)
+        _, table, cosines, starts = self.scan(vector)
+        rows = _rows_of(starts, ids)
         wanted = set(ids)
         scored = zip(_ids(table, rows), cosines[rows].tolist(), strict=True)
         return [(key, cosine) for key, cosine in scored if key in wanted]
 
-    def scan(self, vector: Vector) -> tuple[Table, Vector]:
+    def scan(self, vector: Vector) -> _Scan:
         """Every row, and its cosine. The last answer is kept."""
-        if not self._scanned or self._scanned[0] is not vector:
-            table = self.table()
-            # Unlike `@`, this makes no copy in floats. Other threads run until it is done.
-            cosines = np.einsum("ij,j->i", table["vector"], vector)
-            with np.errstate(all="ignore"):  # a damaged row may hold any number
-                cosines *= table["step"]
-                cosines[~(np.abs(cosines) < 1.1)] = 0
-            self._scanned = vector, table, cosines
-        return self._scanned[1:]
+        if not self._scanned or self._scanned.vector is not vector:
+            self._scanned = _scan(self.table(), vector)
+        return self._scanned
 
 
-def _rows_of(table: Table, ids: Sequence[str]) -> NDArray[np.intp]:
-    """The rows of these records, and a few whose ids only start the same."""
+def _scan(table: Table, vector: Vector) -> _Scan:
+    """Go a block at a time, so that each row is fetched once and its floats stay in the cache."""
+    cosines = np.empty(len(table), np.float32)
+    starts = np.empty(len(table), np.uint16)
+    floats = np.empty((_BLOCK_ROWS, len(vector)), np.float32)
+    vectors = table["vector"]
+    steps = table["step"]
+    all_starts = _starts(table)
+    with np.errstate(all="ignore"):  # a damaged row may hold any number
+        for first in range(0, len(table), _BLOCK_ROWS):
+            rows = slice(first, first + _BLOCK_ROWS)
+            block = floats[: len(table) - first]
+            block[:] = vectors[rows]
+            cosines[rows] = (block @ vector) * steps[rows]
+            starts[rows] = all_starts[rows]
+        cosines[~(np.abs(cosines) < 1.1)] = 0
+    return _Scan(vector, table, cosines, starts)
+
+
+def _starts(table: Table) -> NDArray[np.uint16]:
+    """The first two bytes of each row's id."""
     start = np.dtype({"names": ["start"], "formats": [">u2"], "itemsize": table.itemsize})
+    return table.view(start)["start"]
+
+
+def _rows_of(starts: NDArray[np.uint16], ids: Sequence[str]) -> NDArray[np.intp]:
+    """The rows of these records, and a few whose ids only start the same."""
     wanted = np.zeros(1 << 16, bool)
     wanted[[int(key[:4], 16) for key in ids]] = True
-    return np.flatnonzero(wanted[table.view(start)["start"]])
+    return np.flatnonzero(wanted[starts])
 
 
 def _ids(table: Table, rows: NDArray[np.intp]) -> list[str]:
