@@ -41,7 +41,7 @@ def _measure(server, tokens: list[str]) -> Figures:
     figures = {}
     # Claims come last, so that both revisions' reads are of the same records.
     for name, work in reversed(fleet.works().items()):
-        clients.load(server.url, tokens, work, 0)  # imports, and each session's first call
+        clients.load(server.url, tokens, work, 1)  # imports, and each session's first call
         before = fleet.cpu([server])
         start = time.perf_counter()
         count = clients.load(server.url, tokens, work, SECONDS)

@@ -12,7 +12,6 @@ from strata.core import registry
 from strata.core.context import Context
 from strata.core.registry import Operation
 from strata.local import receipts
-from strata.model import events
 from strata.model.errors import StrataError, UsageError
 from strata.model.events import Event, digest, short
 from strata.model.receipts import receipt_of
@@ -20,7 +19,6 @@ from strata.model.values import Authority
 from strata.model.verdicts import FAIL, MIXED
 from strata.project.server_client import RETRY_HEADER
 from strata.store.idempotency import Key, Repeated
-from strata.store.index.schema import column
 
 _FAILURES = (FAIL, MIXED, "inconclusive", "refused")
 
@@ -61,9 +59,8 @@ def once(operation: Operation, key: Key | None) -> Operation:
             context.store.refuse_repeat()
             return operation.function(context, request)
         except Repeated as repeated:
-            query = "SELECT line FROM events WHERE id = ?"
-            if lines := column(context.store.index.db, query, repeated.event):
-                return _replayed(context, events.load(lines[0]))
+            if event := repeated.held_in(context.store.index):
+                return _replayed(context, event)
             [uncited] = receipts.find(context.checkout, repeated.event)
             return _replayed(context, uncited.event)
 

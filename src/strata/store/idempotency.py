@@ -9,7 +9,11 @@ from datetime import date, timedelta
 
 from msgspec import Struct
 
+from strata.model.events import Event
 from strata.project.checkout import Checkout
+from strata.store.index.index import Index
+from strata.store.index.schema import column
+from strata.store.index.soundness import load_event
 from strata.system import files
 
 DAYS = 2  # for how long a key is remembered, at least
@@ -27,6 +31,11 @@ class Repeated(Exception):
 
     def __init__(self, event: str) -> None:
         self.event = event
+
+    def held_in(self, index: Index) -> Event | None:
+        """The event that was filed. None for a receipt that no record has cited yet."""
+        lines = column(index.db, "SELECT line FROM events WHERE id = ?", self.event)
+        return load_event(lines[0]) if lines else None
 
 
 def remember(checkout: Checkout, day: str, events: Mapping[str, str]) -> None:

@@ -89,8 +89,10 @@ class Postings:
         self._lengths: Integers = np.full(version.last + 1, -1)
         self._terms = _Terms(self._words)
         self._recent: dict[str, str] = {}  # each stem's places in the rows added since then
+        self._words_known = self._words  # those that were there at first, or are in `_recent`
         after = 0
         if earlier:
+            self._words_known = earlier._words_known
             after = earlier._version.last
             self._lengths[: after + 1] = earlier._lengths
             self._terms = earlier._terms
@@ -98,6 +100,7 @@ class Postings:
             rows = db.execute("SELECT rowid, head, rest FROM words WHERE rowid > ?", (after,))
             query = f"SELECT term, {_PLACES} FROM word_places GROUP BY term"
             for stem, places in _ask_scratch_index(rows.fetchall(), query):
+                self._words_known += places.count(",") + 1
                 before = self._recent.get(stem)
                 self._recent[stem] = f"{before},{places}" if before else places
         numbers, sizes = db.execute(_SIZES, (after,)).fetchone()
@@ -136,7 +139,7 @@ class Postings:
 
     def _adds_up(self) -> bool:
         held = self._lengths[self._lengths >= 0]
-        return (len(held), int(held.sum())) == (self._rows, self._words)
+        return len(held) == self._rows and int(held.sum()) == self._words == self._words_known
 
     @cached_property
     def _damping(self) -> NDArray[np.float64]:
