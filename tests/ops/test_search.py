@@ -161,7 +161,7 @@ def test_a_title_outranks_a_mention_and_every_field_is_searched(repo):
 
 def test_scoring_only_the_holders_of_rare_words_keeps_the_best_hits(repo, monkeypatch):
     import strata
-    from strata.search import keyword
+    from strata.search import keyword_lookup
 
     titles = [
         f"queue worker {'retry ' * (n % 4 == 0)}{'backoff ' * (n % 50 == 0)}{n}" for n in range(200)
@@ -177,6 +177,43 @@ def test_scoring_only_the_holders_of_rare_words_keeps_the_best_hits(repo, monkey
     queries = ("queue retry backoff", "queue backoff", "queue worker", "worker")
     exact = [found(query) for query in queries]
 
-    monkeypatch.setattr(keyword, "_SCORED_FIRST", 60)
+    monkeypatch.setattr(keyword_lookup, "_SCORED_FIRST", 60)
     assert [found(query) for query in queries] == exact
     assert all(len(hits) == 10 for hits in exact)
+
+
+def pages(search, query, limit):
+    """The ids of every page's hits."""
+    found = search(query, limit, None)
+    ids = [hit["id"] for hit in found["hits"]]
+    while found["next"]:
+        found = search(query, limit, found["next"])
+        ids += [hit["id"] for hit in found["hits"]]
+    assert found["total"] == len(ids)
+    return ids
+
+
+def test_pages_hold_what_one_long_list_does(repo):
+    repo.load(notes(f"Queue {'worker ' * (n % 7)}number {n}" for n in range(130)))
+
+    def search(query, limit, after):
+        return repo("search", query, "-n", limit, *(("--after", after) if after else ()))
+
+    whole = [hit["id"] for hit in search("queue worker", 1000, None)["hits"]]
+    assert len(whole) == 130
+    assert pages(search, "queue worker", 45) == whole
+
+    cursor = search("queue worker", 5, None)["next"]
+    repo("retire", whole[0])
+    assert "ranking has changed" in repo.run("search", "queue worker", "--after", cursor).stderr
+    assert "not a cursor" in repo.run("search", "queue", "--after", "2").stderr
+
+
+def test_an_id_or_a_name_finds_its_record_and_a_session_narrows(repo):
+    first = repo.using(STRATA_AGENT_SESSION_ID="one").note("Queues drain at night")
+    second = repo.using(STRATA_AGENT_SESSION_ID="two").note("Queues fill by day")
+    assert repo.hits("queues", "--session", "two") == ["Queues fill by day"]
+    assert repo.hits("note.queues-fill-by-day")[0] == "Queues fill by day"
+    repo.operator("retire", first)
+    assert repo.hits(f"[{first[:12]}]") == ["Queues drain at night"]
+    assert repo.hits(second, "--session", "one") == []

@@ -26,6 +26,7 @@ class Filters(Request, kw_only=True):
     authority: Annotated[list[str], about("directive, context, pending or declined")] = []
     trust: Annotated[list[str], about("Only these levels of trust", mcp=False)] = []
     files: Annotated[list[str], about("Only what is about these files", "--file")] = []
+    session: Annotated[str | None, about("Only what this session filed", mcp=False)] = None
     role: Annotated[str | None, about(_ROLES, mcp=False)] = None
     as_of: AsOf = None
 
@@ -60,6 +61,8 @@ def narrowed(
     standings = _chosen(filters.standing, (*STANDINGS, "live", "all"), "a standing") or [standing]
     if "all" not in standings:
         where &= among("standing", standings) | (LIVE if "live" in standings else ~ALL)
+    if filters.session:
+        where &= equal("session", filters.session)
     if filters.trust:
         where &= among("trust", _chosen(filters.trust, TRUSTS, "a level of trust"))
     if filters.kind:

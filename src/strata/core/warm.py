@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
+from strata.search.placed_hits import KeptPlaces
 from strata.store.index.kept_open import KeptOpen, KeptPostings
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class Warm:
     """Threads may share it."""
 
     def __init__(self) -> None:
+        self.searches = KeptPlaces()
         self._idle: list[Opened] = []  # the last that was used comes last
         self._postings = WeakValueDictionary[Place, KeptPostings]()
         self._lock = threading.Lock()

@@ -22,7 +22,6 @@ _MOST_FOR_AGENTS = 100
 
 
 class Catalog(Filters, kw_only=True):
-    session: Annotated[str | None, about("Only what this session filed", mcp=False)] = None
     pending: Annotated[bool, about("Only what waits for approval or is disputed", mcp=False)] = (
         False
     )
@@ -67,8 +66,6 @@ def catalog(context: Context, request: Catalog) -> Catalogued:
     if request.pending and not request.authority:  # a dispute may show as declined
         request.authority = list(AUTHORITIES)
     reading, where = narrowed(context, request, "all")
-    if request.session:
-        where &= equal("session", request.session)
     if request.pending:
         where &= (LIVE & equal("authority", Authority.PENDING)) | WAITING
     if request.published:

@@ -40,8 +40,15 @@ def _scaled(scores: dict[str, float], depth: int) -> dict[str, float]:
 
 
 def rank(
-    reading: Records, query: str, where: Where, vectors: "Vectors | None", depth: int = CANDIDATES
+    reading: Records,
+    query: str,
+    where: Where,
+    vectors: "Vectors | None",
+    depth: int = CANDIDATES,
+    *,
+    embed: bool = True,
 ) -> Ranking:
+    """Rank the best `depth` of each list. With `embed`, some waiting records get vectors first."""
     matches = {match.id: match for match in keyword.matches(reading, query, where, depth)}
     by_word = _scaled({key: match.score for key, match in matches.items()}, depth)
     plain = Ranking([RankedHit(key, by_word[key], match, None) for key, match in matches.items()])
@@ -51,6 +58,8 @@ def rank(
 
     waiting = sorted(vectors.waiting(), key=lambda key: -by_word.get(key, -1))
     most = SENT_PER_READ if vectors.remote else EMBEDDED_PER_READ
+    if not embed:
+        most = 0
     try:
         vectors.embed(waiting[:most])
         cosines = vectors.nearest(reading, query, where, depth, matches)

@@ -1,15 +1,16 @@
 """The pages that list records by search or filter, declined records, and the log."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from msgspec import Struct
 
 from strata.core.context import Context
 from strata.core.detail import LogEntry
-from strata.core.filters import narrowed
 from strata.model import event_types
 from strata.model.kinds import KINDS
 from strata.model.records import AUTHORITIES, GLOBAL, STANDINGS, TASK, TRUSTS, Record, StoredEvent
+from strata.ops.catalog import Catalog, catalog
 from strata.ops.search import Search, search
 from strata.server.console import available_actions, paging
 from strata.server.console.page_types import PAGE, Page, PageRequest
@@ -21,7 +22,6 @@ from strata.views.record import View
 _FILTERS = {"tag": "tags", "file": "files"} | {
     name: name for name in ("kind", "scope", "authority", "standing", "trust")
 }
-_MOST_HITS = 300
 _EVENT_TYPES = {
     "filed": ("record",),
     "ruled": event_types.affecting(event_types.AUTHORITY),
@@ -56,22 +56,20 @@ def readable_scopes(context: Context) -> list[str]:
 
 
 def record_list(context: Context, ask: PageRequest) -> Page:
-    request = Search(query=ask.query.get("q"))
-    for name, field in _FILTERS.items():
-        setattr(request, field, [ask.query[name]] if name in ask.query else [])
-    close = True
-    if request.query:
-        request.limit = min(_MOST_HITS, ask.number("page", 1) * PAGE + 1)
-        hits = search(context, request)
-        paged = paging.of_list(hits.hits, ask)
-        close = hits.close
-        if paged.next:  # the search stopped just past this page
-            paged.total = None
+    """Show `strata search` if there are words to look for, and otherwise `strata catalog`."""
+    given: dict[str, Any] = {
+        field: [ask.query[name]] for name, field in _FILTERS.items() if name in ask.query
+    }
+    given |= {"session": ask.query.get("session"), "after": ask.query.get("after"), "limit": PAGE}
+    hits = None
+    if "q" in ask.query:
+        hits = search(context, Search(query=ask.query["q"], **given))
+        paged = paging.of_cursor(hits.hits, hits.total, hits.next, ask)
+        paged.previous = ask.but(after=hits.previous) if hits.previous else None
+        paged.first = None
     else:
-        records, where = narrowed(context, request, "live")
-        if session := ask.query.get("session"):
-            where &= equal("session", session)
-        paged = paging.of_views(context, records, where, ask)
+        listed = catalog(context, Catalog(**{"standing": ["live"], **given}))
+        paged = paging.of_cursor(listed.records, listed.total, listed.next, ask)
     choices = {
         "kind": list(KINDS),
         "scope": readable_scopes(context),
@@ -80,7 +78,7 @@ def record_list(context: Context, ask: PageRequest) -> Page:
         "standing": ("all", *STANDINGS),
     }
     narrow = ask.query.keys() & {*_FILTERS, "session"}
-    return Page("records.html", paged=paged, close=close, choices=choices, narrow=narrow)
+    return Page("records.html", paged=paged, hits=hits, choices=choices, narrow=narrow)
 
 
 def _in_scope(context: Context, ask: PageRequest) -> Where:

@@ -16,6 +16,11 @@ from strata.views.record import clipped
 
 _SPANS = (("year", 31_536_000), ("month", 2_592_000), ("day", 86_400), ("hour", 3600))
 _WEB = re.compile(r"https?://[^\s/?#]+\S*", re.IGNORECASE)
+_SENTENCE = re.compile(r'(?:`[^`]*`|"[^"]*"|.)+?(?:[.?!](?:\s+|$)|$)', re.DOTALL)
+_COMMAND = re.compile(r"`strata [^`]*`")
+_ADVICE = re.compile(
+    r"^(?:Add|Ask|Drop|Give|Pass|Raise|Send|Set|Try|Use)\b.*(?:[ `]--[a-z]|Authorization:)"
+)
 _HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 
 
@@ -54,6 +59,12 @@ def ticks(text: str) -> Markup:
     return Markup().join(Markup(forms[n % 3]).format(x) for n, x in enumerate(parts) if x)
 
 
+def for_browser(message: str) -> str:
+    """Leave out advice to give an option or a header, which no page can follow."""
+    sentences = _SENTENCE.findall(message)
+    return "".join(s for s in sentences if not _ADVICE.search(_COMMAND.sub("", s))).strip()
+
+
 def diff_rows(diff: str, first: int) -> list[tuple[str, int | None, str]]:
     """Each line's sort, its number in today's file, and its text. The code starts at `first`."""
     rows: list[tuple[str, int | None, str]] = []
@@ -80,6 +91,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "clipped": clipped,
     "command": lambda text: text.replace(f"{ROOT}/", ""),
     "diff_rows": diff_rows,
+    "for_browser": for_browser,
     "is_web": lambda text: bool(_WEB.fullmatch(text)) and text.isprintable(),
     "n": "{:,}".format,
     "plural": plural,

@@ -44,8 +44,9 @@ class PageRequest(Struct, frozen=True):
 
 
 class Page:
-    def __init__(self, template: str, /, **values: Any) -> None:
+    def __init__(self, template: str, status: int = 200, /, **values: Any) -> None:
         self.template = template
+        self.status = status
         self.values = values
 
 

@@ -34,7 +34,7 @@ class Pages:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._templates.filters |= filters.FILTERS
+        self._templates.filters |= filters.FILTERS | {"without_places": site.without_places}
         self._templates.globals |= {
             "words": labels,
             "acts": actions,
@@ -48,19 +48,21 @@ class Pages:
         async def respond(request: Request) -> Response:
             ask = self._ask(request)
 
-            def render(context: Context) -> str:
+            def render(context: Context) -> Response:
                 # A page is no session, or each refresh of an agent's would leave a delivery.
                 context.caller = replace(context.caller, session=None)
                 page = view(context, ask)
+                notices = map(self.site.without_places, dict.fromkeys(context.notices))
                 frame = {
                     "waiting": inbox.count(context, ask),
                     "branch": context.checkout.branch,
-                    "notices": list(map(self.site.without_places, dict.fromkeys(context.notices))),
+                    "notices": list(filter(None, map(filters.for_browser, notices))),
                 }
-                return self._render(request, page.template, frame | page.values)
+                text = self._render(request, page.template, frame | page.values)
+                return HTMLResponse(text, page.status)
 
             try:
-                return HTMLResponse(await self.site.read(request, render))
+                return await self.site.read(request, render)
             except StrataError as error:
                 return self.refusal(request, error)
 

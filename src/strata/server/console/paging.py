@@ -3,6 +3,7 @@
 Records are paged by their place in time, so new ones shift no later page.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +23,7 @@ class Paged(Struct):
     total: int | None
     first: str | None  # the first page's address, or None on that page
     next: str | None  # the next page's address, or None on the last
+    previous: str | None = None  # the address of the page before, where that is known
 
 
 def of_records(
@@ -38,6 +40,12 @@ def of_records(
         ask.but(**{name: None}) if last else None,
         ask.but(**{name: paging.record_cursor(end)}) if end else None,
     )
+
+
+def of_cursor(items: list[Any], total: int | None, next_: str | None, ask: PageRequest) -> Paged:
+    """Give a page that an operation cut, by its `after` and its `next`."""
+    first_page = ask.but(after=None) if "after" in ask.query else None
+    return Paged(items, total, first_page, ask.but(after=next_) if next_ else None)
 
 
 def of_events(records: Records, where: Where, ask: PageRequest) -> Paged:
@@ -59,12 +67,14 @@ def of_views(context: Context, records: Records, where: Where, ask: PageRequest)
 
 
 def of_list(items: Sequence[Any], ask: PageRequest, name: str = "page", size: int = PAGE) -> Paged:
-    number = ask.number(name, 1)
+    """Cut a page from a list. A number past the end gives the last page."""
+    number = min(ask.number(name, 1), max(1, math.ceil(len(items) / size)))
     return Paged(
         list(items[(number - 1) * size : number * size]),
         len(items),
         ask.but(**{name: None}) if number > 1 else None,
         ask.but(**{name: number + 1}) if len(items) > number * size else None,
+        ask.but(**{name: number - 1}) if number > 2 else None,
     )
 
 

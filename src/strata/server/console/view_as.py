@@ -11,12 +11,16 @@ from msgspec.structs import replace
 
 from strata.briefs.compiler import SMALLEST_BUDGET, Compiled, tokens_in
 from strata.core.context import Bearer, Context
+from strata.model.errors import StrataError
 from strata.model.events import Author, short
 from strata.model.input import convert
 from strata.model.visibility import ROLES
 from strata.ops.brief import Brief, Briefed, brief_with_sections
+from strata.server import replies
 from strata.server.console.page_types import Page, PageRequest
 from strata.server.restrictions import MOST
+
+_FACES = {"tool": "MCP tool", "command": "Command"}
 
 
 class BriefLine(Struct):
@@ -38,7 +42,27 @@ def view_as(context: Context, ask: PageRequest) -> Page:
     readable = records.reader.scopes
     scopes = [s for s in context.fleet.active if readable is None or s.id in readable]
     scope = ask.query.get("scope") or context.home or scopes[0].id
+    form = {
+        "scopes": scopes,
+        "scope": scope,
+        "roles": list(ROLES) if own_role == "worker" else [own_role],
+        "faces": _FACES,
+        "least": SMALLEST_BUDGET,
+        "most": MOST["budget"],
+        "usual": context.store.config.brief_budget,
+    }
+    try:
+        told = _told(context, ask, scope)
+    except StrataError as error:  # the form stays, to be corrected, and no brief stands under it
+        return Page("view_as.html", replies.status_of(error), error=error, **form)
+    return Page("view_as.html", error=None, **form, **told)
+
+
+def _told(context: Context, ask: PageRequest, scope: str) -> dict[str, object]:
+    records = context.reading()
     budget = min(ask.number("budget", context.store.config.brief_budget), MOST["budget"])
+    # The command loads no model for a brief, so with a task the two can differ.
+    context.caller = replace(context.caller, resident=ask.choice("face", *_FACES) == "tool")
     asked = {
         "task": ask.query.get("task"),
         "files": [name.strip() for name in ask.query.get("files", "").split(",") if name.strip()],
@@ -54,16 +78,12 @@ def view_as(context: Context, ask: PageRequest) -> Page:
         for line in layer.lines:
             if line.scope:
                 weights[line.scope] += line.tokens
-    return Page(
-        "view_as.html",
-        scopes=scopes,
-        roles=list(ROLES) if own_role == "worker" else [own_role],
-        told=told,
-        budget=budget,
-        least=SMALLEST_BUDGET,
-        layers=layers,
-        weights=sorted(weights.items(), key=lambda pair: context.fleet.breadth(pair[0])),
-    )
+    return {
+        "told": told,
+        "budget": budget,
+        "layers": layers,
+        "weights": sorted(weights.items(), key=lambda pair: context.fleet.breadth(pair[0])),
+    }
 
 
 def _brief(context: Context, scope: str, request: Brief) -> tuple[Briefed, Compiled]:

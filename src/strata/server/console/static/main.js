@@ -14,20 +14,30 @@ document.getElementById("theme").addEventListener("click", () => {
   document.cookie = `strata-theme=${root.dataset.theme}; path=/; max-age=31536000; samesite=lax`;
 });
 
+let shown = location.pathname + location.search;
 let typing;
+let typedIn; // the field whose text the newest entry of the history follows
 
-function filter(form) {
+function filter(form, field) {
   clearTimeout(typing);
-  if (!form.checkValidity()) return;
   const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value.trim()));
-  history.replaceState(null, "", `${form.getAttribute("action")}${query.size ? "?" : ""}${query}`);
+  const address = `${form.getAttribute("action")}${query.size ? "?" : ""}${query}`;
+  // Back undoes a choice, or all that was typed in a field, rather than each letter.
+  if (field && field === typedIn) history.replaceState(null, "", address);
+  else if (address !== location.pathname + location.search) history.pushState(null, "", address);
+  typedIn = field?.matches("input") ? field : undefined;
+  shown = address;
   refresh({ asked: true });
 }
+
+addEventListener("popstate", () => {
+  if (location.pathname + location.search !== shown) location.reload(); // not for a mere #fragment
+});
 
 document.addEventListener("input", ({ target }) => {
   if (!target.form?.matches("[data-filter]")) return;
   clearTimeout(typing);
-  typing = setTimeout(filter, target.matches("select") ? 0 : 250, target.form);
+  typing = setTimeout(filter, target.matches("select") ? 0 : 250, target.form, target);
 });
 
 document.addEventListener("submit", (event) => {
