@@ -577,6 +577,8 @@ class Methods:
         self,
         id: Text | None = ...,
         *,
+        scope: Text | None = ...,
+        type: Sequence[Text] | None = ...,
         limit: int | None = ...,
         after: Text | None = ...,
     ) -> strata.ops.log.Logged:

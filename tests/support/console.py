@@ -26,7 +26,7 @@ def visiting(browser, server, token=None, **options):
             found = [f for f in faults if not any(f"status of {n}" in f for n in page.refusals)]
             found += [url for url in asked if not url.startswith(f"{server.url}/")]
             faults[:], asked[:], page.refusals = [], [], []
-            assert found == []
+            assert found == [], found
 
         page.refusals, page.check = [], check
         yield page

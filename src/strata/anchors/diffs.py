@@ -13,14 +13,21 @@ from strata.model.anchors import Anchor, Placement
 from strata.model.errors import StrataError
 
 _MOST_LINES, _MOST_UNITS = 10_000, 8000
+_MOST_TODAY = 400
+_NOT_IN_GIT = (
+    "Git does not have the code as it was stamped: it was never committed, or its commit is not "
+    "in this clone."
+)
 Unit = tuple[str, bool]  # and whether it is a token, rather than a mark of the tree's shape
 
 
 class CodeDiff(Struct, frozen=True):
-    diff: str | None = None  # None if git does not have the code as it was stamped
+    diff: str | None = None
     # What was taken out and put in, wherever it stood. Equal for the same edit in two places, and
     # empty for a change that is more than that, such as a statement moved into a block.
     edits: tuple[tuple[tuple[Unit, ...], tuple[Unit, ...]], ...] = ()
+    why_none: str | None = None  # why there is no diff
+    today: str | None = None  # the code as it is now, if there is no diff
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
@@ -58,12 +65,13 @@ def change_at(tree: WorkingTree, anchor: Anchor, place: Placement) -> CodeDiff:
     try:
         stamped = as_stamped(tree.history, anchor.was or anchor)
         source = tree.source(place.file) if place.lines else None
-    except StrataError:
-        return CodeDiff()
+    except StrataError as error:
+        return CodeDiff(why_none=error.message)
     old = stamped[0].excerpt(stamped[1]).split("\n") if stamped else []
     new = source.excerpt(place.lines).split("\n") if source and place.lines else []
     if stamped is None or len(old) + len(new) > _MOST_LINES:
-        return CodeDiff()
+        why_none = "The code is too long to compare." if stamped else _NOT_IN_GIT
+        return CodeDiff(why_none=why_none, today="\n".join(new[:_MOST_TODAY]) or None)
     diff = "\n".join(_hunks(old, new))
     if not (source and place.lines):
         return CodeDiff(diff)

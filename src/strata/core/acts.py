@@ -205,4 +205,5 @@ def _linked(context: Context, ended: list[Record], affected: set[str]) -> list[L
 def _sessions_told(context: Context, ended: Iterable[Record]) -> int:
     ids = {record.id for record in ended}
     given = deliveries.everything(context.checkout)
-    return len({past.reader.session for past in given if ids.intersection(past.included)})
+    believing = (past for past in given if ids.intersection(past.included).difference(past.warned))
+    return len({past.reader.session for past in believing})

@@ -7,6 +7,7 @@ from typing import Annotated
 from msgspec import Struct
 
 from strata.core.context import Context
+from strata.core.filters import in_force
 from strata.core.registry import Request, Topic, operation
 from strata.evidence.verdicts import verdicts
 from strata.model import digests
@@ -121,6 +122,7 @@ class Audited(Struct, kw_only=True):
     static_only: list[AuditFinding]
     self_verifications: list[AuditFinding]
     matrix: list[Pair]
+    shared_only: bool  # whether private and global records were left out, as a server does
     limit: int
     strict: bool
 
@@ -134,6 +136,8 @@ class Audited(Struct, kw_only=True):
         head += f": {counts}." if counts else "."
         if self.retracted:
             head += f" {self.retracted:,} retracted."
+        if self.shared_only:
+            head += " Private and global records are left out."
         rows = [head]
         if self.sound:
             rows.append("None is refuted, tainted, regressed, flaky or missing its receipt.")
@@ -166,7 +170,7 @@ def audit(context: Context, request: Audit) -> Audited:
     reading = context.reading()
     scopes = [context.readable_scope(name, reading) for name in request.scope]
     within = among("scope", scopes) if scopes else ALL
-    live = reading.live_and_available & within
+    live = in_force(context, reading, scopes) & within
     checks = list(verdicts(reading, within))
     history: dict[str, list[Event]] = defaultdict(list)
     for record, event in checks:
@@ -187,6 +191,7 @@ def audit(context: Context, request: Audit) -> Audited:
         trust=trust,
         retracted=reading.count(JUDGED & equal("standing", Standing.RETRACTED) & within),
         matrix=_matrix(checks),
+        shared_only=reading.reader.shared,
         limit=request.limit,
         strict=request.strict,
         **findings,

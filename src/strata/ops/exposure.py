@@ -6,6 +6,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from strata.briefs.select import corrections
 from strata.core.context import Context
 from strata.core.detail import tainted_by
 from strata.core.registry import Request, Topic, operation
@@ -49,15 +50,19 @@ class ExposedSession(Struct):
     at: str
     deliveries: list[Given]
     corrected: bool
+    warned: bool  # it was only ever told that the record had been withdrawn
+    owed: bool  # its next brief will take the record back
     filed: list[View]
     edited: list[str]
 
-    def render(self, withdrawn: bool) -> Iterator[str]:
+    def render(self) -> Iterator[str]:
         session = f"session {lines.word(self.session)}" if self.session else "no session id"
         branch = f", on {lines.word(self.branch)}" if self.branch else ""
         if self.corrected:
             owed = "; corrected"
-        elif withdrawn:
+        elif self.warned:
+            owed = "; told only as withdrawn"
+        elif self.owed:
             owed = "; not yet corrected"
         else:
             owed = ""
@@ -82,6 +87,15 @@ class Unseen(Struct):
     sessions: list[str]
 
 
+class Tellings(Struct):
+    """What this clone told of one record."""
+
+    groups: list[list[Delivery]] = []  # the deliveries that held it, by session and branch
+    ids: set[str] = set()  # its own, and those of its copies
+    corrected: set[str | None] = set()  # the sessions
+    is_taken_back: bool = False  # whether a brief corrects those who believe it
+
+
 class Exposed(Struct):
     record: View | None
     withdrawn: bool
@@ -94,7 +108,7 @@ class Exposed(Struct):
         if self.record:
             count = plural(len(self.sessions), "session") if self.sessions else "nobody"
             rows.append(f"This clone told it to {count}.")
-        rows += [line for told in self.sessions for line in told.render(self.withdrawn)]
+        rows += [line for told in self.sessions for line in told.render()]
         if self.tainted:
             rows.append(f"\nTainted, as they rest on it: {' '.join(map(short, self.tainted))}")
         if self.unseen:
@@ -127,22 +141,25 @@ def exposure(context: Context, request: Exposure) -> Exposed:
         return _of_session(context, reading, request.id.removeprefix(SESSION))
     record = reading.find(request.id)
     given = deliveries.everything(context.checkout)
-    sessions = sessions_told(context, reading, *tellings(reading, record, given))
+    told = tellings(reading, record, given)
+    sessions = sessions_told(context, reading, told.groups, told)
     tainted = tainted_by(context, [record.id])
     view = context.viewer.view(record)
     unseen = _unseen(context, reading, record, given)
     return Exposed(view, record.withdrawn, sessions, tainted, unseen)
 
 
-def tellings(
-    reading: Records, record: Record, given: list[Delivery]
-) -> tuple[list[list[Delivery]], set[str | None]]:
-    """Return the deliveries that held it, by session and branch, and the sessions corrected."""
+def tellings(reading: Records, record: Record, given: list[Delivery]) -> Tellings:
     copies = reading.records(duplicates_of(record)) if record.key else []
     ids = {record.id, *(copy.id for copy in copies)}
     mentions = deliveries.mentioning(given, ids)
     corrected = {past.reader.session for past in mentions if ids.intersection(past.corrected)}
-    return _grouped([past for past in mentions if ids.intersection(past.included)]), corrected
+    return Tellings(
+        groups=_grouped([past for past in mentions if ids.intersection(past.included)]),
+        ids=ids,
+        corrected=corrected,
+        is_taken_back=bool(corrections(reading, [record.id], ())),
+    )
 
 
 def _of_session(context: Context, reading: Records, session: str) -> Exposed:
@@ -153,7 +170,9 @@ def _of_session(context: Context, reading: Records, session: str) -> Exposed:
             "This clone told that session nothing. `strata log --json` has sessions' ids, "
             "and `strata catalog --session ID` lists what one filed.",
         )
-    return Exposed(None, False, sessions_told(context, reading, _grouped(given), set()), [], [])
+    return Exposed(
+        None, False, sessions_told(context, reading, _grouped(given), Tellings()), [], []
+    )
 
 
 def _grouped(given: list[Delivery]) -> list[list[Delivery]]:
@@ -164,13 +183,15 @@ def _grouped(given: list[Delivery]) -> list[list[Delivery]]:
 
 
 def sessions_told(
-    context: Context, reading: Records, groups: list[list[Delivery]], corrected: set[str | None]
+    context: Context, reading: Records, groups: list[list[Delivery]], told: Tellings
 ) -> list[ExposedSession]:
     sessions = []
     for group in groups:
         first = group[0]
         session = first.reader.session
         edits = activity.edited(context.checkout, session) if session else []
+        corrected = session is not None and session in told.corrected
+        warned = all(told.ids.intersection(past.warned) for past in group)
         sessions.append(
             ExposedSession(
                 session=session,
@@ -178,7 +199,9 @@ def sessions_told(
                 branch=first.branch,
                 at=first.at,
                 deliveries=[Given(d.id, d.at, d.via, len(d.included)) for d in group],
-                corrected=session is not None and session in corrected,
+                corrected=corrected,
+                warned=warned,
+                owed=told.is_taken_back and not (warned or corrected),
                 filed=[context.viewer.view(record) for record in _filed_after(reading, first)],
                 edited=list(dict.fromkeys(file for at, file in edits if at > first.at)),
             )

@@ -7,14 +7,19 @@ from msgspec import Struct
 from strata.core import paging
 from strata.core.context import Context
 from strata.core.detail import LogEntry
+from strata.core.filters import chosen, listable_scope
 from strata.core.registry import Request, Topic, operation
+from strata.model.event_types import EVENT_TYPES
 from strata.model.input import Count, about
 from strata.model.records import GLOBAL, TASK
+from strata.store.index.listings import events_of_type
 from strata.store.index.where import ALL, equal
 
 
 class Log(Request, kw_only=True):
     id: Annotated[str | None, about("Only this record's or scope's", positional=True)] = None
+    scope: Annotated[str | None, about("Only this scope's", mcp=False)] = None
+    type: Annotated[list[str], about("Only these types of event", mcp=False)] = []
     limit: Annotated[Count, about("The most to list", "-n", "--limit")] = 50
     after: paging.After = None
 
@@ -37,9 +42,13 @@ def log(context: Context, request: Log) -> Logged:
     reading = context.reading()
     where = ALL
     if request.id and request.id in (*context.fleet.scopes, GLOBAL, TASK):
-        where = equal("scope", context.readable_scope(request.id, reading))
+        where = equal("scope", listable_scope(context, request.id, reading))
     elif request.id:
         where = equal("id", reading.find(request.id).id)
+    if request.scope:
+        where &= equal("scope", listable_scope(context, request.scope, reading))
+    if request.type:
+        where &= events_of_type(chosen(request.type, tuple(EVENT_TYPES), "a type of event"))
     if request.after:
         where &= paging.events_beyond(request.after)
     events = reading.events(where, request.limit + 1, with_void=True)

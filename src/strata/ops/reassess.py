@@ -124,6 +124,8 @@ def _drifted(
             diff = change.diff and secrets.mask(change.diff)
             reached = [other.id for other in impacted(reading, record)]
             item = DriftItem(context.viewer.view(record), n, place, diff, reached, presumed)
+            item.why_no_diff = change.why_none
+            item.today = change.today and secrets.mask(change.today)
             drifted.append((item, change))
     return drifted
 

@@ -25,6 +25,8 @@ class DriftItem(Struct):
     diff: str | None
     dependents: list[str]
     presumed: str  # invalid, or may-hold
+    why_no_diff: str | None = None
+    today: str | None = None  # the code as it is now, if there is no diff
 
 
 class DriftGroup(Struct):
@@ -47,7 +49,7 @@ class DriftGroup(Struct):
                 if diff and not any(item.place.casts_doubt for item in items):
                     rows.append("    (no claim names what changed; for the diff, see --json)")
                 elif diff != "" and (diff or place.state != "gone"):
-                    rows += _shown(diff)
+                    rows += _shown(items[0])
             for item in items:
                 rows.append(lines.line(item.record, home))
                 if item.dependents:
@@ -55,10 +57,15 @@ class DriftGroup(Struct):
         return rows
 
 
-def _shown(diff: str | None) -> list[str]:
-    if diff is None:
-        return ["    (git does not have the code as it was stamped, or it is too long to compare)"]
-    rows = [f"    {row[:200]}" for row in lines.defused(diff).split("\n")]
+def _shown(item: DriftItem) -> list[str]:
+    rows = []
+    if item.diff is None:
+        instead = " This is the code now." if item.today else ""
+        rows.append(
+            f"    (No diff. {item.why_no_diff or 'Its repository is not at hand.'}{instead})"
+        )
+    if code := item.diff or item.today:
+        rows += [f"    {row[:200]}" for row in lines.defused(code).split("\n")]
     more = len(rows) - _DIFF_LINES
     if more > 0:
         return [*rows[:_DIFF_LINES], f"    ({plural(more, 'more line')}; see --json)"]

@@ -1,10 +1,11 @@
 """`strata scopes`: list the fleet's scopes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from msgspec import Struct
 
 from strata.core.context import Context
+from strata.core.filters import in_force
 from strata.core.registry import Request, Topic, operation
 from strata.model.errors import plural
 from strata.model.fleet import Scope, Stratum
@@ -22,6 +23,7 @@ class Scopes(Struct):
     strata: list[Stratum]
     scopes: list[ScopeRow]
     own: str | None
+    in_force: dict[str, int]  # by authority: all that `catalog --standing in-force` lists
 
     def render(self) -> str:
         tiers = [row for row in self.scopes if row.id in (GLOBAL, TASK)]
@@ -67,10 +69,12 @@ def scopes(context: Context, request: Request) -> Scopes:
     )
     tallies: dict[str, dict[str, int]] = defaultdict(dict)
     both = "r.authority || ' ' || r.scope"  # one pass over the records, however many scopes
+    totals = Counter[str]()
     if reading:
-        for key, count in reading.tally(both, reading.live_and_available).items():
+        for key, count in reading.tally(both, in_force(context, reading)).items():
             authority, _, name = key.partition(" ")
             tallies[name][authority] = count
+            totals[authority] += count
     rows = []
     for scope in tiers:
         counts = None
@@ -81,4 +85,4 @@ def scopes(context: Context, request: Request) -> Scopes:
             n for n in scope.references if fleet.scopes[n].status == "active"
         )
         rows.append(ScopeRow(**fields, counts=counts))
-    return Scopes(list(fleet.strata), rows, context.binding.scope)
+    return Scopes(list(fleet.strata), rows, context.binding.scope, dict(totals))

@@ -215,13 +215,14 @@ def _scored(
 ) -> Ranked:
     """Score the query's matches: all of them, or else more than are `wanted`."""
     query = words.query(request.query or "")
+    if named and "." not in query:  # an id, whose letters and digits would match only by chance
+        return Ranked(scores={}, total=0, mode="keyword", close=True)
     if not words.terms(query):  # such as `::`, or an emoji
         rows = reading.values("id", where & containing(query), NEWEST) if query else []
         scores = {key: 1.0 for (key,) in rows}
         return Ranked(scores=scores, total=len(scores), mode="keyword", close=bool(scores))
-    is_id = bool(named) and not _NAME.search(request.query or "")  # which has no meaning
     notices = []
-    model = None if request.keyword or is_id else embedding.vectors(context, download=True)
+    model = None if request.keyword else embedding.vectors(context, download=True)
     if isinstance(model, str):
         notices.append(f"Searched by keyword only: {model}.")
         model = None

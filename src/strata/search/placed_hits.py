@@ -45,11 +45,11 @@ class Ranked(Struct, frozen=True, kw_only=True):
 class Cursor(Struct, frozen=True):
     start: int  # how many hits come before the page
     placed: int  # how many have been given a place
-    digest: str  # of those
+    digest: str  # of those, in their order
 
     @classmethod
     def of(cls, start: int, placed: Iterable[str]) -> "Cursor":
-        ids = sorted(placed)
+        ids = list(placed)
         return cls(start, len(ids), digest(ids)[:16])
 
     @classmethod

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cache
+from functools import cache, partial
 
 from anyio import to_thread
 from starlette.applications import Starlette
@@ -28,21 +28,27 @@ from strata.server import (
     replies,
     scheduler,
 )
-from strata.server.auth_middleware import AuthMiddleware
+from strata.server.auth_middleware import AuthMiddleware, turned_away, wants_page
+from strata.server.console.forms import ACTIONS
+from strata.server.console.pages import Pages
 from strata.server.site import Site
 
 
-async def _refused(request: Request, error: Exception) -> Response:
+async def _refused(pages: Pages, request: Request, error: Exception) -> Response:
     if isinstance(error, StrataError):
-        return replies.refusal(error)
-    if isinstance(error, HTTPException):
-        code = "bad_method" if error.status_code == 405 else "not_found"
+        return turned_away(request, error)
+    if not isinstance(error, HTTPException):
+        bug = "This is a bug in Strata. The server's standard error has the traceback; report it."
+        return turned_away(request, StrataError("bug", bug))
+    code = "bad_method" if error.status_code == 405 else "not_found"
+    if wants_page(request) and getattr(request.state, "holder", None):
+        response = pages.refusal(request, StrataError(code, "There is no page at this address."))
+        response.headers.update(error.headers or {})
+    else:
         refusal = StrataError(code, f"{error.detail}. {openapi.PATH} lists the routes.")
         response = replies.refusal(refusal, error.headers)
-        response.status_code = error.status_code
-        return response
-    bug = "This is a bug in Strata. The server's standard error has the traceback; report it."
-    return replies.refusal(StrataError("bug", bug))
+    response.status_code = error.status_code
+    return response
 
 
 def _own_routes(site: Site, counts: metrics.Metrics, remote: mcp.Mcp) -> list[BaseRoute]:
@@ -94,6 +100,8 @@ def _own_routes(site: Site, counts: metrics.Metrics, remote: mcp.Mcp) -> list[Ba
 def application(site: Site) -> Starlette:
     counts = metrics.Metrics()
     remote = mcp.Mcp(site)
+    pages = Pages(site, ACTIONS)
+    refused = partial(_refused, pages)
 
     @asynccontextmanager
     async def lifespan(_app: Starlette) -> AsyncIterator[None]:
@@ -107,11 +115,11 @@ def application(site: Site) -> Starlette:
         await asyncio.wait(tasks)
 
     return Starlette(
-        routes=[*_own_routes(site, counts, remote), *console.routes(site)],
+        routes=[*_own_routes(site, counts, remote), *console.routes(pages)],
         middleware=[
             Middleware(metrics.MetricsMiddleware, counts),
             Middleware(AuthMiddleware, site),
         ],
-        exception_handlers=dict.fromkeys((StrataError, HTTPException, Exception), _refused),
+        exception_handlers=dict.fromkeys((StrataError, HTTPException, Exception), refused),
         lifespan=lifespan,
     )

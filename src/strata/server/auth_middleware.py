@@ -7,6 +7,7 @@ import asyncio
 import hmac
 import ipaddress
 import re
+from collections.abc import Mapping
 from urllib.parse import parse_qs
 
 from anyio import to_thread
@@ -63,7 +64,7 @@ class AuthMiddleware:
         try:
             admitted = await self._admit(request)
         except StrataError as error:
-            admitted = replies.refusal(error)
+            admitted = turned_away(request, error)
         except ClientDisconnect:
             return None
         if isinstance(admitted, Response):
@@ -103,7 +104,8 @@ class AuthMiddleware:
         wait = 0 if is_free else self._rates.wait(caller)
         if wait:
             message = f"That is over {self._rates.per_minute:,} requests a minute. Wait {wait} s."
-            return replies.refusal(StrataError("rate_limited", message), {"Retry-After": str(wait)})
+            too_many = StrataError("rate_limited", message)
+            return turned_away(request, too_many, {"Retry-After": str(wait)})
         if path == login.PATH:
             return await _body(request)
         if not holder:
@@ -157,18 +159,34 @@ def _is_for_programs(request: Request) -> bool:
     return bool(request.scope["path"].startswith(("/api/", "/mcp", "/metrics", "/contribute")))
 
 
+def wants_page(request: Request) -> bool:
+    """Whether a refusal should be a page for a person, rather than JSON."""
+    return "text/html" in request.headers.get("accept", "") and not _is_for_programs(request)
+
+
+def turned_away(
+    request: Request, error: StrataError, headers: Mapping[str, str] | None = None
+) -> Response:
+    """A refusal that needs no token to show: a plain page for a person, or else JSON."""
+    if wants_page(request):
+        return login.refusal_page(error.message, replies.status_of(error), headers or {})
+    return replies.refusal(error, headers)
+
+
 def _unauthenticated(request: Request) -> Response:
-    if "text/html" in request.headers.get("accept", "") and not _is_for_programs(request):
+    if wants_page(request):
         query = request.scope["query_string"].decode("latin-1")
         target = request.scope["path"]
         if query:
             target += f"?{query}"
         return login.page(target if request.method in _SAFE else "/")
-    error = StrataError(
-        "unauthenticated",
+    message = (
         "The token is missing, unknown, expired or revoked. Send `Authorization: Bearer TOKEN`; "
-        "an operator makes one with `strata token create`.",
+        "an operator makes one with `strata token create`."
     )
+    if request.headers.get("sec-fetch-site") == "same-origin":  # one of our own pages
+        message = "You are signed out, or your token was revoked. Reload the page to sign in."
+    error = StrataError("unauthenticated", message)
     return replies.refusal(error, {"WWW-Authenticate": "Bearer"})
 
 

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import html
 import re
+from collections.abc import Mapping
 from urllib.parse import parse_qs
 
 from anyio import to_thread
@@ -37,10 +38,15 @@ _PAGE = """\
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Sign in to Strata</title>
+<title>{title}</title>
 <style>{style}</style>
 <main>
-<h1>Sign in to Strata</h1>
+<h1>{title}</h1>
+{body}
+</main>
+</html>
+"""
+_FORM = """\
 <p>Open the link that <code>strata serve</code> printed, or paste a token from
 <code>strata token create</code>.</p>
 {alert}
@@ -49,10 +55,7 @@ _PAGE = """\
 <label for="token">Token</label>
 <input id="token" name="token" type="password" autocomplete="off" required autofocus>
 <button>Sign in</button>
-</form>
-</main>
-</html>
-"""
+</form>"""
 _REFUSED = (
     '<p role="alert">That token is unknown, expired or revoked. '
     "A printed link lasts only as long as the server that printed it.</p>"
@@ -61,9 +64,17 @@ _REFUSED = (
 
 def page(going_to: str, *, refused: bool = False) -> Response:
     alert = _REFUSED if refused else ""
-    text = _PAGE.format(style=_STYLE, alert=alert, path=PATH, next=html.escape(_local(going_to)))
+    form = _FORM.format(alert=alert, path=PATH, next=html.escape(_local(going_to)))
+    text = _PAGE.format(style=_STYLE, title="Sign in to Strata", body=form)
     headers = {"Content-Security-Policy": _POLICY, "WWW-Authenticate": "Bearer"}
     return HTMLResponse(text, 401, headers)
+
+
+def refusal_page(message: str, status: int, headers: Mapping[str, str]) -> Response:
+    """Say why a request was turned away, to someone who may not be signed in."""
+    body = f'<p role="alert">{html.escape(message)}</p><p><a href="/">Back to the console</a></p>'
+    text = _PAGE.format(style=_STYLE, title="That cannot be done", body=body)
+    return HTMLResponse(text, status, {**headers, "Content-Security-Policy": _POLICY})
 
 
 def _local(target: str) -> str:

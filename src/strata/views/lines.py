@@ -17,13 +17,27 @@ from strata.views.record import RULE_CHARS, View, clipped
 _PLAIN = re.compile(r"[\w@.+/*#:~-]{1,200}")
 _TAG = re.compile(r"<(?=/|\s*strata)", re.IGNORECASE)
 _ANCHORS_SHOWN = 3
+# The scripts that are spelt with joiners: Arabic, Syriac and N'Ko, those of India, and Mongolian.
+_SHAPED = "\u0600-\u0dff\u1800-\u18af"
+_EMOJI = "\u2190-\u2bff\U0001f000-\U0001faff"
+_JOINED = f"[{_SHAPED}][\u200c\u200d](?![A-Za-z0-9\u200c\u200d])|[{_EMOJI}\ufe0f]\u200d[{_EMOJI}]"
 
 
 def printable(text: str) -> str:
     """Spell out control and invisible characters, so that they cannot drive a terminal."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+    return "".join(
+        c if c.isprintable() or c in "\n\t" or _is_needed_joiner(text, n) else ascii(c)[1:-1]
+        for n, c in enumerate(text)
+    )
+
+
+def _is_needed_joiner(text: str, n: int) -> bool:
+    """Whether this character visibly joins or parts its neighbours. If not, it could hide data."""
+    if text[n] not in "\u200c\u200d" or n == 0:
+        return False
+    return bool(re.compile(_JOINED).match(text, n - 1))
 
 
 def defused(text: str) -> str:

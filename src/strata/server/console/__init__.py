@@ -7,18 +7,15 @@ from strata.server.console import (
     assets,
     browse,
     fleet,
-    forms,
     inbox,
     record,
     reports,
     view_as,
 )
 from strata.server.console.pages import Pages
-from strata.server.site import Site
 
 
-def routes(site: Site) -> list[BaseRoute]:
-    pages = Pages(site, forms.ACTIONS)
+def routes(pages: Pages) -> list[BaseRoute]:
     views = {
         "/": fleet.fleet,
         "/scopes/{id}": fleet.scope,
@@ -29,7 +26,7 @@ def routes(site: Site) -> list[BaseRoute]:
         "/inbox": inbox.inbox,
         "/inbox/drift/{group}": actions.confirm_drift,
         "/declined": browse.declined,
-        "/log": browse.log,
+        "/log": browse.log_page,
         "/freshness": reports.freshness_page,
         "/audit": reports.audit_page,
         "/reliability": reports.reliability_page,

@@ -7,16 +7,18 @@ from msgspec import Struct
 
 from strata.core.context import Context
 from strata.core.detail import LogEntry
+from strata.core.filters import IN_FORCE, Filters, narrowed
 from strata.model import event_types
 from strata.model.kinds import KINDS
-from strata.model.records import AUTHORITIES, GLOBAL, STANDINGS, TASK, TRUSTS, Record, StoredEvent
+from strata.model.records import AUTHORITIES, GLOBAL, STANDINGS, TASK, TRUSTS, Record
 from strata.ops.catalog import Catalog, catalog
+from strata.ops.log import Log, log
 from strata.ops.search import Search, search
 from strata.server.console import available_actions, paging
 from strata.server.console.page_types import PAGE, Page, PageRequest
-from strata.store.index.listings import DECLINED, events_of_type
+from strata.store.index.listings import events_of_type
 from strata.store.index.query import Records
-from strata.store.index.where import ALL, Where, among, equal
+from strata.store.index.where import among
 from strata.views.record import View
 
 _FILTERS = {"tag": "tags", "file": "files"} | {
@@ -37,8 +39,7 @@ class LogRow(Struct, frozen=True):
     record: Record
 
 
-def log_rows(records: Records, events: Iterable[StoredEvent]) -> list[LogRow]:
-    entries = [LogEntry.of(stored.event) for stored in events]
+def log_rows(records: Records, entries: list[LogEntry]) -> list[LogRow]:
     by_id = records.by_id(entry.record for entry in entries)
     return [LogRow(entry, by_id[entry.record]) for entry in entries if entry.record in by_id]
 
@@ -75,23 +76,16 @@ def record_list(context: Context, ask: PageRequest) -> Page:
         "scope": readable_scopes(context),
         "authority": AUTHORITIES,
         "trust": TRUSTS,
-        "standing": ("all", *STANDINGS),
+        "standing": ("all", IN_FORCE, *STANDINGS),
     }
     narrow = ask.query.keys() & {*_FILTERS, "session"}
     return Page("records.html", paged=paged, hits=hits, choices=choices, narrow=narrow)
 
 
-def _in_scope(context: Context, ask: PageRequest) -> Where:
-    name = ask.query.get("scope")
-    records = context.reading()
-    if name and name not in records.reader.referenced:
-        context.readable_scope(name, records)
-    return equal("scope", name) if name else ALL
-
-
 def declined(context: Context, ask: PageRequest) -> Page:
-    records = context.reading()
-    paged = paging.of_records(records, DECLINED & _in_scope(context, ask), ask)
+    scope = [ask.query["scope"]] if "scope" in ask.query else []
+    records, where = narrowed(context, Filters(authority=["declined"], scope=scope), "all")
+    paged = paging.of_records(records, where, ask)
     rulings = events_of_type(("admission", "decline"))
     events = records.events(among("id", (record.id for record in paged.items)) & rulings)
     return Page(
@@ -103,12 +97,10 @@ def declined(context: Context, ask: PageRequest) -> Page:
     )
 
 
-def log(context: Context, ask: PageRequest) -> Page:
-    records = context.reading()
-    where = _in_scope(context, ask)
-    sort = ask.choice("deed", "all", *_EVENT_TYPES)
-    if sort != "all":
-        where &= events_of_type(_EVENT_TYPES[sort])
-    paged = paging.of_events(records, where, ask)
-    paged.items = log_rows(records, paged.items)
+def log_page(context: Context, ask: PageRequest) -> Page:
+    types = _EVENT_TYPES.get(ask.choice("deed", "all", *_EVENT_TYPES), ())
+    query = ask.query
+    request = Log(scope=query.get("scope"), type=list(types), limit=PAGE, after=query.get("after"))
+    logged = log(context, request)
+    paged = paging.of_cursor(log_rows(context.reading(), logged.events), None, logged.next, ask)
     return Page("log.html", paged=paged, scopes=readable_scopes(context), sorts=list(_EVENT_TYPES))

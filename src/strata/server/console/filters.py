@@ -18,9 +18,7 @@ _SPANS = (("year", 31_536_000), ("month", 2_592_000), ("day", 86_400), ("hour", 
 _WEB = re.compile(r"https?://[^\s/?#]+\S*", re.IGNORECASE)
 _SENTENCE = re.compile(r'(?:`[^`]*`|"[^"]*"|.)+?(?:[.?!](?:\s+|$)|$)', re.DOTALL)
 _COMMAND = re.compile(r"`strata [^`]*`")
-_ADVICE = re.compile(
-    r"^(?:Add|Ask|Drop|Give|Pass|Raise|Send|Set|Try|Use)\b.*(?:[ `]--[a-z]|Authorization:)"
-)
+_ADVICE = re.compile(r"^(?:Add|Ask|Drop|Give|Pass|Raise|Send|Set|Try|Use)\b.*[ `]--[a-z]")
 _HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 
 
@@ -60,7 +58,7 @@ def ticks(text: str) -> Markup:
 
 
 def for_browser(message: str) -> str:
-    """Leave out advice to give an option or a header, which no page can follow."""
+    """Leave out advice to give a command-line option, which no page can follow."""
     sentences = _SENTENCE.findall(message)
     return "".join(s for s in sentences if not _ADVICE.search(_COMMAND.sub("", s))).strip()
 
@@ -82,6 +80,11 @@ def diff_rows(diff: str, first: int) -> list[tuple[str, int | None, str]]:
     return rows
 
 
+def code_rows(code: str, first: int) -> list[tuple[str, int | None, str]]:
+    """The same rows, for code that is no diff."""
+    return [("same", number, line) for number, line in enumerate(code.split("\n"), first)]
+
+
 def share(part: float, whole: float) -> str:
     return f"{100 * part / whole if whole else 0:.2f}%"
 
@@ -89,6 +92,7 @@ def share(part: float, whole: float) -> str:
 FILTERS: dict[str, Callable[..., Any]] = {
     "ago": ago,
     "clipped": clipped,
+    "code_rows": code_rows,
     "command": lambda text: text.replace(f"{ROOT}/", ""),
     "diff_rows": diff_rows,
     "for_browser": for_browser,

@@ -1,5 +1,7 @@
 """The graph on a record's page: its causes and effects, two links each way."""
 
+from collections import defaultdict
+
 from msgspec import Struct
 
 from strata.model.links import RELATIONS
@@ -54,13 +56,13 @@ def around(records: Records, root: Record) -> Graph:
 
 
 def _edges(columns: list[list[Record]]) -> list[tuple[str, str, str]]:
-    """List the links between neighbouring columns, each from its cause to its effect."""
-    place = {record.id: n for n, column in enumerate(columns) for record in column}
-    edges = []
-    for record in (record for column in columns for record in column):
+    """List the links among these records, from cause to effect. Each pair has one line."""
+    drawn = {record.id: record for column in columns for record in column}
+    relations: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for record in drawn.values():
         for link in record.links:
-            ends = (record.id, link.target)
-            cause, effect = ends[::-1] if link.rel in _FROM_TARGET else ends
-            if link.target in place and place[effect] - place[cause] == 1:
-                edges.append((link.rel, cause, effect))
-    return edges
+            if link.target in drawn and link.rel in _FROM_TARGET:
+                relations[link.target, record.id].append(link.rel)
+            elif link.target in drawn and link.rel in _FROM_SOURCE:
+                relations[record.id, link.target].append(link.rel)
+    return [(" ".join(names), cause, effect) for (cause, effect), names in relations.items()]

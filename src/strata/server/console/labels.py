@@ -5,6 +5,8 @@ Those sets are open, so a word that is not here is shown bare.
 
 from msgspec import Struct
 
+from strata.model.links import BASIS
+
 
 class Label(Struct, frozen=True):
     tone: str  # good, bad, warn, rule, note or quiet
@@ -65,6 +67,9 @@ ROLES = {
     "verifier": "sees no decisions, directions or notes",
     "researcher": "sees facts and constraints",
 }
+# A graph's arrows run from cause to effect, which is against the direction of these links.
+LINK_VERBS = {"depends_on": "supports", "verified_by": "verifies", "satisfies": "is met by"}
+_AGAINST = ("blocks", "invalidates")
 
 # By an event's type and value, or else by its type alone.
 _DEEDS = {
@@ -100,6 +105,14 @@ _DEEDS = {
 
 def of(word: str) -> Label:
     return _WORDS.get(word, Label("quiet"))
+
+
+def link_sort(relations: str) -> str:
+    """How to draw a line that stands for these relations, which have spaces between them."""
+    names = set(relations.split())
+    if names.intersection(_AGAINST):
+        return "against"
+    return "basis" if names.intersection(BASIS) else "loose"
 
 
 def deed(type_: str, value: str | None) -> tuple[str, str]:

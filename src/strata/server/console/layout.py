@@ -17,8 +17,11 @@ _MARGIN = 20
 _FEWEST_ABREAST = 4
 # A record's graph.
 _NODE_WIDTH, _NODE_HEIGHT = 196, 78
-_COLUMN_GAP = 44
-_ROW_GAP = 12
+_COLUMN_GAP = 104
+_ROW_GAP = 22
+_DETOUR_GAP = 18
+
+Route = tuple[str, tuple[float, float]]  # a line's SVG path, and the place of its label
 
 
 class Box(Struct, frozen=True):
@@ -37,6 +40,7 @@ class EdgeLine(Struct, frozen=True):
     sort: str
     path: str
     ends: tuple[str, str]
+    label_at: tuple[float, float] = (0, 0)
 
 
 class Drawing(Struct):
@@ -120,23 +124,51 @@ def _across(source: Box, reader: Box, boxes: Iterable[Box]) -> str:
 
 
 def columns(items: list[list[tuple[str, Any]]], edges: list[tuple[str, str, str]]) -> Drawing:
-    """Columns of keyed items, and edges that run rightward as (sort, from, to)."""
+    """Columns of keyed items, and the edges among them as (sort, from, to)."""
     step = _NODE_HEIGHT + _ROW_GAP
     height = max(map(len, items)) * step - _ROW_GAP + 8
     boxes = {}
     for column, rows in enumerate(items):
-        x = 4 + column * (_NODE_WIDTH + _COLUMN_GAP)
+        x = _MARGIN + column * (_NODE_WIDTH + _COLUMN_GAP)
         top = (height - len(rows) * step + _ROW_GAP) / 2
         for row, (key, item) in enumerate(rows):
             boxes[key] = Box(item, x, top + row * step, _NODE_WIDTH, _NODE_HEIGHT)
     lines = []
-    for sort, left, right in edges:
-        one, other = boxes[left], boxes[right]
-        x1, y1 = one.x + one.width, one.y + one.height / 2
-        x2, y2 = other.x - 3, other.y + other.height / 2
-        bend = (x1 + x2) / 2
-        lines.append(
-            EdgeLine(sort, f"M{x1} {y1}C{bend} {y1} {bend - 8} {y2} {x2} {y2}", (left, right))
-        )
-    width = len(items) * (_NODE_WIDTH + _COLUMN_GAP) - _COLUMN_GAP + 8
+    for sort, start, end in edges:
+        one = boxes[start]
+        other = boxes[end]
+        if other.x - one.x == _NODE_WIDTH + _COLUMN_GAP:
+            path, label_at = _rightward(one, other)
+        elif other.x == one.x and abs(other.y - one.y) == step:
+            path, label_at = _between_rows(one, other)
+        else:
+            height += _DETOUR_GAP
+            path, label_at = _detour(one, other, height - _DETOUR_GAP / 2)
+        lines.append(EdgeLine(sort, path, (start, end), label_at))
+    width = len(items) * (_NODE_WIDTH + _COLUMN_GAP) - _COLUMN_GAP + 2 * _MARGIN
     return Drawing(width, height, list(boxes.values()), lines)
+
+
+def _rightward(one: Box, other: Box) -> Route:
+    x1, y1 = one.x + one.width, one.y + one.height / 2
+    x2, y2 = other.x - 3, other.y + other.height / 2
+    bend = (x1 + x2) / 2
+    # The label is off the middle, where two lines that cross would put theirs on one another.
+    label_at = (bend - 6, y1 + 0.4 * (y2 - y1))
+    return f"M{x1} {y1}C{bend} {y1} {bend - 8} {y2} {x2} {y2}", label_at
+
+
+def _between_rows(one: Box, other: Box) -> Route:
+    """A short line to the box just above or below. Each way has its own side."""
+    if one.y < other.y:
+        x, y1, y2 = one.x + 16, one.y + one.height, other.y - 3
+    else:
+        x, y1, y2 = one.middle + 16, one.y, other.y + other.height + 3
+    return f"M{x} {y1}V{y2}", (x + 40, (y1 + y2) / 2)
+
+
+def _detour(one: Box, other: Box, low: float) -> Route:
+    """Go down one gap, under all the boxes, and up another, so as to pass behind none."""
+    x1, y1 = one.x + one.width, one.y + one.height - 14
+    x2, y2 = other.x - 3, other.y + other.height - 14
+    return f"M{x1} {y1}h10V{low}H{x2 - 12}V{y2}H{x2}", ((x1 + x2) / 2, low)

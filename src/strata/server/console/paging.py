@@ -48,18 +48,6 @@ def of_cursor(items: list[Any], total: int | None, next_: str | None, ask: PageR
     return Paged(items, total, first_page, ask.but(after=next_) if next_ else None)
 
 
-def of_events(records: Records, where: Where, ask: PageRequest) -> Paged:
-    if last := ask.query.get("after"):
-        where &= paging.events_beyond(last)
-    events = records.events(where, PAGE + 1)
-    next_page = None
-    if len(events) > PAGE:
-        end = events[PAGE - 1].event
-        next_page = ask.but(after=paging.event_cursor(end.at, end.type, end.id))
-    first_page = ask.but(after=None) if last else None
-    return Paged(events[:PAGE], total=None, first=first_page, next=next_page)
-
-
 def of_views(context: Context, records: Records, where: Where, ask: PageRequest) -> Paged:
     paged = of_records(records, where, ask)
     paged.items = views(context, paged.items)

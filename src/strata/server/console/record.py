@@ -1,5 +1,6 @@
 """The page of one record, receipt or delivery."""
 
+from markupsafe import Markup
 from msgspec import Struct
 
 from strata.core.context import Context
@@ -7,12 +8,11 @@ from strata.core.lookup import Start
 from strata.local import deliveries
 from strata.model.anchors import BROKEN_STATES, Anchor, Placement
 from strata.model.errors import StrataError
-from strata.model.links import BASIS
 from strata.model.records import Record
 from strata.ops.exposure import sessions_told, tellings
 from strata.ops.show import Shown, ShownDelivery, ShownReceipt, show
 from strata.search.by_link import ADMITTED
-from strata.server.console import available_actions, graph, inbox, paging
+from strata.server.console import available_actions, graph, inbox, paging, passages
 from strata.server.console.page_types import Page, PageRequest
 from strata.store.index.query import Records
 from strata.store.index.where import among, labelled
@@ -50,16 +50,23 @@ def record_page(context: Context, ask: PageRequest) -> Page:
         others=records.by_id(named),
         history=paging.of_list(shown.history[::-1], ask, "history"),
         graph=graph.around(records, record),
-        basis=BASIS,
+        passage=_formatted(record),
         told=None if "exposure" in ask.withheld else _told(context, records, record, ask),
         **_code(context, records, record, shown.anchors),
     )
 
 
+def _formatted(record: Record) -> Markup | None:
+    content = record.content
+    if not (content.passage and content.anchors):
+        return None
+    return passages.formatted(content.passage, content.anchors[0].file)
+
+
 def _told(context: Context, records: Records, record: Record, ask: PageRequest) -> paging.Paged:
-    groups, corrected = tellings(records, record, deliveries.everything(context.checkout))
-    paged = paging.of_list(groups[::-1], ask, "told", _SESSIONS)
-    paged.items = sessions_told(context, records, paged.items, corrected)
+    told = tellings(records, record, deliveries.everything(context.checkout))
+    paged = paging.of_list(told.groups[::-1], ask, "told", _SESSIONS)
+    paged.items = sessions_told(context, records, paged.items, told)
     return paged
 
 
@@ -69,7 +76,7 @@ def _code(
     """Give the anchored code. Drift is `reassess`'s, so what is accepted is what was read."""
     broken = record.live and any(place.state in BROKEN_STATES for place in places)
     drift = inbox.drift(context, records, [record.id] if broken else [])
-    diffed = {item.position for group in drift.groups for item in group.items if item.diff}
+    diffed = {item.position for group in drift.groups for item in group.items if item.diff != ""}
     pairs = enumerate(zip(record.content.anchors, places, strict=True))
     plain = [pair for n, pair in pairs if n not in diffed]
     code = [_excerpt(context, *pair) for pair in plain[:_ANCHORS]]

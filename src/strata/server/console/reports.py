@@ -32,6 +32,7 @@ def freshness_page(context: Context, ask: PageRequest) -> Page:
         spans=sorted(_SPANS, key=lambda name: int(name[:-1])),
         report=report,
         rows=sorted(rows, key=lambda row: (-row[1], row[0])),
+        wrong=paging.of_list(report.wrong, ask, "wrong"),
         due=paged,
         days={record.id: f"Stale after {record.content.stale_after}" for record in paged.items},
         views=paging.views(context, paged.items),

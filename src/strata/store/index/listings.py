@@ -9,11 +9,10 @@ from strata.store.index.schema import CLONE, EACH, column, each
 from strata.store.index.where import LIVE, WAITING, Where, after, among, equal, having
 
 # Spelt as the partial index is, so that SQLite uses it.
-_NOT_CONTEXT = Where("r.authority != 'context'")
+NOT_CONTEXT = Where("r.authority != 'context'")
 _STATE = "CAST(state AS TEXT)"
 
-PENDING = _NOT_CONTEXT & equal("authority", Authority.PENDING) & LIVE
-DECLINED = _NOT_CONTEXT & equal("authority", Authority.DECLINED)
+PENDING = NOT_CONTEXT & equal("authority", Authority.PENDING) & LIVE
 DISPUTED = Where(
     f"EXISTS (SELECT 1 FROM states, json_each({_STATE}, '$.flags')"
     " WHERE n = r.n AND value = 'disputed')"

@@ -6,6 +6,7 @@ const pulse = document.getElementById("pulse");
 const main = document.getElementById("main");
 // Code can drift, and time pass, with no event to say so.
 const IDLE_MS = 30_000;
+const SIGNED_OUT = "You were signed out, or your token was revoked.";
 
 const release = Object.assign(document.createElement("button"), { id: "release", className: "primary", hidden: true });
 main.before(release);
@@ -22,6 +23,7 @@ function show(state, text) {
 
 export async function fetchPage(address, signal) {
   const response = await fetch(address, { headers: { Accept: "text/html" }, signal });
+  if (response.status === 401) return { page: new Document(), status: 401, problem: SIGNED_OUT };
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   return { page, status: response.status, problem: page.querySelector("main [role=alert]")?.textContent };
 }
@@ -96,13 +98,17 @@ export async function refresh({ asked = false, letGo = false } = {}) {
   const started = performance.now();
   let isPartial = false;
   owed = false;
+  // A search is ranked anew only when the reader asks, so its hits keep their places.
+  const steady = asked ? undefined : main.querySelector("[data-steady]")?.dataset.steady;
   try {
-    const { page, status, problem } = await fetchPage(location.href, own.signal);
-    if (status === 401) return hangUp("Signed out");
+    const { page, status, problem } = await fetchPage(steady ?? location.href, own.signal);
+    if (status === 401) return signedOut();
+    // A page that refuses an input keeps its form, and says why in place of the old answer.
+    const isAnswer = status === 200 || page.getElementById("refused") !== null;
     isPartial = page.querySelector("[data-again]") !== null;
-    if (status === 200) await apply(page, { asked, letGo, signal: own.signal });
+    if (isAnswer) await apply(page, { asked, letGo, signal: own.signal });
     else if (asked) toast({ message: problem ?? `The server answered ${status}.` }, "bad");
-    if (status !== 200) show("off", "Out of date");
+    if (!isAnswer) show("off", "Out of date");
     else if (stream?.readyState === EventSource.OPEN) show("on", "Live");
   } catch (error) {
     if (error.name === "AbortError") return;
@@ -130,6 +136,14 @@ function hangUp(why) {
   show("off", why);
 }
 
+function signedOut() {
+  hangUp("Signed out");
+  const note = Object.assign(document.createElement("p"), { id: "signed-out", className: "callout bad", role: "alert" });
+  const link = Object.assign(document.createElement("a"), { href: location.pathname + location.search, textContent: "Sign in again" });
+  note.append(`${SIGNED_OUT} This page no longer updates. `, link);
+  if (!document.getElementById(note.id)) main.prepend(note);
+}
+
 function connect() {
   if (stream && stream.readyState !== EventSource.CLOSED) return;
   stream = new EventSource("/api/v1/events");
@@ -139,7 +153,11 @@ function connect() {
     show("on", "Live");
     soon();
   });
-  stream.addEventListener("error", () => show("off", "Reconnecting"));
+  stream.addEventListener("error", () => {
+    show("off", "Reconnecting");
+    // A stream that was refused does not say why, and a page does.
+    if (stream.readyState === EventSource.CLOSED) setTimeout(soon, 1000);
+  });
 }
 
 export function listen() {
