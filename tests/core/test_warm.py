@@ -102,3 +102,29 @@ def test_a_member_of_a_group_is_held_to_its_operations_policy(resident):
     group_commit.commit(members)
     assert [bool(member.filed) for member in members] == [False, True]
     assert resident.titles() == ["First", "Second"]
+
+
+def test_the_sources_stay_open_and_follow_a_commit_an_edit_and_their_removal(resident, repo):
+    def found():
+        excerpts = resident("search", query="quokka", keyword=True).result.excerpts
+        return sorted(excerpt.source for excerpt in excerpts)
+
+    def connection():
+        with closing(Context(resident.caller())) as context:
+            return context.sources.history._connection
+
+    repo.write("docs/design.md", "# Design\n\nNothing is decided yet, as there is much to learn.\n")
+    repo.commit()
+    repo("index")
+    assert found() == []
+    kept = connection()
+    assert connection() is kept
+    repo.write("docs/design.md", "# Design\n\nThe quokka queue is drained before each deploy.\n")
+    assert found() == ["document"]
+    repo.git("commit", "-am", "Drain the quokka queue first\n\nA deploy lost jobs that were in it.")
+    assert "commit" in found()
+    shutil.rmtree(repo.path / ".git/strata/sources")
+    repo.git("reset", "--hard", "HEAD~")
+    repo("index")
+    assert found() == []
+    assert connection() is not kept

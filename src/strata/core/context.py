@@ -205,7 +205,8 @@ class Context:
             choice = DocumentChoice(documents.include, documents.exclude)
         shut = is_withheld or self.rewound or not self.checkout.has_code
         with_sessions = bearer is None and self.role(None) != Role.VERIFIER
-        return Sources(self.checkout, choice, shut=shut, with_sessions=with_sessions)
+        kept = self._lent.connection.sources if self._lent else None
+        return Sources(self.checkout, choice, shut=shut, with_sessions=with_sessions, kept=kept)
 
     def rewind(self, when: str | None) -> None:
         """From here on, read memory as it stood at a time or a commit."""

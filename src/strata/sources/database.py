@@ -18,7 +18,9 @@ _EMPTYING_SECONDS = 2.0
 def connect(path: Path, schema: str, wait: float) -> sqlite3.Connection:
     """Open an index, making it if need be. A new schema gets a new file name."""
     file_modes.make_private_file(path)
-    connection = sqlite3.connect(path, timeout=max(wait, _MAKING_SECONDS), isolation_level=None)
+    connection = sqlite3.connect(
+        path, timeout=max(wait, _MAKING_SECONDS), isolation_level=None, check_same_thread=False
+    )
     try:
         connection.execute("PRAGMA synchronous = NORMAL")
         if not connection.execute("PRAGMA user_version").fetchone()[0]:

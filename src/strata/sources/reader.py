@@ -9,7 +9,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,6 +29,7 @@ from strata.system.progress import Progress, no_progress
 if TYPE_CHECKING:
     from strata.sources.sessions.kept import Sessions
     from strata.sources.sessions.query import Recollections
+    from strata.store.index.kept_open import KeptSources
 
 # How long a read may spend on turns that were kept since the last one.
 _SESSION_SECONDS = 1.0
@@ -42,11 +43,13 @@ class Sources:
         *,
         shut: bool = False,
         with_sessions: bool = False,
+        kept: "KeptSources | None" = None,
     ) -> None:
         """Sources that are `shut` give nothing, and read nothing."""
         self._with_sessions = with_sessions and not shut
         self.checkout = checkout
         self._shut = shut
+        self._kept = kept
         self.is_behind = False  # whether something that was asked for has still to be read
         self._choice = choice
         self._merged_into: list[str] | None = None
@@ -54,10 +57,20 @@ class Sources:
 
     def close(self) -> None:
         while self._connections:
-            self._connections.popitem()[1].close()
+            name, connection = self._connections.popitem()
+            if self._kept and self.folder:
+                self._kept.rest(self.folder / name, connection)
+            else:
+                connection.close()
         self._close_sessions()
         for name in ("history", "passages"):
             self.__dict__.pop(name, None)
+
+    def _close_for_good(self) -> None:
+        self.close()
+        if self._kept:
+            self._kept.close()
+        self._kept = None
 
     def withhold_unmerged(self, tips: list[str]) -> None:
         """From here on, give only the commits that one of these tips has, and no sessions."""
@@ -190,7 +203,7 @@ class Sources:
         repository = self.checkout.repository
         if not (repository and self.folder):
             return
-        self.close()
+        self._close_for_good()  # those that were kept wait only briefly
         with files.locked(background.lock_in(self.folder)):
             try:
                 self._read_all(repository, progress)
@@ -227,13 +240,15 @@ class Sources:
     def _connect(self, name: str, schema: str, wait: float) -> sqlite3.Connection:
         assert self.folder
         if name not in self._connections:
-            self._connections[name] = database.connect(self.folder / name, schema, wait)
+            path = self.folder / name
+            connect = partial(database.connect, path, schema, wait)
+            self._connections[name] = self._kept.take(path, connect) if self._kept else connect()
         return self._connections[name]
 
     def _delete(self) -> None:
         """Every index goes, since an error does not say which one it came from."""
         sessions = self.sessions
-        self.close()  # Windows deletes no file that is open
+        self._close_for_good()  # Windows deletes no file that is open
         if sessions:
             import shutil
 

@@ -29,6 +29,57 @@ def _state_of(path: Path) -> tuple[int, ...] | None:
         return None
 
 
+def _inode_of(path: Path) -> int | None:
+    with suppress(OSError):
+        return os.lstat(path).st_ino
+    return None
+
+
+def _is_at_rest(db: sqlite3.Connection) -> bool:
+    """End whatever an operation left unfinished, and tell whether the connection may stay open."""
+    if os.name == "nt":  # it lets nobody delete an open file, as a rebuild or `git clean` must
+        return False
+    try:
+        # A query that was left half read would keep showing the index as it was then.
+        # An interruption lasts while there is one, so the next statement fails.
+        db.interrupt()
+        db.execute(_FOR_READING_AGAIN)
+    except sqlite3.Error:
+        return False
+    return not db.in_transaction
+
+
+class KeptSources:
+    """Holds connections to the sources' indexes while no operation is using them."""
+
+    def __init__(self) -> None:
+        self._idle: dict[Path, sqlite3.Connection] = {}
+        self._states: dict[Path, tuple[int, ...] | None] = {}  # as each was when it was opened
+
+    def take(self, path: Path, connect: Callable[[], sqlite3.Connection]) -> sqlite3.Connection:
+        """The connection that is held, or a new one if the index's files have changed."""
+        if db := self._idle.pop(path, None):
+            if (state := _state_of(path)) and state == self._states[path]:
+                return db
+            db.close()
+        before = _inode_of(path)
+        db = connect()
+        state = _state_of(path)
+        # Another process may have replaced the file meanwhile.
+        self._states[path] = state if state and state[0] == before else None
+        return db
+
+    def rest(self, path: Path, db: sqlite3.Connection) -> None:
+        if _is_at_rest(db):
+            self._idle[path] = db
+        else:
+            db.close()
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.popitem()[1].close()
+
+
 class KeptPostings:
     """Holds one index's postings, for all the connections to it."""
 
@@ -47,6 +98,7 @@ class KeptOpen:
 
     def __init__(self, postings: KeptPostings) -> None:
         self.postings = postings
+        self.sources = KeptSources()
         self._db: sqlite3.Connection | None = None
         self._path = Path()
         self._state: tuple[int, ...] | None = None
@@ -81,19 +133,13 @@ class KeptOpen:
 
     def rest(self, db: sqlite3.Connection) -> None:
         """End an operation's use of `db`, and close it unless it can be used again."""
-        # Windows lets nobody delete an open file, as a rebuild or `git clean` must.
-        if db is self._db and self._state and os.name != "nt":
-            with suppress(sqlite3.Error):
-                # A query that was left half read would keep showing the index as it was then.
-                # An interruption lasts while there is one, so the next statement fails.
-                db.interrupt()
-                db.execute(_FOR_READING_AGAIN)
-                if not db.in_transaction:
-                    return
+        if db is self._db and self._state and _is_at_rest(db):
+            return
         db.close()
         self.close()
 
     def close(self) -> None:
+        self.sources.close()
         if self._db:
             self._db.close()
         self._db = None
