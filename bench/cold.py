@@ -164,7 +164,8 @@ def versions(bench: Path, size: int) -> tuple[Version, Version]:
     theirs = others_project(bench, size, ours)
     replaced = set(ledgers.replaced(size))
     drafts = ledgers.drafts(size, Prose())
-    record = next(d for d in drafts[size // 2 :] if "anchors" in d and d["slug"] not in replaced)
+    # Only the oldest have their real vectors.
+    record = next(d for d in drafts if "anchors" in d and d["slug"] not in replaced)
     return Version(code / "new", ours, record), Version(code / "old", theirs, record)
 
 

@@ -259,16 +259,18 @@ def _answer(call: Call, home: Checkout) -> tuple[Json | None, str]:
         todo = [place for place in todo if not is_quiet(call, place)]
     answer = None
     outcome = "quiet"
+    begin_turn = functools.cache(lambda: tree_watch.begin_if_due(call, home, guards))  # once
     try:
         if todo:
             startup.import_msgspec()
             from strata.hooks import slow_path
 
-            if not all(place.watchlist for place in todo):
+            knows_guards = watchlist(home) is not None
+            if not knows_guards:
                 watchlist.cache_clear()  # it is about to be brought up to date
-            answer, outcome = slow_path.answer(call, todo)
+            answer, outcome = slow_path.answer(call, todo, begin_turn if knows_guards else None)
     finally:
-        tree_watch.begin_if_due(call, home, guards)
+        begin_turn()
     if trouble and not answer:
         return undecided.answer(call, [], trouble), "failed"
     return answer, outcome

@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -24,8 +25,10 @@ _WORKING_SECONDS = 5.0
 _TOO_MUCH = "The changed files could not be read in time."
 
 
-def answer(call: Call, places: list[WorktreeCall]) -> tuple[Json | None, str]:
-    """What to print, and how it went."""
+def answer(
+    call: Call, places: list[WorktreeCall], meanwhile: Callable[[], None] | None
+) -> tuple[Json | None, str]:
+    """What to print, and how it went. `meanwhile` is called while the index is being read."""
     requests: list[HookRequest] = []
     answers: list[HookAnswer] = []
     errors: list[Exception] = []
@@ -51,6 +54,8 @@ def answer(call: Call, places: list[WorktreeCall]) -> tuple[Json | None, str]:
         opening = working = min(max(0.0, float(os.environ["STRATA_HOOK_SECONDS"])), 3600)
         call.deadline += opening + working
     worker.start()
+    if meanwhile:
+        meanwhile()
     prepared.wait(max(working, _WORKING_SECONDS))
     if opened.wait(opening):
         worker.join(working)
