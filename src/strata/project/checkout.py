@@ -175,10 +175,12 @@ class Checkout:
         file_modes.close_tree(self.cache)
         _close_user_folder()
 
-    def require_usable(self) -> None:
+    def require_usable(self, *, may_be_sparse: bool = False) -> None:
+        """`may_be_sparse` is for a caller that reads from git what is not checked out."""
         if self.repository and self.repository.bare:
             raise StrataError("no_base", f"{self.root} is a bare repository. Run it in a worktree.")
-        if self.repository and self.repository.leaves_out(f"{FOLDER}/config.toml"):
+        is_left_out = self.repository and self.repository.leaves_out(f"{FOLDER}/config.toml")
+        if is_left_out and not may_be_sparse:
             raise StrataError(
                 "no_base",
                 f"The base is not checked out. Run `git sparse-checkout add {FOLDER}`.",

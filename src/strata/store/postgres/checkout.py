@@ -86,7 +86,7 @@ class DatabaseCheckout(Checkout):
     def own(self, name: str) -> list[Path]:
         return [self._own / name]
 
-    def require_usable(self) -> None:
+    def require_usable(self, *, may_be_sparse: bool = False) -> None:
         """Nothing is written inside the checkout."""
 
     def shown(self, path: Path) -> str:
