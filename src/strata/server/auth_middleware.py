@@ -10,7 +10,6 @@ import re
 from collections.abc import Mapping
 from urllib.parse import parse_qs
 
-from anyio import to_thread
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -90,10 +89,7 @@ class AuthMiddleware:
         if path == "/health":
             return b""
         try:
-            if self._site.settings.database:
-                holder = await to_thread.run_sync(self._holder, request)
-            else:  # reading one small file costs less than handing it to a thread
-                holder = self._holder(request)
+            holder = await self._holder(request)
         except StrataError as error:  # it names the database, and nobody is known to be asking
             message = "The server cannot use its database. Its standard error says why; try again."
             raise StrataError(error.code, message) from None
@@ -136,13 +132,15 @@ class AuthMiddleware:
             )
         return own
 
-    def _holder(self, request: Request) -> Holder | None:
+    async def _holder(self, request: Request) -> Holder | None:
         holders = self._site.holders
         if (given := request.headers.get("authorization")) is not None:
             scheme, _, secret = given.partition(" ")
-            return holders.of(secret.strip(), browser=False) if scheme.lower() == "bearer" else None
+            if scheme.lower() != "bearer":
+                return None
+            return await holders.of(secret.strip(), browser=False)
         cookie = request.cookies.get(holders.cookie)
-        return holders.of(cookie, browser=True) if cookie else None
+        return await holders.of(cookie, browser=True) if cookie else None
 
 
 def _cannot_be_rebound(host: str) -> bool:

@@ -5,11 +5,13 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from anyio import to_thread
 from msgspec import Struct
 
 from strata.model.errors import UsageError
 from strata.model.events import Author, short
 from strata.model.values import Role
+from strata.server.token_reads import TokenReads
 from strata.store.tokens import Token, Tokens, hash_of, new_secret
 
 SIGNED_IN_FOR = timedelta(days=30)
@@ -52,19 +54,24 @@ def _time(later: timedelta = timedelta()) -> str:
     return (datetime.now(UTC) + later).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
+def _is_good(token: Token, *, browser: bool) -> bool:
+    return token.browser == browser and not token.expired(_time())
+
+
 class Holders:
     def __init__(self, tokens: Tokens, owner: Author | None) -> None:
         self._tokens = tokens
+        self._reads = TokenReads(tokens)
         self._owner = owner
         self.link = new_secret()  # signs the owner in, for as long as this process lives
         # Browsers keep cookies by host alone, and one machine may serve several projects.
         self.cookie = f"strata-{tokens.name[:8]}"
 
-    def of(self, secret: str, *, browser: bool) -> Holder | None:
-        token = self._tokens.get(hash_of(secret))
-        if not token or token.browser != browser or token.expired(_time()):
+    async def of(self, secret: str, *, browser: bool) -> Holder | None:
+        token = await self._reads.get(hash_of(secret))
+        if not (token and _is_good(token, browser=browser)):
             return None
-        if token.parent and not self.is_valid(token):
+        if token.parent and not await to_thread.run_sync(self.is_valid, token):
             return None
         return Holder(token, hash_of(f"csrf {secret}") if browser else "")
 
@@ -75,7 +82,8 @@ class Holders:
 
     def sign_in(self, secret: str) -> str | None:
         """Give a cookie's value. It is not the token, since this host's other ports get it too."""
-        holder = self.of(secret, browser=False)
+        token = self._tokens.get(hash_of(secret))
+        holder = Holder(token, "") if token and _is_good(token, browser=False) else None
         by_link = hmac.compare_digest(hash_of(secret), hash_of(self.link))
         if holder:
             author = holder.author

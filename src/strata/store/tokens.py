@@ -49,6 +49,8 @@ def hash_of(secret: str) -> str:
 class Tokens:
     """The tokens of one clone, whichever of its worktrees is served."""
 
+    is_remote = False
+
     def __init__(self, checkout: Checkout) -> None:
         self.name = hash_of(str((checkout.clone or checkout.root).resolve()))[:16]
         self.folder = user_folder() / "tokens" / self.name
@@ -58,6 +60,9 @@ class Tokens:
 
     def get(self, hashed: str) -> Token | None:
         return json_cache.load(self._path(hashed), Token)
+
+    def among(self, hashes: list[str]) -> dict[str, Token]:
+        return {hashed: token for hashed in hashes if (token := self.get(hashed))}
 
     def all(self) -> list[Token]:
         tokens = (self.get(path.stem) for path in self.folder.glob("*.json"))

@@ -9,6 +9,8 @@ from strata.store.tokens import Token, Tokens
 
 
 class DatabaseTokens(Tokens):
+    is_remote = True
+
     def __init__(self, database_id: str, url: str) -> None:
         self.name = database_id
         self._url = url
@@ -21,10 +23,13 @@ class DatabaseTokens(Tokens):
     def get(self, hashed: str) -> Token | None:
         return next(iter(self._select("hash = %s", hashed)), None)
 
+    def among(self, hashes: list[str]) -> dict[str, Token]:
+        return {token.hash: token for token in self._select("hash = ANY(%s)", hashes)}
+
     def all(self) -> list[Token]:
         return sorted(self._select("true"), key=lambda token: token.created)
 
-    def _select(self, condition: str, *parameters: str) -> list[Token]:
+    def _select(self, condition: str, *parameters: object) -> list[Token]:
         with connection(self._url) as db:
             rows = db.execute(f"SELECT token FROM strata_tokens WHERE {condition}", parameters)
             return [msgspec.json.decode(row[0], type=Token) for row in rows]
