@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -165,6 +166,24 @@ def test_one_harness_can_go_and_an_approval_goes_with_it(theirs):
     theirs("unregister", "--harness", "claude-code")
     assert not (theirs.path / ".claude").exists()
     assert (theirs.path / ".strata/wiring/mcp.sh").exists() and status(theirs) == ""
+
+
+def test_codex_takes_hooks_in_its_config_where_git_tracks_their_own_file(theirs):
+    theirs.write(".codex/hooks.json", "{}")
+    theirs.write(".gitignore", "config.toml\n")
+    theirs.commit()
+    config = theirs.write(".codex/config.toml", 'model = "mine"')
+    register = ("register", "--local", "--harness", "codex")
+    assert theirs(*register)["unwired"] == {}
+    wired = config.read_text()
+    assert (
+        "strata hook codex stop" in tomllib.loads(wired)["hooks"]["Stop"][0]["hooks"][0]["command"]
+    )
+    config.write_text(wired.replace("|Bash", ""))  # as an earlier version had it
+    theirs(*register)
+    assert config.read_text() == wired
+    theirs("unregister")
+    assert config.read_text() == 'model = "mine"'
 
 
 def test_a_trial_needs_git(folder):

@@ -10,6 +10,7 @@ RULE = "Never print in the library"
 PASSAGE = "Quokka sessions are renewed by compare-and-swap, since locks deadlocked under load."
 TRACKED = {
     "claude-code": (".mcp.json", ".claude/settings.json"),
+    "codex": (".codex/hooks.json",),
     "opencode": ("opencode.json",),
 }
 
@@ -47,8 +48,8 @@ def test_a_trial_briefs_guards_and_files_with_nothing_to_commit(theirs, name):
     try_it(harness, theirs, harness.mcp("claim", kind="note", title="Filed by the model"))
 
 
-@each("claude-code", "opencode", "opencode2")
-def test_where_git_tracks_the_usual_files(theirs, name):
+@each("claude-code", "codex", "opencode", "opencode2")
+def test_in_a_worktree_where_git_tracks_the_usual_files(theirs, name):
     harness = HARNESSES[name](theirs)
     for file in TRACKED[harness.name]:
         is_opencodes = file == "opencode.json"  # which would write this line itself
@@ -59,7 +60,7 @@ def test_where_git_tracks_the_usual_files(theirs, name):
     claim = harness.mcp("claim", kind="note", title="Filed by the model")
     if name == "claude-code":
         claim = call("mcp__plugin_strata_strata__claim", claim["input"])
-    try_it(harness, theirs, claim)
+    try_it(harness, theirs.worktree("feature"), claim)
 
 
 @each("claude-code")

@@ -101,6 +101,32 @@ class Lines(ConfigEdit, frozen=True):
         return before + after
 
 
+class Section(Lines, frozen=True):
+    """Lines whose first and last never change, so that any version can replace those between."""
+
+    def _held(self, text: str) -> Lines | None:
+        first, *_, last = self.lines.splitlines()
+        held = re.search(
+            f"(?s){re.escape(first)}.*?{re.escape(last)}\n", text.replace("\r\n", "\n")
+        )
+        return Lines(self.file, self.what, held[0]) if held else None
+
+    def state(self, text: str) -> State:
+        if not (held := self._held(text)):
+            return "absent"
+        return "present" if held.lines == self.lines else "outdated"
+
+    def add(self, text: str) -> str:
+        added = Lines.add(self, self.remove(text))
+        if self.file.endswith(".toml"):
+            tomllib.loads(added.removeprefix("\ufeff"))  # to see that it parses
+        return added
+
+    def remove(self, text: str) -> str:
+        held = self._held(text)
+        return held.remove(text) if held else text
+
+
 class TomlTable(Lines, frozen=True):
     """A TOML table, `[parent.name]`."""
 

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from strata.harnesses import common
-from strata.harnesses.config_edits import ConfigEdit, JsonMember
+from strata.harnesses.config_edits import ConfigEdit, JsonMember, Section
 from strata.harnesses.hook_protocol import HOOK_SECONDS, PROBE
 from strata.system import executables
 
@@ -44,8 +44,12 @@ def _answers(
 
 def command_in(piece: ConfigEdit) -> str | None:
     """The command line of the hook that a probe runs, if the piece holds it."""
-    value = json.dumps(piece.value) if isinstance(piece, JsonMember) else ""
-    lines = map(json.loads, re.findall(r'"command": ("(?:[^"\\]|\\.)*")', value))
+    text = ""
+    if isinstance(piece, JsonMember):
+        text = json.dumps(piece.value)
+    elif isinstance(piece, Section):
+        text = piece.lines
+    lines = map(json.loads, re.findall(r'command(?:":| =) ("(?:[^"\\]|\\.)*")', text))
     return next((line for line in lines if f" {EVENT}" in line), None)
 
 

@@ -98,7 +98,10 @@ class Room:
             usual = [piece for piece in wanted if piece.file == file and piece.telling]
             # Once there, they stay in use.
             is_in_use = any(_part(p) and self._state(p) != "absent" for p in stand_ins)
-            is_needed = is_in_use or any(map(self._is_blocked, usual))
+            # Beside any of the usual hooks, they would answer a call twice.
+            is_needed = is_in_use or all(
+                self.obstacle(piece) and not self._is_done_already(wiring, piece) for piece in usual
+            )
             if is_needed and not any(self._is_blocked(p) for p in stand_ins if _part(p)):
                 replaced = {(piece.file, piece.what) for piece in stand_ins}
                 wanted = [p for p in wanted if p.file != file and (p.file, p.what) not in replaced]

@@ -20,6 +20,7 @@ from strata.sources.sessions.turns import (
 
 if TYPE_CHECKING:
     from strata.harnesses.common import Wiring
+    from strata.harnesses.config_edits import ConfigEdit
     from strata.harnesses.switches import Place, Switch
     from strata.sources.sessions.stored import StoredSession, Worktrees
 
@@ -74,10 +75,29 @@ def _wiring() -> "Wiring":
         approval=_APPROVAL,
         switches=_switches,
         trial=common.InTrial(
+            stand_ins={".codex/hooks.json": (_hooks_in_config(),)},
             server_advice="Its sandbox lets agents file only through that. To add it for all your "
-            "projects, run `codex mcp add strata -- strata mcp`."
+            "projects, run `codex mcp add strata -- strata mcp`.",
         ),
     )
+
+
+def _hooks_in_config() -> "ConfigEdit":
+    from strata.harnesses import common
+    from strata.harnesses.config_edits import Section
+    from strata.harnesses.hook_protocol import HOOK_SECONDS
+
+    lines = ["# Strata's hooks. `strata register --local` rewrites them."]
+    for event, (their_event, matcher) in _EVENTS.items():
+        lines.append(f"[[hooks.{their_event}]]")
+        if matcher:
+            lines.append(f"matcher = {json.dumps(matcher)}")
+        command = json.dumps(common.command("codex", event))
+        lines.append(
+            f'hooks = [{{type = "command", command = {command}, timeout = {HOOK_SECONDS}}}]'
+        )
+    lines.append("# Strata's hooks end here.\n")
+    return Section(".codex/config.toml", "the hooks", "\n".join(lines))
 
 
 def _switches(place: "Place") -> "Iterator[Switch]":
