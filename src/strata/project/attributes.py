@@ -48,7 +48,7 @@ def update(checkout: Checkout) -> bool:
 def keep_encryption(checkout: Checkout) -> str | None:
     """Before a write, give way to a filter that the project took up later. Returns a notice."""
     git = checkout.repository
-    if not (git and _OTHER_FILTER.search("\n".join(_projects_rules(git)))):
+    if checkout.trial or not (git and _OTHER_FILTER.search("\n".join(_projects_rules(git)))):
         return None
     old = text.git_rules(checkout.root / FILE)
     if not _UNFILTERED.keys() & map(str.strip, old):

@@ -287,6 +287,12 @@ class Repository:
         entries = (re.sub(r"^.*?@\{(.*?)\}", r"\1", line) for line in listed.split("\n"))
         return "\n".join(reversed([*entries]))
 
+    def former_tips(self, ref: str, most: int = -1) -> list[str]:
+        """The commits in a ref's reflog, newest first."""
+        # Not `rev-list`, which in an older git takes an empty reflog for a usage error.
+        walk = ("log", "--walk-reflogs", f"--max-count={most}", "--no-show-signature")
+        return (self.text(*walk, "--format=%H", ref, "--") or "").split()
+
     def tip(self, name: str) -> str | None:
         """The commit that a full ref name, or `HEAD`, points at."""
         value = self._ref(name)

@@ -108,9 +108,7 @@ def survey(checkout: Checkout, git: Repository, default: dict[str, str]) -> Lost
 
 def _dropped(git: Repository, ref: str) -> list[tuple[str, bytes]]:
     """The ledger files that force-pushes took from a fetched branch, as its reflog tells."""
-    # Not `rev-list`, which in an older git takes an empty reflog for a usage error.
-    walk = ("log", "-g", f"-{_REFLOG_DEPTH}", "--no-show-signature", "--format=%H")
-    tips = (git.text(*walk, ref, "--") or "").split()
+    tips = git.former_tips(ref, _REFLOG_DEPTH)
     if tips and (oldest := git.text("rev-parse", "-q", "--verify", f"{ref}@{{{len(tips)}}}")):
         tips.append(oldest)
     ancestors = set((git.text("rev-list", ref, "--") or "").split())

@@ -182,7 +182,7 @@ class Reverts:
         git = self._git
         is_default = ref in self._default_tips
         known = [branch.tip] if is_default else [branch.tip, *self._default_tips.values()]
-        touched = self._touched([tip, *_reflog(git, ref)], known)
+        touched = self._touched([tip, *git.former_tips(ref)], known)
         if not touched and branch.tip in ("", tip):
             return
         present = self._ours(git.files(tip, LEDGER).items())
@@ -214,23 +214,19 @@ class Reverts:
     def _ever_committed(self, writes: list[CopiedWrite]) -> set[str]:
         """Those that were committed on a detached HEAD, or on a branch that came and went."""
         git = self._git
-        heads = [commit for worktree in git.worktrees for commit in _reflog(worktree, "HEAD")]
+        heads = [commit for worktree in git.worktrees for commit in worktree.former_tips("HEAD")]
         tips = [branch.tip for branch in self._memory.branches.values()]
         committed = events_in(git, "HEAD", self._touched(heads, tips))
         # A removed worktree takes its reflogs along. That git has the file is then all that shows.
         orphans = [w for w in writes if w.branch and not git.has_branch(w.branch)]
         if stored := {blob for blob, _ in git.blobs({write.blob for write in orphans})}:
-            stored -= {blob for _, blob in self._touched(_reflog(git, "refs/stash"), tips)}
+            stored -= {blob for _, blob in self._touched(git.former_tips("refs/stash"), tips)}
             committed.update(write.id for write in orphans if write.blob in stored)
         return committed.intersection(write.id for write in writes)
 
 
 def _day(path: str) -> str:
     return path.removeprefix(f"{LEDGER}/").rpartition("/")[0]
-
-
-def _reflog(git: Repository, ref: str) -> list[str]:
-    return (git.text("rev-list", "--walk-reflogs", ref, "--") or "").split()
 
 
 def _on_disk(worktree: Checkout, own: Checkout, writes: list[CopiedWrite]) -> set[str]:
