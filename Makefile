@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
 # The real harnesses that `test-harnesses` runs, and where it installs them.
-HARNESSES ?= claude-code codex gemini opencode copilot
+HARNESSES ?= claude-code codex gemini opencode opencode2 copilot
 HARNESS_FOLDER ?= $(VENV)/harnesses
 VERSIONS := tests/real_harnesses/versions.txt
 

@@ -149,7 +149,8 @@ def main(words: list[str], output: Output) -> int:
 
     for notice in context.notices:
         print_notice(notice)
-    command = [path, *passed]
+    own = wiring.launch_arguments(path) if wiring.launch_arguments else []
+    command = [path, *(word for word in own if word not in passed), *passed]
     if not given.dry_run:
         return _start(command, folder, environment | bound | {"PWD": str(folder)})
     if output.json:
