@@ -87,6 +87,11 @@ def test_each_is_filed_as_its_own_caller_and_a_refusal_touches_no_other(server):
     else:
         assert len(server.place.ledger()) == len(filed)
 
+    server.place.operator("token-revoke", "bob")  # waiting requests' tokens are read together
+    with ThreadPoolExecutor(8) as threads:
+        asked = threads.map(lambda client: client.get("/api/v1/whoami"), [api, web] * 8)
+        assert [response.status_code for response in asked] == [200, 401] * 8
+
 
 def test_a_duplicate_a_retry_and_a_rival_replacement_are_each_noticed(server):
     api = server.client("ann", "--scope", "api")

@@ -10,7 +10,6 @@ import math
 from collections import deque
 from collections.abc import Callable
 from contextvars import copy_context
-from functools import partial
 from typing import Any, TypeVar
 
 from anyio import CapacityLimiter, to_thread
@@ -24,7 +23,8 @@ _TURN_SECONDS = 0.05
 
 class _Job:
     def __init__(self, work: Callable[[], object]) -> None:
-        self._work = partial(copy_context().run, work)
+        self._work = work
+        self._variables = copy_context()
         self._result: object = None
         self._error: BaseException | None = None
         self.answer: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
@@ -32,7 +32,7 @@ class _Job:
     def run(self) -> None:
         try:
             if not self.answer.cancelled():
-                self._result = self._work()
+                self._result = self._variables.run(self._work)
         except BaseException as error:
             self._error = error
 

@@ -198,7 +198,11 @@ class Postings:
             recent = [self._recent.get(stem) for stem in _stems(term)]
             if all(recent):
                 added = _holders_in(recent, covered, last)
-                holders = _Holders(*map(np.concatenate, zip(holders, added, strict=True)))
+                holders = _Holders(
+                    numbers=np.concatenate([holders.numbers, added.numbers]),
+                    frequencies=np.concatenate([holders.frequencies, added.frequencies]),
+                    in_head=np.concatenate([holders.in_head, added.in_head]),
+                )
         else:
             query = f"SELECT {_PLACES} FROM word_places WHERE term = ?"
             holders = _holders_in([column(db, query, stem)[0] for stem in _stems(term)], 0, last)
