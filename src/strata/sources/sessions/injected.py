@@ -15,7 +15,7 @@ _MARK = re.compile(rf"{_LT}(/?)({_TAGS})(?: [^<>\n]{{0,200}}?)?{_GT}|({BEGIN})|(
 # What may stand before a line that was quoted, numbered or put in a diff.
 _MARGIN = r"[\s>+|\u23bf\u2502]*+(?:\d+[\s:|\u2192]++)?"
 _OPENS = re.compile(rf"{_MARGIN}(?:# Strata memory\b|{_LT}strata-memory{_GT}|{BEGIN})")
-_CONTINUES = re.compile(
+_CONTINUES = (
     rf"  +(?:>|[a-z ]{{2,30}}:)|{_MARGIN}(?:$|## |- \[|- [\d,]+ more |No record mentions:"
     r"|Nothing (?:to tell|fits)|[\d,]+ more records? cut|[A-Z]\w+ [\w ,;()-]{1,60}:$)"
 )
@@ -25,19 +25,17 @@ _RECORD = re.compile(
     r'|"body_hash": ?"[0-9a-f]{64}"|"standing": ?"\w+", ?"trust"'
 )
 # What our commands print above their lines, and what `show` prints below one.
-_HEADING = re.compile(r"From [a-z' ]{1,40}:")
-_BELOW_A_RECORD = re.compile(r" *>|Nobody has vouched for this\.")
+_HEADING = r"From [a-z' ]{1,40}:"
+_BELOW_A_RECORD = r" *>|Nobody has vouched for this\."
 _COMMAND = r"(?<![\w.-])strata(?:\.exe)?[\"']?[ \t]+[-a-z]"
 _TYPED = re.compile(rf"{_MARGIN}(?:\S*[$%] |\W*Bash\().{{0,200}}?{_COMMAND}")
-_CALL = re.compile(
-    rf"(?m){_COMMAND}|mcp__(?:plugin_)?strata|\.strata\b|\.git[/\\]strata|^strata(?:-[\w-]+)?$"
-)
-_QUOTED = re.compile(r'"((?:[^"\\\n]|\\.){8,})"')
+_CALL = rf"(?m){_COMMAND}|mcp__(?:plugin_)?strata|\.strata\b|\.git[/\\]strata|^strata(?:-[\w-]+)?$"
+_QUOTED = r'"((?:[^"\\\n]|\\.){8,})"'
 
 
 def is_our_call(tool: str, arguments: str) -> bool:
     """One of our tools, commands, skills or sub-agents, or a look at our files."""
-    return bool(re.search(r"(?i)(?<![a-z])strata(?![a-z])", tool) or _CALL.search(arguments))
+    return bool(re.search(r"(?i)(?<![a-z])strata(?![a-z])", tool) or re.search(_CALL, arguments))
 
 
 def holds_ours(text: str) -> bool:
@@ -60,13 +58,13 @@ def split(text: str) -> tuple[str, str]:
             if not line.strip() or line.startswith(("$ ", "```")):
                 inside = None
         elif inside == "record":
-            if not _BELOW_A_RECORD.match(line):
+            if not re.match(_BELOW_A_RECORD, line):
                 inside = None
-        elif inside and not (_CONTINUES.match(line) or _RECORD.search(line)):
+        elif inside and not (re.match(_CONTINUES, line) or _RECORD.search(line)):
             inside = None
         if not inside and _RECORD.search(line):
             inside = "record"
-            if kept and _HEADING.fullmatch(kept[-1]):
+            if kept and re.fullmatch(_HEADING, kept[-1]):
                 ours.append(kept.pop())
         if inside:
             ours.append(line)
@@ -106,6 +104,6 @@ def claims(injected: str) -> dict[str, bool]:
             labels = line.partition('): "')[0].split(", ")
             is_conversation = "] session (" in labels[0]
             private = is_conversation or "private" in labels or "scope global" in labels
-            for text in _QUOTED.findall(line):
+            for text in re.findall(_QUOTED, line):
                 is_private[text] = private or is_private.get(text, False)
     return is_private

@@ -44,7 +44,7 @@ def title_of(turn: KeptTurn) -> str:
 
 
 def topics(text: str) -> set[str]:
-    telling = (word for word in words.topics(text) if not words.is_common(word))
+    telling = [word for word in words.topics(text) if not words.is_common(word)]
     return set(terms.stem_all(telling))
 
 
