@@ -209,6 +209,25 @@ def test_drift_says_that_a_directive_ends_and_that_an_anchor_is_dropped(page, de
     assert state(demo, new, "anchors", "authority") == ([], "directive")
 
 
+def test_a_records_page_does_not_swap_the_diff_that_is_being_accepted(page, demo):
+    code = "def ship(cents):\n    return cents > {}\n"
+    demo.place.write("shop/ship.py", code.format(5000))
+    demo.place.git("add", "shop/ship.py")
+    demo.place.git("commit", "-m", "Ship large orders free", "shop/ship.py")
+    key = demo.operator.note("Large orders ship free", "fact", anchors=["shop/ship.py#ship"])
+    demo.place.write("shop/ship.py", code.format(6000))
+    live(page, f"/records/{key}")
+    demo.place.write("shop/ship.py", code.format(1))
+    demo.operator.note("Any write brings pages up to date")
+    expect(page.locator("#code .outcome")).to_contain_text("no longer as it is shown")
+    expect(page.locator("#code tr.in")).to_contain_text("6000")
+    let_go(page, "Show 1 new")
+    expect(page.locator("#code tr.in")).to_contain_text("cents > 1")
+    press(page, "Still holds")
+    expect(toast(page)).to_contain_text('"Large orders ship free" is anchored anew')
+    expect(page.locator("#axes")).not_to_contain_text("drifted")
+
+
 def test_an_agents_request_is_not_called_done(page, demo):
     key = own_rule(demo, "Fonts are self-hosted")
     answer = demo.lead.post(

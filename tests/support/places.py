@@ -44,7 +44,7 @@ def shared_data(name):
 
 
 def environment(home):
-    kept = {"PATH": os.environ["PATH"]}
+    kept = {name: os.environ[name] for name in ("PATH",) if name in os.environ}
     if os.name == "nt":
         kept |= {name: os.environ[name] for name in ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP")}
         kept["USERPROFILE"] = str(home)

@@ -47,7 +47,9 @@ def confirm(context: Context, ask: PageRequest) -> Page:
             + (f"You may: {labels}." if offered else "Ask an operator."),
         )
     options = {field: [ask.query[field]] for field in ("drop", "restamp") if field in ask.query}
-    tried = forms.try_out(context, name, id=[record.id], standing=[record.standing], **options)
+    tried = forms.try_out(
+        context, name, {"id": [record.id], "standing": [record.standing], **options}
+    )
     values: dict[str, Any] = {
         "name": name,
         "record": record,
@@ -79,7 +81,7 @@ def confirm_drift(context: Context, ask: PageRequest) -> Page:
     groups = (g for g in drift.groups if g.id == ask.parts["group"] and g.id in drift.mine)
     if not (group := next(groups, None)):
         raise StrataError("not_found", "That drift was settled, or its code changed. Look again.")
-    tried = forms.try_out(context, "retire-drift", ids=drift.ids, group=[group.id])
+    tried = forms.try_out(context, "retire-drift", {"ids": drift.ids, "group": [group.id]})
     return Page("retire_drift.html", drift=drift, group=group, tried=tried)
 
 

@@ -169,7 +169,9 @@ ACTIONS = {
 }
 
 
-def try_out(context: Context, name: str, *, reach: bool = True, **fields: list[str]) -> DryRun:
+def try_out(
+    context: Context, name: str, fields: dict[str, list[str]], *, reach: bool = True
+) -> DryRun:
     """The dry run of what a form with these fields would call."""
     action = ACTIONS[name]
     if action.needs_reason:

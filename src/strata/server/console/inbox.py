@@ -63,7 +63,8 @@ def _approvals(context: Context, record: Record, offered: list[str]) -> dict[str
     for name in offered:
         if name in _APPROVING:
             try:
-                effects[name] = forms.try_out(context, name, reach=False, id=[record.id]).effects
+                tried = forms.try_out(context, name, {"id": [record.id]}, reach=False)
+                effects[name] = tried.effects
             except StrataError as error:  # as when the caller would have to sign, and cannot
                 context.notices.append(error.message)
     return effects

@@ -70,7 +70,7 @@ async function lookAgain(form) {
 
 function refused(form, { code, message }) {
   if (code !== "changed") return complain(form, message);
-  const card = form.closest("[data-state]");
+  const card = form.closest(".case");
   if (card) {
     outdate(card, message);
   } else {
@@ -96,7 +96,7 @@ async function send(form, address) {
   }
   form.ariaBusy = null;
   if (answer.error) return refused(form, answer.error);
-  const card = form.closest("[data-state]");
+  const card = form.closest(".case");
   if (card) outdate(card, answer.message, "good");
   else forgetDraft(addressOf(form));
   const alone = form.matches("main > .sheet");

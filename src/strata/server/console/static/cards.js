@@ -1,7 +1,9 @@
 // A card's buttons act at one click, so cards keep their places until the reader lets them go.
 
 const main = document.getElementById("main");
-const cardsOf = (root) => [...root.querySelectorAll("main [data-state]")];
+// The state that a card shows: its own, or that which its form names.
+const stateOf = (card) => card?.dataset.state ?? card?.querySelector("[name=seen]")?.value;
+const cardsOf = (root) => [...root.querySelectorAll("main .case")].filter(stateOf);
 const isOutdated = (card) => card.classList.contains("outdated");
 const PAUSE_MS = 500;
 
@@ -26,7 +28,7 @@ export function outdate(card, why, tone = "warn") {
 
 function twin(card, page) {
   const other = page.getElementById(card.id);
-  return other?.dataset.state === card.dataset.state ? other : null;
+  return stateOf(other) === stateOf(card) ? other : null;
 }
 
 // Whether taking in this newer page could move or change a card.
@@ -40,11 +42,11 @@ export function wouldDisturb(page) {
 export async function compare(page, signal) {
   const missing = cardsOf(document).filter((card) => !isOutdated(card) && !twin(card, page));
   if (missing.length) {
-    const query = new URLSearchParams(missing.map((card) => ["seen", card.dataset.state]));
+    const query = new URLSearchParams(missing.map((card) => ["seen", stateOf(card)]));
     const changes = await (await fetch(`/acts/changes?${query}`, { signal })).json();
     for (const [n, card] of missing.entries()) {
-      // Any other has only been pushed on to the next page.
-      const differs = page.getElementById(card.id) || "drift" in card.dataset;
+      // Drift also moves with the code. Any other card has only been pushed on to the next page.
+      const differs = page.getElementById(card.id) || card.querySelector("figure.code, [name=group]");
       const why = changes[n] ?? (differs && "This is no longer as it is shown.");
       if (why && !isOutdated(card)) outdate(card, why);
     }
