@@ -169,14 +169,12 @@ def perform(context: Context, function: ActFunction, request: Any) -> Any:
 def dry_run(context: Context, function: ActFunction, request: Any, *, reach: bool = True) -> DryRun:
     """Run an act up to its write. Only with `reach` are linked records and sessions found."""
     act = context.act = _Follower(context, dry_run=True, seen=_seen(request))
-    notices = len(context.notices)
     try:
         function(context, request)
     except _Stopped:
         pass
     finally:
         context.act = None
-    del context.notices[notices:]  # they speak of it as done
     result = DryRun(act.effects(), act.state())
     if not (reach and (ended := act.ended())):
         return result
