@@ -13,7 +13,7 @@ from support.places import empty_folder
 import strata
 from strata.model import limits
 from strata.model.errors import StrataError
-from strata.search import keyword
+from strata.search import keyword_lookup
 
 SETTINGS = settings(
     max_examples=60, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
@@ -78,7 +78,7 @@ def test_any_text_is_answered(memory, text):
 @SETTINGS
 @given(TEXTS, TEXTS, st.booleans())
 def test_no_text_hides_the_words_beside_it(memory, before, after, large):
-    with mock.patch.object(keyword, "_SCORED_FIRST", 1 if large else 4000):
+    with mock.patch.object(keyword_lookup, "_SCORED_FIRST", 1 if large else 4000):
         hits = memory.search(f"{before} zanzibar queue {after}", limit=50).hits
     assert NEEDLE in [hit.title for hit in hits]
 

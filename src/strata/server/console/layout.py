@@ -134,6 +134,7 @@ def columns(items: list[list[tuple[str, Any]]], edges: list[tuple[str, str, str]
         for row, (key, item) in enumerate(rows):
             boxes[key] = Box(item, x, top + row * step, _NODE_WIDTH, _NODE_HEIGHT)
     lines = []
+    detours = 0
     for sort, start, end in edges:
         one = boxes[start]
         other = boxes[end]
@@ -143,7 +144,8 @@ def columns(items: list[list[tuple[str, Any]]], edges: list[tuple[str, str, str]
             path, label_at = _between_rows(one, other)
         else:
             height += _DETOUR_GAP
-            path, label_at = _detour(one, other, height - _DETOUR_GAP / 2)
+            path, label_at = _detour(one, other, height - _DETOUR_GAP / 2, detours)
+            detours += 1
         lines.append(EdgeLine(sort, path, (start, end), label_at))
     width = len(items) * (_NODE_WIDTH + _COLUMN_GAP) - _COLUMN_GAP + 2 * _MARGIN
     return Drawing(width, height, list(boxes.values()), lines)
@@ -167,8 +169,9 @@ def _between_rows(one: Box, other: Box) -> Route:
     return f"M{x} {y1}V{y2}", (x + 40, (y1 + y2) / 2)
 
 
-def _detour(one: Box, other: Box, low: float) -> Route:
+def _detour(one: Box, other: Box, low: float, number: int) -> Route:
     """Go down one gap, under all the boxes, and up another, so as to pass behind none."""
     x1, y1 = one.x + one.width, one.y + one.height - 14
     x2, y2 = other.x - 3, other.y + other.height - 14
-    return f"M{x1} {y1}h10V{low}H{x2 - 12}V{y2}H{x2}", ((x1 + x2) / 2, low)
+    aside = 6 + 4 * (number % 3)  # so that detours through one gap can be told apart
+    return f"M{x1} {y1}h{aside}V{low}H{x2 - aside - 2}V{y2}H{x2}", ((x1 + x2) / 2, low)

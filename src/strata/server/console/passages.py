@@ -1,7 +1,7 @@
 """Showing a document's Markdown as formatted text.
 
-Whoever reads it may be about to make it bind, so nothing that agents would be told is hidden: HTML
-and comments stay text, and a link shows where it leads. Nothing is fetched from another host.
+Whoever reads it may be about to make it bind, so HTML and comments stay text, and a link shows
+where it leads. Nothing is fetched from another host. The page also offers the text as written.
 """
 
 from collections.abc import Sequence

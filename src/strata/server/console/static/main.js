@@ -48,7 +48,7 @@ document.addEventListener("submit", (event) => {
 
 // On a narrow screen, start each sideways scroller at what matters.
 for (const box of document.querySelectorAll("[data-centre], .tabs")) {
-  const focus = box.querySelector(".own, [aria-current], .node");
+  const focus = box.querySelector(".own, [aria-current]") ?? box.querySelector(".node");
   if (!focus) continue;
   const [outer, inner] = [box, focus].map((element) => element.getBoundingClientRect());
   box.scrollLeft = inner.left - outer.left - (outer.width - inner.width) / 2;
