@@ -42,7 +42,7 @@ def serving(model, log, *options):
 
 @pytest.fixture(scope="session")
 def chat(tmp_path_factory):
-    """Variables that point both APIs at a chat model."""
+    """Variables that point the OpenAI API at a chat model."""
     log = tmp_path_factory.mktemp("chat") / "log"
     # A model this small repeats itself without end, unless it is penalised for that.
     sampling = ("--seed", "1", "--temp", "0", "--repeat-penalty", "1.3")
@@ -50,8 +50,6 @@ def chat(tmp_path_factory):
         yield {
             "STRATA_OPENAI_BASE_URL": f"{url}/v1",
             "STRATA_OPENAI_API_KEY": KEY,
-            "STRATA_ANTHROPIC_BASE_URL": url,
-            "STRATA_ANTHROPIC_API_KEY": KEY,
         }
 
 

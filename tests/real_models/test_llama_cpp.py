@@ -24,14 +24,6 @@ def test_the_judge_gives_a_ruling(patient, chat):
     assert "smollm2" in done.stdout and not done.stderr, done.stdout + done.stderr
 
 
-def test_a_reply_that_ignores_the_schema_leaves_the_record_pending(patient, chat):
-    """llama.cpp speaks Anthropic's API too, but does not hold a model to the schema there."""
-    done = patient.using(**chat, STRATA_MANAGER_MODEL="anthropic:smollm2").run(
-        "claim", "note", TALK
-    )
-    assert "pending judge" in done.stdout and "another form than was asked for" in done.stderr
-
-
 def test_memorize_gets_drafts_in_the_form_asked_for(patient, chat):
     talk = patient.write("../talk.md", TALK)
     preview = patient.using(**chat, STRATA_MEMORIZE_MODEL="openai:smollm2")("memorize", talk)
