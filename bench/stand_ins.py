@@ -16,7 +16,7 @@ from strata.project.config import UserConfig
 from strata.search import embedder
 from strata.search.vectors import Vectors
 
-EMBEDDED = 1000
+EMBEDDED = 300
 
 
 class Blending:
