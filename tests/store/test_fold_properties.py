@@ -56,7 +56,8 @@ def state(place, *, anew=False):
             "SELECT total(total) - (SELECT count(*) FROM records) FROM totals",
             "SELECT id, name, authority, standing, live, waiting, here, merged, spare FROM records",
             "SELECT id, facet, value FROM labels LEFT JOIN records ON n = record",
-            "SELECT id, head, rest FROM words LEFT JOIN records ON n = words.rowid",
+            "SELECT id, term, col, offset FROM word_places LEFT JOIN records ON n = doc",
+            "SELECT id, topics, chars FROM word_counts LEFT JOIN records USING (n)",
         )
         rows = [sorted(store.index.db.execute(query)) for query in queries]
         return Records(store, Reader(None, "main")).records(), rows, store.damage()

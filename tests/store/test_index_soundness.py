@@ -9,6 +9,8 @@ import pytest
 from support.hook_client import Harness
 from support.server import serving
 
+from strata.store.index.packing import Packer
+
 RULE = ("Timeout is 30 seconds", "--why", "The gateway drops slower calls", "--directive")
 GUARD = ("--forbid", "sleep_forever", "--paths", "src/**")
 
@@ -17,17 +19,36 @@ def index_of(place):
     return place.path / ".strata/cache/index.sqlite"
 
 
+def packed_with(place, text):
+    """The compressed form of each event and state that holds this text."""
+    query = (
+        "SELECT packed, line FROM event_rows JOIN events USING (n)"
+        " UNION ALL SELECT packed, state FROM state_rows JOIN states USING (n)"
+    )
+    with closing(sqlite3.connect(index_of(place))) as db:
+        db.create_function("unpacked", 4, Packer().unpacked)
+        return [packed for packed, plain in db.execute(query) if text in plain]
+
+
+def places_of(place, text):
+    """Where the index holds this text: as it is, or within something compressed."""
+    packed = packed_with(place, text)
+    data = index_of(place).read_bytes()
+    places = [match.end() - 1 for match in re.finditer(re.escape(text), data)]
+    return places + [data.index(each) + len(each) // 3 for each in packed]
+
+
 def each_flip(place, text):
     """Damage the index at each place in turn where it holds this text."""
     index = index_of(place)
-    count = index.read_bytes().count(text)
+    count = len(places_of(place, text))
     assert count
     for n in range(count):
         index.unlink()
         place("catalog")
+        places = places_of(place, text)
         data = bytearray(index.read_bytes())
-        places = [match.start() for match in re.finditer(re.escape(text), data)]
-        data[places[n % len(places)] + len(text) - 1] ^= 1
+        data[places[n % len(places)]] ^= 1
         with index.open("r+b") as file:
             file.write(data)
         yield
@@ -79,6 +100,17 @@ def test_an_old_rule_is_not_hidden_by_its_row(repo, rule, change):
     with closing(sqlite3.connect(index_of(repo), isolation_level=None)) as db:
         db.execute(f"UPDATE records SET {change} WHERE id = ?", (rule,))
     assert "Timeout is 30 seconds" in repo.run("brief").stdout
+
+
+def test_a_redaction_leaves_no_compressed_copy_and_no_keyword(repo):
+    repo.load([{"kind": "note", "title": f"Depot {n} opens at dawn"} for n in range(50)])
+    note = repo.note("The code word is xylophon")
+    packed = packed_with(repo, b"xylophon")
+    assert len(packed) == 2 and all(each in index_of(repo).read_bytes() for each in packed)
+    repo.operator("redact", note)
+    left = b"".join(file.read_bytes() for file in index_of(repo).parent.glob("index.*"))
+    assert not any(trace in left for trace in (b"ylophon", *(each[:48] for each in packed)))
+    assert "Depot 7 opens" in repo.run("search", "--keyword", "depot 7").stdout
 
 
 @pytest.fixture

@@ -143,8 +143,8 @@ class _Overlap:
             alike = {n for n, (own, _) in self.held.items() if len(own) >= least} - set(self._named)
             counts = Counter(n for held in self._heading.values() for n in held & alike)
             self._named |= dict.fromkeys(alike, 0)
-            for n, head in self._reading.heads(counts).items():
-                self._named[n] = min(1, counts[n] / _topics_in(head))
+            for n, topics in self._reading.head_topics(counts).items():
+                self._named[n] = min(1, counts[n] / topics)
         return self._named[number]
 
     def is_lengthy(self, number: int) -> bool:
@@ -156,14 +156,6 @@ class _Overlap:
     def scattered(self) -> set[int]:
         lengthy = self._reading.lengthy(self._numbers, _LONG_CHARS)
         return lengthy - _together(self._reading, self._holders, self._weights, lengthy)
-
-
-def _topics_in(head: str) -> int:
-    telling = set(head.split()) - words.STOP_WORDS - words.WEAK_WORDS
-    if head.isascii():
-        return len(telling) or 1
-    # Unspaced scripts are indexed by letter as well as by pair, and a query has only the pairs.
-    return sum(len(word) > 1 or word.isascii() for word in telling) or 1
 
 
 def _together(

@@ -72,14 +72,14 @@ def rewind(store: Store, when: str, now: datetime) -> str:
             held |= MERGED
         if held != was and type_ != "redact":
             dirty.update(filter(None, (record, replacement)))
-            db.execute("UPDATE events SET held = ? WHERE n = ?", (held, number))
+            db.execute("UPDATE event_rows SET held = ? WHERE n = ?", (held, number))
     # What the default branch or the commit held then had yet to be reverted.
     in_effect = f"SELECT id FROM events WHERE n IN {EACH}"
     unmarking = f"FROM voids WHERE why = '{REVERTED}' AND event IN ({in_effect})"
     numbers = each(merged if held_then is None else held_then)
     dirty.update(column(db, f"SELECT record {unmarking}", numbers))
     db.execute(f"DELETE {unmarking}", (numbers,))
-    db.execute("DELETE FROM events WHERE NOT held")
+    db.execute("DELETE FROM event_rows WHERE NOT held")
     refold(db, dirty)
     return at
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from strata.project.checkout import Checkout
 from strata.store.index import scan
 from strata.store.index.index import Index
-from strata.store.index.schema import EACH, HERE, PRIVATE, USER, each
+from strata.store.index.schema import EVENTS_OF, HERE, PRIVATE, USER, each
 from strata.store.ledger import ledger_files
 
 File = tuple[str, str, str]  # its place, folder and name
@@ -17,9 +17,9 @@ def changed_among(index: Index, checkout: Checkout, record_ids: Iterable[str]) -
         return []
     index.checked_records |= unchecked
     query = (
-        "SELECT DISTINCT place, folder, name, stamp FROM events e"
+        f"SELECT DISTINCT place, folder, name, stamp FROM {EVENTS_OF}"
         " CROSS JOIN holds h ON h.event = e.n CROSS JOIN files USING (blob)"
-        f" WHERE e.record IN {EACH} AND bit & {HERE | PRIVATE | USER}"
+        f" WHERE bit & {HERE | PRIVATE | USER}"
     )
     ledgers = {place: str(path) for place, path in checkout.ledgers.items()}
     return [

@@ -8,6 +8,7 @@ from itertools import islice
 from strata.model import events
 from strata.model.events import Damaged, Event
 from strata.model.fold import fold
+from strata.store.index.packing import Packer
 from strata.store.index.schema import EACH, base_of, column, each
 from strata.store.index.soundness import load_event
 from strata.store.ledger import ledger_files
@@ -48,6 +49,8 @@ class EventFiles:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._blobs: set[int] = set()
+        self._overlapping: set[int] = set()  # those with an event that had been met before
+        self._packer = Packer()
         self._dirty: set[str] = set()
         # Records filed after this are found by their numbers, so that a rebuild lists none.
         self._last: int = column(db, "SELECT coalesce(max(n), 0) FROM events")[0]
@@ -87,32 +90,38 @@ class EventFiles:
         db = self._db
         [first] = column(db, "SELECT coalesce(max(n), 0) + 1 FROM events")
         added = db.executemany(
-            "INSERT OR IGNORE INTO events (id, record, replacement, type, at, whole, writer, line)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            [
-                (
-                    e.id,
-                    e.record,
-                    e.ref("by"),
-                    e.type,
-                    e.at,
-                    int(e.body is not None),
-                    _writer(e),
-                    line,
-                )
-                for line, e in sound
-            ],
+            "INSERT OR IGNORE INTO event_rows"
+            " (id, target, replacement, type, at, whole, writer, packed)"
+            " VALUES (?, nullif(?, x''), nullif(?, ''), ?, ?, ?, ?, ?)",
+            [self._row(line, event) for line, event in sound],
         ).rowcount
         if added == len(sound):  # all are new, as in a rebuild
             db.execute(
                 "INSERT INTO holds SELECT ?, n, whole FROM events WHERE n >= ?", (blob, first)
             )
         else:
+            self._overlapping.add(blob)
             for line, event in sound:
                 self._hold_again(blob, line, event)
         for event in (event for _, event in sound if event.type == "redact"):
             query = "INSERT OR IGNORE INTO redactions SELECT ?, n FROM events WHERE id = ?"
             db.executemany(query, ((target, event.id) for target in fold.redacts(event)))
+
+    def _row(self, line: bytes, event: Event) -> tuple[object, ...]:
+        """sqlite3 binds a str, int or bytearray several times faster than None, a bool or bytes."""
+        return (
+            event.id,
+            bytearray.fromhex(event.ref("target") or ""),
+            event.ref("by") or "",
+            event.type,
+            event.at,
+            int(event.body is not None),
+            _writer(event),
+            self._packed(line, event),
+        )
+
+    def _packed(self, line: bytes, event: Event) -> bytes:
+        return self._packer.packed(line, event.id, event.at, event.ref("target"))
 
     def _hold_again(self, blob: int, line: bytes, event: Event) -> None:
         db = self._db
@@ -120,7 +129,8 @@ class EventFiles:
         query = "SELECT n, whole FROM events WHERE id = ?"
         number, was_whole = db.execute(query, (event.id,)).fetchone()
         if whole and not was_whole:
-            db.execute("UPDATE events SET whole = 1, line = ? WHERE n = ?", (line, number))
+            query = "UPDATE event_rows SET whole = 1, packed = ? WHERE n = ?"
+            db.execute(query, (self._packed(line, event), number))
             self._dirty.add(event.record)
         db.execute(
             "INSERT INTO holds VALUES (?, ?, ?)"
@@ -154,8 +164,14 @@ class EventFiles:
         db = self._db
         redactions = set(column(db, "SELECT event FROM redactions"))
         targets = set(column(db, "SELECT n FROM redactions CROSS JOIN events ON id = target"))
-        for blob in sorted(self._blobs):
+        placed_at_once = self._placed_at_once()
+        for blob in sorted(self._blobs - placed_at_once.keys()):
             self._relocate(blob, redactions, targets)
+        db.executemany(
+            "UPDATE event_rows SET held = ?2"
+            " WHERE n IN (SELECT event FROM holds WHERE blob = ?1) AND NOT held",
+            placed_at_once.items(),
+        )
         unheld = "NOT EXISTS (SELECT 1 FROM files WHERE files.blob = blobs.n)"
         query = f"SELECT n FROM blobs WHERE n IN {EACH} AND {unheld}"
         if unused := column(db, query, each(self._blobs)):
@@ -164,6 +180,18 @@ class EventFiles:
         if redactions and self._blobs:
             self._honour_redactions()
         return self._touched()
+
+    def _placed_at_once(self) -> dict[int, int]:
+        """The blobs whose events need no look one by one, each with where it is held.
+
+        In a first build every record is folded anyway, and nothing has been held before. An event
+        that two blobs share is placed with the later one, which is not among these.
+        """
+        if self._last:
+            return {}
+        query = "SELECT blob, sum(DISTINCT bit) FROM files WHERE blob NOTNULL GROUP BY blob"
+        rows = self._db.execute(query)
+        return {blob: held for blob, held in rows if blob not in self._overlapping}
 
     def _relocate(self, blob: int, redactions: set[int], targets: set[int]) -> None:
         db = self._db
@@ -178,7 +206,7 @@ class EventFiles:
             if held is None:
                 if number in redactions:
                     raise RedactionGone
-                db.execute("DELETE FROM events WHERE n = ?", (number,))
+                db.execute("DELETE FROM event_rows WHERE n = ?", (number,))
             elif was_whole and not whole:
                 self._erase(number)
                 if number in targets:  # the redaction came with the file that it had erased
@@ -188,7 +216,7 @@ class EventFiles:
                 touched.update(filter(None, (record, replacement)))
                 if held and number > self._last and event_id == record:
                     filed.add(record)
-        db.executemany("UPDATE events SET held = ? WHERE n = ?", moves)
+        db.executemany("UPDATE event_rows SET held = ? WHERE n = ?", moves)
         self._dirty |= touched - filed
 
     def _touched(self) -> Iterator[str]:
@@ -224,7 +252,7 @@ class EventFiles:
         record, line = self._db.execute(query, (number,)).fetchone()
         if fold.files_record(event := load_event(line)):
             self.erased_records.append(event)
-        bare = events.without_body(line)
-        self._db.execute("UPDATE events SET whole = 0, line = ? WHERE n = ?", (bare, number))
+        bare = self._packed(events.without_body(line), event)
+        self._db.execute("UPDATE event_rows SET whole = 0, packed = ? WHERE n = ?", (bare, number))
         self._dirty.add(record)
         self.erased = True

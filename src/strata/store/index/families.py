@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from strata.model.records import StoredEvent
 from strata.store.index.index import Index
 from strata.store.index.refold import stored_event
-from strata.store.index.schema import EACH, MERGED, PINNED, each
+from strata.store.index.schema import EACH, EVENTS_OF, MERGED, PINNED, each
 
 
 def of(index: Index, target: str) -> list[tuple[bytes, StoredEvent]]:
     """A record's or a receipt's events, oldest first, each with its line."""
-    query = f"SELECT line, held FROM events WHERE record = ? AND held != {MERGED} ORDER BY at, id"
-    return [(line, stored_event(line, held)) for line, held in index.db.execute(query, (target,))]
+    query = f"SELECT line, held FROM {EVENTS_OF} WHERE held != {MERGED} ORDER BY at, id"
+    rows = index.db.execute(query, (each([target]),))
+    return [(line, stored_event(line, held)) for line, held in rows]
 
 
 def everything(index: Index) -> Iterator[StoredEvent]:

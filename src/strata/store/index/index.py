@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import unicodedata
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import (
@@ -22,12 +23,22 @@ from strata.model.fold.fold import fold
 from strata.model.records import Record, StoredEvent
 from strata.model.values import Base
 from strata.project.checkout import Checkout
-from strata.store.index import label_log, soundness
+from strata.store.index import label_log, packing, soundness, word_index
 from strata.store.index.event_files import EventFiles, RedactionGone
 from strata.store.index.kept_open import KeptOpen
 from strata.store.index.refold import refold
 from strata.store.index.scan import Scan
-from strata.store.index.schema import MERGED, PINNED, REVISION, SCHEMA, TABLES, column
+from strata.store.index.schema import (
+    EVENTS_OF,
+    MERGED,
+    PINNED,
+    REVISION,
+    SCHEMA,
+    TABLES,
+    column,
+    each,
+    indexed_after,
+)
 from strata.store.index.soundness import load_event, load_record
 from strata.store.index.voids import Voids
 from strata.system import file_modes, files
@@ -49,6 +60,7 @@ def _connect(path: Path | str) -> sqlite3.Connection:
         path, isolation_level=None, timeout=120, check_same_thread=False, cached_statements=512
     )
     try:
+        db.create_function("unpacked", 4, packing.Packer().unpacked, deterministic=True)
         db.executescript(
             "PRAGMA page_size = 8192; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
             + _FOR_READING
@@ -60,8 +72,11 @@ def _connect(path: Path | str) -> sqlite3.Connection:
 
 
 def _stamp(path: Path) -> str:
+    layout = zlib.crc32(SCHEMA.encode() + packing.DICTIONARY)
+    # Unicode decides how text becomes words, and removing a record's words must give the same.
+    versions = f"{__version__} {REVISION} {layout} {unicodedata.unidata_version}"
     # The inode keeps us from believing an index that was copied in, or that came through git.
-    return f"{__version__} {REVISION} {zlib.crc32(SCHEMA.encode())} {path.stat().st_ino}"
+    return f"{versions} {path.stat().st_ino}"
 
 
 def _open_sound(path: Path) -> sqlite3.Connection | None:
@@ -83,24 +98,6 @@ class _UnlessFull:
 
     def __exit__(self, _type: object, error: object, _traceback: object) -> bool:
         return getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
-
-
-@contextmanager
-def _indexed_after(db: sqlite3.Connection, table: str, but: str = "") -> Iterator[None]:
-    """While an empty table is filled, do without its indexes: one sort beats scattered inserts.
-
-    If this fails, the transaction's rollback brings them back.
-    """
-    query = (
-        "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND tbl_name = ? AND name != ?"
-        f" AND sql NOTNULL AND NOT EXISTS (SELECT 1 FROM {table})"
-    )
-    indexes = db.execute(query, (table, but)).fetchall()
-    for name, _ in indexes:
-        db.execute(f"DROP INDEX {name}")
-    yield
-    for _, sql in indexes:
-        db.execute(sql)
 
 
 class Index:
@@ -225,15 +222,15 @@ class Index:
         with self.lock(), self._large_cache():
             db.execute("BEGIN IMMEDIATE")
             with db:
-                # FTS5 starts with two rows of its own, and keeps deleted words in the others.
-                had_words = bool(column(db, "SELECT id FROM words_data LIMIT 1 OFFSET 2"))
+                had_words = word_index.has_held_any(db)
                 if anew:
                     for table in TABLES:
                         db.execute(f"DELETE FROM {table}")
+                    word_index.clear(db)
                 else:  # or the damage would be given a fresh checksum below
                     soundness.check_watched_rows(db)
                 was_empty = not column(db, "SELECT 1 FROM events LIMIT 1")
-                with _indexed_after(db, "events"):
+                with indexed_after(db, "event_rows"):
                     event_files = EventFiles(db)
                     change(event_files)
                     touched = event_files.resolve()
@@ -244,13 +241,12 @@ class Index:
                     owed = set(bare) - files.read_ids(self._checkout.own("erased")[0])
                     db.executemany("INSERT OR IGNORE INTO erasures VALUES (?)", zip(owed))
                 to_fold = self.voids.update(db, self.tips, touched)
-                with _indexed_after(db, "records", but="records_by_key"):
-                    refold(db, to_fold, just_read=was_empty)
+                refold(db, to_fold, just_read=was_empty)
                 soundness.note_watched_rows(db)
                 if event_files.erased:
                     label_log.clear(db)
                 if event_files.erased and had_words:
-                    db.execute("INSERT INTO words (words) VALUES ('rebuild')")
+                    word_index.make_again(db)
             # Not before the first build, all of which would be written to the log and then again.
             db.execute("PRAGMA journal_mode = WAL")
             if event_files.erased:
@@ -336,7 +332,8 @@ class Index:
         return min((Path(place.removeprefix("pin ")) for place in places), default=None)
 
     def lines_of(self, record_id: str) -> list[bytes]:
-        lines = column(self.db, "SELECT line FROM events WHERE record = ? ORDER BY at", record_id)
+        query = f"SELECT line FROM {EVENTS_OF} ORDER BY at, n"
+        lines = column(self.db, query, each([record_id]))
         for line in lines:
             load_event(line)
         return lines

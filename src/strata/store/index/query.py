@@ -22,7 +22,7 @@ from strata.project.checkout import Checkout
 from strata.store.index import bm25
 from strata.store.index.index import Index
 from strata.store.index.refold import stored_event
-from strata.store.index.schema import EACH, MERGED, SEEN, VOID, column, each
+from strata.store.index.schema import EACH, IS_ITS_EVENT, MERGED, SEEN, VOID, column, each
 from strata.store.index.soundness import IS_FINDABLE, IndexDamaged, load_record, sound_rows
 from strata.store.index.where import (
     ALL,
@@ -337,13 +337,14 @@ class Records:
         query = f"SELECT rowid FROM words WHERE words MATCH ? AND +rowid IN {EACH}"
         return set(column(self._db, query, match, each(numbers)))
 
-    def heads(self, numbers: Iterable[int]) -> dict[int, str]:
-        """The indexed words of each record's title, subject and tags."""
-        query = f"SELECT typeof(head) = 'text', rowid, head FROM words WHERE rowid IN {EACH}"
-        return dict(sound_rows(self._db.execute(query, (each(numbers),))))
+    def head_topics(self, numbers: Iterable[int]) -> dict[int, int]:
+        """How many topics each record's title, subject and tags have."""
+        topics = "(SELECT topics FROM word_counts WHERE n = r.n)"
+        columns = f"typeof({topics}) = 'integer' AND {topics} > 0, n, {topics}"
+        return dict(sound_rows(self.values(columns, among("n", numbers))))
 
     def lengthy(self, numbers: Iterable[int], chars: int) -> set[int]:
-        query = f"SELECT rowid FROM words WHERE rowid IN {EACH} AND length(rest) > ?"
+        query = f"SELECT n FROM word_counts WHERE n IN {EACH} AND chars > ?"
         return set(column(self._db, query, each(numbers), chars))
 
     @property
@@ -375,7 +376,7 @@ class Records:
         """
         if not with_void:
             where &= Where(f"e.id = e.record OR {VOID} IS NULL")
-        source = "events e JOIN records r ON r.id = e.record"
+        source = f"events e JOIN records r ON {IS_ITS_EVENT}"
         tail = f"ORDER BY e.at DESC, e.type = 'record', e.id LIMIT {int(limit)}"
         rows = self._rows(f"e.line, e.held, {VOID}", source, Where(SEEN) & where, tail)
         stored_events = (stored_event(*row) for row in rows)

@@ -5,16 +5,28 @@ from collections import deque
 from collections.abc import Iterable
 from functools import cache
 from itertools import islice
+from operator import attrgetter
 
-from strata.model import digests, events, summaries
+from strata.model import events, summaries
 from strata.model.fold import taint
 from strata.model.fold.fold import fold
 from strata.model.links import BASIS
 from strata.model.records import UNSIGNED, Record, StoredEvent, sameness_of
 from strata.model.values import Base
-from strata.model.words import words
-from strata.store.index import label_log
-from strata.store.index.schema import CLONE, EACH, HERE, MERGED, VOID, base_of, column, each
+from strata.store.index import label_log, word_index
+from strata.store.index.packing import Packer
+from strata.store.index.schema import (
+    CLONE,
+    EACH,
+    EVENTS_OF,
+    HERE,
+    MERGED,
+    VOID,
+    base_of,
+    column,
+    each,
+    indexed_after,
+)
 from strata.store.index.soundness import dump_record, load_event, load_record
 
 _BATCH = 500
@@ -53,17 +65,13 @@ def refold(db: sqlite3.Connection, dirty: Iterable[str], *, just_read: bool = Fa
     # A receipt that came, went or was erased changes the records that cite it.
     citing = f"SELECT id FROM labels JOIN records ON n = record WHERE facet = ? AND value IN {EACH}"
     ahead: set[str] = set()  # folded with their families, before their own turns
-    while batch := set(islice(todo, _BATCH)):
-        wanted = batch.union(column(db, citing, "evidence", each(batch))) - ahead
-        ids, family = families_of(db, wanted, just_read=just_read)
-        ahead |= ids - batch
-        records = fold(family)
-        before = rows.load(ids)
-        for key in before.keys() - records.keys():
-            rows.delete(*before[key])
-        for record in sorted(records.values(), key=lambda record: record.at):
-            rows.save(record, *before.get(record.id, (None, None)))
-        rows.finish()
+    with indexed_after(db, "records"):
+        while batch := set(islice(todo, _BATCH)):
+            wanted = batch.union(column(db, citing, "evidence", each(batch))) - ahead
+            ids, family = families_of(db, wanted, just_read=just_read)
+            ahead |= ids - batch
+            rows.replace(ids, fold(family))
+    rows.mark_duplicates()
 
 
 def families_of(
@@ -75,7 +83,7 @@ def families_of(
     while ids:
         wanted = each(ids)
         ids = set(column(db, f"SELECT record FROM events WHERE replacement IN {EACH}", wanted))
-        query = f"SELECT line, held, {VOID}, replacement FROM events e WHERE record IN {EACH}"
+        query = f"SELECT line, held, {VOID}, replacement FROM {EVENTS_OF}"
         for line, held, void, replacement in db.execute(query, (wanted,)):
             family.append(stored_event(line, held, void, just_read=just_read))
             if replacement:
@@ -112,7 +120,7 @@ def _labels(record: Record) -> set[tuple[str, str]]:
     return labels
 
 
-def _row(number: int | None, record: Record) -> tuple[object, ...]:
+def _row(number: int, record: Record) -> tuple[object, ...]:
     """The values of `_SAVE`'s columns. sqlite3 binds an int several times faster than a bool."""
     awaits_ruling = any(change.awaiting != "replacement" for change in record.waiting)
     return (
@@ -145,83 +153,98 @@ def _row(number: int | None, record: Record) -> tuple[object, ...]:
     )
 
 
-def _words(record: Record) -> tuple[str, str]:
-    content = digests.searchable(record) if digests.is_digest(record) else record.content
-    head = (content.title, content.slug, content.subject, *content.tags)
-    places = (part for anchor in content.anchors for part in (anchor.file, anchor.symbol))
-    rest = (*content.details, record.answer, *content.sources, *content.paths, *places)
-    return (
-        " ".join(words("\n".join(filter(None, head)), letters=True)),
-        " ".join(words("\n".join(filter(None, rest)), letters=True)),
-    )
-
-
 class _Rows:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._packer = Packer()
+        query = "SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'records'"
+        self._last: int = column(db, query)[0]
         # Records whose dependents have to look at them again.
         self._moved: deque[str] = deque()
         self._keys: set[str | None] = set()
-        # FTS5 writes a segment whenever another table's statement comes between two of its rows.
+        self._unwritten: dict[str, tuple[int, Record]] = {}
+        self._unwritten_labels: list[tuple[str, str, int]] = []
         self._unindexed: dict[int, Record] = {}
         self._added = 0
         self._labels: set[tuple[str, str]] = set()
 
-    def load(self, ids: Iterable[str]) -> dict[str, tuple[int, Record]]:
+    def replace(self, ids: set[str], records: dict[str, Record]) -> None:
+        """Put `records` in the place of whatever has these ids."""
+        before = self._load(ids)
+        for key in before.keys() - records.keys():
+            self._delete(*before[key])
+        for record in sorted(records.values(), key=attrgetter("at")):
+            self._save(record, *before.get(record.id, (None, None)))
+        self._write()
+        self._spread_taint()
+        self._finish()
+
+    def _load(self, ids: Iterable[str]) -> dict[str, tuple[int, Record]]:
         query = f"SELECT id, n, state FROM records JOIN states USING (n) WHERE id IN {EACH}"
         return {
             key: (n, load_record(state)) for key, n, state in self._db.execute(query, (each(ids),))
         }
 
-    def delete(self, number: int, old: Record) -> None:
-        self._unlist(number, old)
-        self._db.execute("DELETE FROM records WHERE n = ?", (number,))
-        self._db.execute("DELETE FROM states WHERE n = ?", (number,))
+    def _basis(self, ids: list[str]) -> list[Record]:
+        basis = {key: self._unwritten[key] for key in ids if key in self._unwritten}
+        if written := [key for key in ids if key not in basis]:
+            basis |= self._load(written)
+        return [basis[key][1] for key in sorted(basis)]
+
+    def _delete(self, number: int, old: Record) -> None:
+        db = self._db
+        if not self._unindexed.pop(number, None):
+            word_index.remove(db, number, old)
+        labels = _labels(old)
+        db.executemany(
+            "DELETE FROM labels WHERE facet = ? AND value = ? AND record = ?",
+            ((*label, number) for label in labels),
+        )
+        db.execute("DELETE FROM records WHERE n = ?", (number,))
+        db.execute("DELETE FROM state_rows WHERE n = ?", (number,))
         self._added -= 1
-        self._labels |= _labels(old)
+        self._labels |= labels
         self._moved.append(old.id)
         self._keys.add(old.key)
 
-    def _unlist(self, number: int, old: Record) -> None:
-        if not self._unindexed.pop(number, None):
-            self._db.execute("DELETE FROM words WHERE rowid = ?", (number,))
-        self._db.executemany(
-            "DELETE FROM labels WHERE facet = ? AND value = ? AND record = ?",
-            ((*label, number) for label in _labels(old)),
-        )
-
-    def save(self, record: Record, number: int | None, old: Record | None) -> None:
-        if basis := taint.basis_of(record):
-            taint.inherit(record, [other for _, other in self.load(basis).values()])
+    def _save(self, record: Record, number: int | None, old: Record | None) -> None:
+        if record.links and (basis := taint.basis_of(record)):
+            taint.inherit(record, self._basis(basis))
         if record == old:
             return
-        db = self._db
         self._keys.add(record.key)
-        reworded = old is None or (old.content, old.answer) != (record.content, record.answer)
-        if old and number and reworded:
-            self.delete(number, old)
+        if old and number and (old.content, old.answer) != (record.content, record.answer):
+            self._delete(number, old)
             number = None
-        number = db.execute(_SAVE, _row(number, record)).lastrowid
-        db.execute("INSERT OR REPLACE INTO states VALUES (?, ?)", (number, dump_record(record)))
         labels = _labels(record)
         self._labels |= labels
-        if reworded:
+        if number is None:
+            self._last += 1
+            number = self._last
             self._added += 1
-            if labels:
-                query = "INSERT INTO labels VALUES (?, ?, ?)"
-                db.executemany(query, [(*label, number) for label in labels])
-            if number and not record.redacted:
+            for facet, value in labels:
+                self._unwritten_labels.append((facet, value, number))
+            if not record.redacted:
                 self._unindexed[number] = record
+        self._unwritten[record.id] = (number, record)
         if taint.passes_on(old) != taint.passes_on(record):
             self._moved.append(record.id)
 
-    def finish(self) -> None:
-        self._spread_taint()
-        self._mark_duplicates()
-        self._db.executemany(
-            "INSERT INTO words (rowid, head, rest) VALUES (?, ?, ?)",
-            [(number, *_words(record)) for number, record in self._unindexed.items()],
+    def _write(self) -> None:
+        db = self._db
+        saved = self._unwritten.values()
+        packed = self._packer.packed
+        db.executemany(_SAVE, [_row(number, record) for number, record in saved])
+        db.executemany(
+            "INSERT OR REPLACE INTO state_rows VALUES (?, ?)",
+            [(number, packed(dump_record(r), r.id, r.at, r.key)) for number, r in saved],
         )
+        db.executemany("INSERT INTO labels VALUES (?, ?, ?)", self._unwritten_labels)
+        self._unwritten.clear()
+        self._unwritten_labels.clear()
+
+    def _finish(self) -> None:
+        word_index.add(self._db, self._unindexed.items())
         query = (
             "INSERT INTO totals VALUES ('records', ?1) ON CONFLICT DO UPDATE SET total = total + ?1"
         )
@@ -230,7 +253,6 @@ class _Rows:
             label_log.add(self._db, anchored)
         self._added = 0
         self._labels.clear()
-        self._keys.clear()
         self._unindexed.clear()
 
     def _spread_taint(self) -> None:
@@ -245,9 +267,10 @@ class _Rows:
                 if record.redacted and summaries.is_condensation(record):
                     # If it only fell with a source, its events still have its words.
                     record = fold(families_of(self._db, {record.id})[1]).get(record.id, record)
-                self.save(record, n, load_record(state))
+                self._save(record, n, load_record(state))
+                self._write()
 
-    def _mark_duplicates(self) -> None:
+    def mark_duplicates(self) -> None:
         """Where several clones each filed the same source, mark all but one as `spare`."""
         self._db.execute(
             "UPDATE records AS r SET spare = NOT spare"

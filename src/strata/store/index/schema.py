@@ -1,7 +1,8 @@
 """The index's tables. Nothing here is kept for ever: a change of any kind causes a rebuild."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -24,6 +25,13 @@ PLACES = {"here": HERE, "clone": CLONE, "private": PRIVATE, "user": USER, "pin":
 SEEN = f"(e.held != {MERGED} OR e.type IN {URGENT})"
 # Why the event `e` has no effect, or NULL. Of two reasons, `reverted` comes first.
 VOID = "(SELECT min(why) FROM voids v WHERE v.record = e.record AND v.event = e.id)"
+# As a query's source: the events `e` of some records. It takes one parameter, made by `each`.
+EVENTS_OF = """(SELECT DISTINCT value AS wanted FROM json_each(?))
+    CROSS JOIN events e ON e.prefix = substr(wanted, 1, 8) AND e.record = wanted"""
+# Whether `e` is an event of the record `r`, in a form that lets either be found from the other.
+IS_ITS_EVENT = "r.id = e.record AND e.prefix = substr(r.id, 1, 8)"
+
+_RECORD = "iif(target ISNULL, id, lower(hex(target)))"
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 SCHEMA = f"""
@@ -43,17 +51,23 @@ CREATE TABLE holds (
     blob INTEGER, event INTEGER, whole INTEGER, PRIMARY KEY (blob, event)) WITHOUT ROWID;
 CREATE INDEX holds_by_event ON holds (event, whole);
 
-CREATE TABLE events (
-    n INTEGER PRIMARY KEY, id TEXT UNIQUE, record TEXT, replacement TEXT, type TEXT, at TEXT,
-    held INTEGER DEFAULT 0, whole INTEGER, writer INTEGER, line BLOB);
-CREATE INDEX events_by_record ON events (record);
-CREATE INDEX events_by_replacement ON events (replacement) WHERE replacement IS NOT NULL;
-CREATE INDEX events_elsewhere ON events (type) WHERE held = 4;
-CREATE INDEX events_of_clone ON events (held) WHERE held = 2 OR held = 6;
-CREATE INDEX events_of_proof ON events (type, at) WHERE type = 'receipt' OR type = 'verdict';
-CREATE INDEX events_of_change ON events (at) WHERE type != 'record' AND type != 'admission';
-CREATE INDEX events_by_time ON events (at);
-CREATE INDEX events_of_others ON events (writer, at) WHERE NOT held & 2;
+-- Write to `event_rows` and `state_rows`, and read from the views `events` and `states`.
+CREATE TABLE event_rows (
+    n INTEGER PRIMARY KEY, id TEXT UNIQUE, target BLOB, replacement TEXT, type TEXT, at TEXT,
+    held INTEGER DEFAULT 0, whole INTEGER, writer INTEGER, packed BLOB);
+CREATE VIEW events AS SELECT n, id, replacement, type, at, held, whole, writer,
+    {_RECORD} AS record, substr({_RECORD}, 1, 8) AS prefix,
+    unpacked(packed, CAST(id AS BLOB), CAST(at AS BLOB), CAST(lower(hex(target)) AS BLOB)) AS line
+    FROM event_rows;
+-- An index of whole ids would be four times the size.
+CREATE INDEX events_by_record ON event_rows (substr({_RECORD}, 1, 8));
+CREATE INDEX events_by_replacement ON event_rows (replacement) WHERE replacement IS NOT NULL;
+CREATE INDEX events_elsewhere ON event_rows (type) WHERE held = 4;
+CREATE INDEX events_of_clone ON event_rows (held) WHERE held = 2 OR held = 6;
+CREATE INDEX events_of_proof ON event_rows (type, at) WHERE type = 'receipt' OR type = 'verdict';
+CREATE INDEX events_of_change ON event_rows (at) WHERE type != 'record' AND type != 'admission';
+CREATE INDEX events_by_time ON event_rows (at);
+CREATE INDEX events_of_others ON event_rows (writer, at) WHERE NOT held & 2;
 CREATE TABLE redactions (target TEXT, event INTEGER, PRIMARY KEY (target, event)) WITHOUT ROWID;
 CREATE TABLE erasures (event TEXT PRIMARY KEY) WITHOUT ROWID;
 -- Events that are held and have no effect. They are marked by id, so the marks outlive a refill.
@@ -67,10 +81,10 @@ CREATE TABLE records (
     sameness TEXT, origin TEXT, key TEXT, spare INTEGER, human INTEGER,
     trust TEXT, lineage TEXT, model TEXT, assurance TEXT, carried INTEGER, rule INTEGER);
 CREATE INDEX records_by_name ON records (name);
-CREATE INDEX records_by_time ON records (at DESC, id);
+CREATE INDEX records_by_time ON records (at);
 CREATE INDEX records_by_sameness ON records (sameness);
 CREATE INDEX records_by_authority ON records (authority) WHERE authority != 'context';
-CREATE INDEX records_by_session ON records (session, at DESC, id) WHERE session IS NOT NULL;
+CREATE INDEX records_by_session ON records (session, at) WHERE session IS NOT NULL;
 CREATE INDEX records_by_key ON records (key) WHERE key IS NOT NULL;
 CREATE INDEX records_astray ON records (branch) WHERE NOT here AND NOT merged;
 CREATE INDEX records_of_tasks ON records (at DESC, id, branch) WHERE scope = 'task';
@@ -83,14 +97,18 @@ CREATE INDEX records_ingested ON records (n) WHERE origin = 'ingest';
 CREATE INDEX records_carried ON records (scope) WHERE carried;
 -- Counting the records would read a whole index at every search.
 CREATE TABLE totals (name TEXT PRIMARY KEY, total INTEGER) WITHOUT ROWID;
-CREATE TABLE states (n INTEGER PRIMARY KEY, state BLOB);
+CREATE TABLE state_rows (n INTEGER PRIMARY KEY, packed BLOB);
+CREATE VIEW states AS SELECT n,
+    unpacked(packed, CAST(id AS BLOB), CAST(at AS BLOB), CAST(key AS BLOB)) AS state
+    FROM state_rows JOIN records USING (n);
 -- What records are looked up by: tags, subjects, sources, files, symbols, paths and links' targets.
 CREATE TABLE labels (
     facet TEXT, value TEXT, record INTEGER, PRIMARY KEY (facet, value, record)) WITHOUT ROWID;
-CREATE INDEX files_of_records ON labels (record) WHERE facet = 'file';
 CREATE TABLE relabellings (n INTEGER PRIMARY KEY, token INTEGER, labels TEXT);
 CREATE VIRTUAL TABLE words USING fts5 (
-    head, rest, tokenize = '{TOKENIZER}');
+    head, rest, content = '', tokenize = '{TOKENIZER}');
+-- For each row of `words`: how many topics its head has, and how many characters its rest.
+CREATE TABLE word_counts (n INTEGER PRIMARY KEY, topics INTEGER, chars INTEGER);
 CREATE VIRTUAL TABLE word_places USING fts5vocab (words, instance);
 """
 TABLES = (
@@ -100,12 +118,11 @@ TABLES = (
     "blobs",
     "damage",
     "holds",
-    "events",
+    "event_rows",
     "redactions",
     "records",
-    "states",
+    "state_rows",
     "labels",
-    "words",
     "totals",
     "relabellings",
 )
@@ -120,6 +137,24 @@ def each(values: Iterable[object]) -> str:
 
 def column(db: sqlite3.Connection, query: str, *parameters: object) -> list[Any]:
     return [row[0] for row in db.execute(query, parameters)]
+
+
+@contextmanager
+def indexed_after(db: sqlite3.Connection, table: str) -> Iterator[None]:
+    """While an empty table is filled, do without its indexes: one sort beats scattered inserts.
+
+    If this fails, the transaction's rollback brings them back.
+    """
+    query = (
+        "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND tbl_name = ?"
+        f" AND sql NOTNULL AND NOT EXISTS (SELECT 1 FROM {table})"
+    )
+    indexes = db.execute(query, (table,)).fetchall()
+    for name, _ in indexes:
+        db.execute(f"DROP INDEX {name}")
+    yield
+    for _, sql in indexes:
+        db.execute(sql)
 
 
 def base_of(held: int) -> str:

@@ -18,7 +18,7 @@ from strata.model.events import Event, digest
 from strata.model.records import REVERTED, UNSIGNED
 from strata.project.checkout import LEDGER, Checkout
 from strata.store.index.refold import stored_event
-from strata.store.index.schema import CLONE, EACH, MERGED, column, each
+from strata.store.index.schema import CLONE, EACH, EVENTS_OF, MERGED, column, each
 from strata.store.index.soundness import load_event
 from strata.store.ledger import reverts
 from strata.system.git import GitFailed
@@ -33,11 +33,11 @@ _TOO_RECENT = "unsettled"
 # Spelt as the partial index is.
 _ELSEWHERE = f"(held = {CLONE} OR held = {CLONE | MERGED})"
 _WRITES = f"""
-SELECT e.line, f.folder, f.name, b.id FROM events e INDEXED BY events_of_clone
+SELECT e.line, f.folder, f.name, b.id FROM (SELECT n FROM event_rows INDEXED BY events_of_clone
+    WHERE {_ELSEWHERE} AND held = ?) own CROSS JOIN events e ON e.n = own.n
     CROSS JOIN holds h ON h.event = e.n CROSS JOIN files f ON f.blob = h.blob
     CROSS JOIN blobs b ON b.n = h.blob
-WHERE {_ELSEWHERE} AND held = ? AND f.place = 'clone'
-    AND e.type NOT IN ('redact', 'signature', 'receipt')
+WHERE f.place = 'clone' AND e.type NOT IN ('redact', 'signature', 'receipt')
 """
 
 
@@ -81,13 +81,13 @@ class Voids:
             with suppress(GitFailed):  # the marks stay as they are until git answers
                 remarked |= self._mark_reverted(db, tips, basis)
         db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (_KEY, msgspec.json.encode(basis)))
-        query = f"SELECT replacement FROM events WHERE record IN {EACH} AND replacement NOTNULL"
+        query = f"SELECT replacement FROM {EVENTS_OF} WHERE replacement NOTNULL"
         return chain(touched, remarked, column(db, query, each(remarked)))
 
     def _mark_unsigned(self, db: sqlite3.Connection, records: list[str]) -> set[str]:
         unsigned = set()
         if self._signing:
-            query = f"SELECT line, held FROM events WHERE record IN {EACH}"
+            query = f"SELECT line, held FROM {EVENTS_OF}"
             family = [stored_event(*row) for row in db.execute(query, (each(records),))]
             unsigned = {(event.record, event.id) for event in self._signing.unsigned(family)}
         query = f"SELECT record, event FROM voids WHERE why = ? AND record IN {EACH}"
