@@ -55,6 +55,20 @@ def test_a_small_change_reads_few_events(known):
     assert parsed < 10
 
 
+def test_a_first_check_follows_only_the_files_that_are_out_of_place(known):
+    known.git("checkout", "main")
+    known.write("depot.py", CART)
+    anchored = {"kind": "note", "anchors": ["depot.py#total"]}
+    known.load(anchored | {"title": f"Till {n} rounds up"} for n in range(50))
+    branch(known, "later")
+    edit(known, "def total(items):\n", "def total(items):\n    items = items[1:]\n")
+    (known.path / ".strata/cache/catalogue").unlink()
+    report, parsed = check(known)
+    assert [finding.code for finding in report.errors] == ["drifted"]
+    lines = sum(len(file.read_bytes().splitlines()) for file in known.ledger())
+    assert parsed < lines + 20
+
+
 def test_rules_anchors_and_environments_are_still_watched(known):
     known.git("update-index", "--assume-unchanged", "cart.py", "versions.txt")
     edit(known, "def total(items):\n", "def total(items):\n    items = items[1:]\n")

@@ -10,6 +10,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from strata.model.anchors import Anchor
 from strata.model.events import Event
 from strata.model.fold import fold
 from strata.model.links import BASIS, RELATIONS
-from strata.model.records import AnchorUpdate, anchor_update_of, content_of
+from strata.model.records import AnchorUpdate, Content, anchor_update_of, content_of
 from strata.model.values import Authority
 from strata.store.index.soundness import checked, with_checksum
 from strata.system.files import write_atomically
@@ -34,6 +35,7 @@ ALWAYS = "00000000"
 FIRST_RECORDS = "00000001"
 # Links that change nothing about the record at either end.
 _INERT = RELATIONS.keys() - set(BASIS)
+Watched = Content | AnchorUpdate
 
 
 class Listed(Struct, frozen=True, array_like=True):
@@ -59,6 +61,7 @@ class _Stored(Struct):
     watched: dict[str, str | None] = {}
 
 
+@lru_cache(maxsize=10_000)
 def file_key(file: str) -> str:
     return hashlib.sha256(file.encode(errors="backslashreplace")).hexdigest()[:24]
 
@@ -71,25 +74,28 @@ def joined_ids(event: Event) -> Iterator[str]:
             yield from ids
 
 
-def watched_by(event: Event) -> AnchorUpdate:
+def watched_by(event: Event) -> Watched | None:
     """What in the project's files the event makes a record depend on."""
     if fold.files_record(event):
-        content = content_of(event)
-        return AnchorUpdate(content.anchors, content.env, content.cited)
+        return content_of(event)
     if event.type == "anchor" and fold.understood(event):
         return anchor_update_of(event)
-    return AnchorUpdate()
+    return None
 
 
-def local_anchors(watched: AnchorUpdate) -> list[Anchor]:
+def local_anchors(watched: Watched) -> list[Anchor]:
     return [anchor for anchor in (*watched.anchors, *(watched.cited or ())) if not anchor.repo]
 
 
-def _is_always_needed(event: Event, watched: AnchorUpdate) -> bool:
+def watched_files(watched: Watched) -> list[str]:
+    return [anchor.file for anchor in local_anchors(watched)] + [env.file for env in watched.env]
+
+
+def _is_always_needed(event: Event, watched: Watched | None) -> bool:
     if event.terms.authority == Authority.DIRECTIVE or not fold.understood(event):
         return True
     # Only git can tell which files such a record cites.
-    return watched.cited is None and fold.files_record(event) and cited.may_cite(content_of(event))
+    return isinstance(watched, Content) and watched.cited is None and cited.may_cite(watched)
 
 
 class Catalogue:
@@ -123,25 +129,28 @@ class Catalogue:
     def __len__(self) -> int:
         return len(self._spans) // 3
 
-    def add(self, file: str, stamp: str, blob: str, lines: Iterable[tuple[Event, Span]]) -> None:
-        """List a file's events. Call `sort` before looking any up."""
+    def add(
+        self, file: str, stamp: str, blob: str, lines: Iterable[tuple[Event, Span]]
+    ) -> list[Watched]:
+        """List a file's events, and give what they watch. Call `sort` before looking any up."""
         self.files.append(Listed(file, stamp, blob, len(self)))
         has_record = False
+        watching = []
         for number, (event, span) in enumerate(lines, len(self)):
             self._spans.extend((span.line, span.offset, span.length))
             keys = set(joined_ids(event))
             watched = watched_by(event)
-            paths = [anchor.file for anchor in local_anchors(watched)]
-            paths += [bound.file for bound in watched.env]
-            for key in map(file_key, paths):
-                keys.add(key)
-                self.watched[key] = None
+            if watched and (watched.anchors or watched.cited or watched.env):
+                watching.append(watched)
+                keys.update(map(file_key, watched_files(watched)))
             if _is_always_needed(event, watched):
                 keys.add(ALWAYS)
             if not has_record and fold.files_record(event):
                 has_record = True
                 keys.add(FIRST_RECORDS)
-            self._entries.extend([_prefix(key) | number for key in keys])
+            for key in keys:
+                self._entries.append(_prefix(key) | number)
+        return watching
 
     def sort(self) -> None:
         self._entries = array("Q", sorted(self._entries))

@@ -4,6 +4,7 @@ from os.path import exists
 from pathlib import Path
 
 from strata.anchors.drift import merge_base
+from strata.anchors.working_tree import WorkingTree
 from strata.check import settings, snapshots, target
 from strata.check.reach import Reach
 from strata.model.errors import StrataError
@@ -20,7 +21,13 @@ class Comparison:
     and with the change. Of the ledger, all these hold only what is within the change's `Reach`."""
 
     def __init__(
-        self, git: Repository, cache: Path, ref: str | None, *, for_push: bool = False
+        self,
+        git: Repository,
+        cache: Path,
+        tree: WorkingTree,
+        ref: str | None,
+        *,
+        for_push: bool = False,
     ) -> None:
         tags = {row[2:]: row[0] for row in git.paths("ls-files", "-z", "-t")}
         self.tracked = tags.keys()
@@ -48,7 +55,7 @@ class Comparison:
         self.keys = keys.at(git, self.tip)
         self.base_keys = keys.at(git, self.base)
 
-        self.reach = Reach(git, cache, self.tracked)
+        self.reach = Reach(git, cache, self.tracked, tree)
         self.own, self.start, self.target = self.reach.snapshots(self.base, self.tip, indexed)
         has_events = self.target.events or self.reach.alike
         if not (self.own_settings.files or self.settings.files or has_events):

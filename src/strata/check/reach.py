@@ -13,7 +13,7 @@ from pathlib import Path
 
 from strata.anchors.working_tree import WorkingTree
 from strata.check import catalogue, snapshots
-from strata.check.catalogue import Catalogue, Listed, Span
+from strata.check.catalogue import Catalogue, Listed, Span, Watched
 from strata.check.snapshots import Damage, Lines, Snapshot
 from strata.model import events
 from strata.model.errors import StrataError
@@ -40,7 +40,10 @@ def _stamp(path: str, *, follow: bool) -> str | None:
 
 
 class Reach:
-    def __init__(self, git: Repository, cache: Path, tracked: Collection[str]) -> None:
+    def __init__(
+        self, git: Repository, cache: Path, tracked: Collection[str], tree: WorkingTree
+    ) -> None:
+        self._tree = tree
         self._git = git
         self._tracked = tracked
         self._path = cache / "catalogue"
@@ -55,6 +58,7 @@ class Reach:
         self._has_news = False
         # The watched files that may have changed, by key, with their stamps from before any read.
         self._unsettled: dict[str, str | None] = {}
+        self._file_stamps: dict[str, str | None] = {}
         self.alike: dict[str, Listed] = {}  # the ledger files that are read only in part
 
     def _current(self) -> list[Listed]:
@@ -87,26 +91,63 @@ class Reach:
         self._choose_alike(common)
         whole: dict[str, Lines] = {}
         unreadable = []
-        unlisted = []
+        unlisted = [f for f, stamp in self._stamps.items() if stamp and f in common]
+        unlisted_bytes = sum(self._size(file) for file in unlisted if file not in self.alike)
+        is_worth_listing = unlisted_bytes > sum(map(self._size, self.alike)) * _UNLISTED_SHARE
         for file, stamp in self._stamps.items():
             if file in self.alike:
                 continue
             try:
-                data, blob, whole[file] = self._reader.read(self._git.root, file)
+                data, blob, lines = snapshots.read(self._git.root, file)
             except Damaged as damage:
                 unreadable.append(Damage(file, None, b"", str(damage)))
                 continue
             is_alike = blob is not None and blob == common.get(file)
-            if is_alike and stamp and (spans := _spans(data, whole[file])):
-                unlisted.append((file, stamp, common[file], spans))
-        if sum(len(spans) for *_, spans in unlisted) > len(self._catalogue) * _UNLISTED_SHARE:
-            for file, stamp, blob, spans in unlisted:
-                self._catalogue.add(file, stamp, blob, spans)
-                del whole[file]
+            # Listed at once and not kept, so that a first check never holds the whole ledger.
+            if is_worth_listing and is_alike and stamp and (spans := _spans(data, lines)):
+                for watched in self._catalogue.add(file, stamp, common[file], spans):
+                    self._watch(watched)
+                self._has_news = True
+            else:
+                self._reader.keep(blob, lines)
+                whole[file] = lines
+        if self._has_news:
             self._catalogue.sort()
-            self._has_news = True
             self._choose_alike(common)
         return whole, unreadable
+
+    def _size(self, file: str) -> int:
+        return int((self._stamps[file] or "0").partition(" ")[0])
+
+    def _watch(self, watched: Watched) -> None:
+        """A file stays settled while all that watches it is in place, so none of that is read."""
+        settled = self._catalogue.watched
+        for file in catalogue.watched_files(watched):
+            key = catalogue.file_key(file)
+            stamp = self._file_stamp(file)
+            if settled.setdefault(key, stamp) != stamp:
+                settled[key] = None
+        for key in self._out_of_place(watched, settled):
+            settled[key] = None
+
+    def _file_stamp(self, file: str) -> str | None:
+        """A tracked file's stamp, from before it was first read."""
+        if file not in self._file_stamps:
+            is_code = file in self._tracked and file not in self._stamps
+            path = f"{self._git.root}/{file}"
+            self._file_stamps[file] = _stamp(path, follow=True) if is_code else None
+        return self._file_stamps[file]
+
+    def _out_of_place(self, watched: Watched, among: Mapping[str, str | None]) -> Iterator[str]:
+        """Of the keys that have stamps, those whose files are not as this expects."""
+        for anchor in catalogue.local_anchors(watched):
+            key = catalogue.file_key(anchor.file)
+            if among.get(key) and not self._tree.is_in_place(anchor):
+                yield key
+        for bound in watched.env:
+            key = catalogue.file_key(bound.file)
+            if among.get(key) and self._tree.hashes.compare(bound.file, bound.sha256) != SAME:
+                yield key
 
     def _choose_alike(self, common: Mapping[str, str]) -> None:
         self.alike = {e.file: e for e in self._current() if common.get(e.file) == e.blob}
@@ -120,7 +161,7 @@ class Reach:
         self._unsettled = dict.fromkeys(watched)
         for file in self._tracked if watched else ():
             if file not in self._stamps and (key := catalogue.file_key(file)) in watched:
-                stamp = _stamp(f"{self._git.root}/{file}", follow=True)
+                stamp = self._file_stamp(file)
                 if stamp and stamp == watched[key]:
                     del self._unsettled[key]
                 else:
@@ -163,18 +204,12 @@ class Reach:
                 "damaged", f"{file} changed while it was being checked. Run the check again."
             ) from None
 
-    def remember(self, own: Snapshot, tree: WorkingTree) -> None:
+    def remember(self, own: Snapshot) -> None:
         """Note the files in which all is in place, so that the next check may pass over them."""
         settled = {key: stamp for key, stamp in self._unsettled.items() if stamp}
         for event in own.events.values() if settled else ():
-            watched = catalogue.watched_by(event)
-            for anchor in catalogue.local_anchors(watched):
-                key = catalogue.file_key(anchor.file)
-                if key in settled and not tree.is_in_place(anchor):
-                    del settled[key]
-            for bound in watched.env:
-                key = catalogue.file_key(bound.file)
-                if key in settled and tree.hashes.compare(bound.file, bound.sha256) != SAME:
+            if watched := catalogue.watched_by(event):
+                for key in self._out_of_place(watched, settled):
                     del settled[key]
         if settled or self._has_news:
             self._catalogue.watched.update(settled)

@@ -59,24 +59,21 @@ class Snapshots:
     def __init__(self) -> None:
         self._parsed: dict[str, Lines] = {}
 
-    def read(self, root: Path, file: str) -> tuple[bytes, str | None, Lines]:
-        """A file on disk: its bytes, its blob's id if it is sound, and its lines."""
-        data = ledger_files.read(root / file)
-        lines = list(ledger_files.lines(data))
-        # What is damaged may be a filter's pointer or cipher, which git can yet read.
-        if not all(isinstance(parsed, Event) for _, _, parsed in lines):
-            return data, None, lines
-        blob = ledger_files.blob_id(data)
-        self._parsed[blob] = lines
-        return data, blob, lines
+    def keep(self, blob: str | None, lines: Lines) -> None:
+        """Spare a commit that has this file from being parsed too."""
+        if blob:
+            self._parsed[blob] = lines
 
     def on_disk(self, root: Path) -> Snapshot:
         snapshot = Snapshot()
         for file in files_on_disk(root):
             try:
-                snapshot.take(file, self.read(root, file)[2])
+                _, blob, lines = read(root, file)
             except Damaged as damage:
                 snapshot.damage.append(Damage(file, None, b"", str(damage)))
+            else:
+                self.keep(blob, lines)
+                snapshot.take(file, lines)
         return snapshot
 
     def committed(self, git: Repository, commit: str, files: Mapping[str, str]) -> dict[str, Lines]:
@@ -91,6 +88,16 @@ class Snapshots:
         for file, lines in self.committed(git, commit, files_at(git, commit, folder)).items():
             snapshot.take(file, lines)
         return snapshot
+
+
+def read(root: Path, file: str) -> tuple[bytes, str | None, Lines]:
+    """A file on disk: its bytes, its blob's id if it is sound, and its lines."""
+    data = ledger_files.read(root / file)
+    lines = list(ledger_files.lines(data))
+    # What is damaged may be a filter's pointer or cipher, which git can yet read.
+    if not all(isinstance(parsed, Event) for _, _, parsed in lines):
+        return data, None, lines
+    return data, ledger_files.blob_id(data), lines
 
 
 def files_on_disk(root: Path) -> list[str]:

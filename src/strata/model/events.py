@@ -140,8 +140,9 @@ def parse(line: bytes) -> Event:
             raise Damaged("its body does not match its hash, so it was edited")
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise Damaged(f"it is not an event ({error})") from None
-    if not all(_ID.fullmatch(target) for targets in event.refs.values() for target in targets):
-        raise Damaged("a reference is not a full id")
+    for targets in event.refs.values():
+        if not all(map(_ID.fullmatch, targets)):
+            raise Damaged("a reference is not a full id")
     return event
 
 

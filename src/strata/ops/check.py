@@ -95,7 +95,9 @@ def _check(context: Context, request: Check) -> Checked:
         context.checkout.require_usable()
     if not git:
         raise StrataError("no_git", "There is no git history here to compare. Run it in a clone.")
-    change = Comparison(git, context.checkout.cache, request.against, for_push=request.committed)
+    change = Comparison(
+        git, context.checkout.cache, context.tree.own, request.against, for_push=request.committed
+    )
     context.notices += [
         f"On {change.ref}, {file} is unusable."
         for file in change.settings.faults
@@ -133,7 +135,7 @@ def _check(context: Context, request: Check) -> Checked:
         *approval.loose_terms(change),
         *anchors.findings(change, context.tree),
     ]
-    change.reach.remember(change.own, context.tree.own)
+    change.reach.remember(change.own)
     will_bind, will_stop = memory_changes.binding(change)
     pins, pins_bind, pins_stop = pinned.changes(change)
     new_guards = [change.after[rule.id] for rule in will_bind if rule.forbid]

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import stat
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -73,9 +74,10 @@ def is_read(file: str, folder: str = LEDGER) -> bool:
 def read(path: Path) -> bytes:
     """A ledger file's bytes. Raises `Damaged` if it cannot be one."""
     try:
-        if path.is_symlink() or not path.is_file():
+        status = path.lstat()
+        if not stat.S_ISREG(status.st_mode):
             raise Damaged("it is not a regular file")
-        if path.stat().st_size > limits.LEDGER_FILE_BYTES:
+        if status.st_size > limits.LEDGER_FILE_BYTES:
             raise Damaged(f"it is over the limit of {limits.LEDGER_FILE_BYTES:,} bytes")
         return path.read_bytes()
     except OSError as error:
