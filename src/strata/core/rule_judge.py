@@ -10,7 +10,7 @@ from strata.model import words
 from strata.model.records import TASK, Record, sameness_of
 from strata.search import keyword
 from strata.store.index.query import Records
-from strata.store.index.where import LIVE, PASSAGES, among, equal, labelled
+from strata.store.index.where import LIVE, PASSAGES, among, equal, labelled, saying
 
 _MOST_SIMILAR = 5
 _MOST_SCORED = 2000
@@ -20,7 +20,7 @@ def duplicate(
     reading: Records, sameness: str, base: str, scope: str, replaced: Collection[str]
 ) -> Record | None:
     """A live record in the same place that says exactly the same."""
-    where = equal("sameness", sameness) & equal("base", base) & equal("scope", scope)
+    where = saying(sameness) & equal("base", base) & equal("scope", scope)
     where &= reading.live_and_available if scope == TASK else LIVE & ~reading.abandoned
     same = reading.records(where & ~among("id", replaced), limit=1)
     return same[0] if same else None
@@ -31,7 +31,7 @@ def turned_down(reading: Records, record: Record) -> list[Record]:
     refused = among("standing", ("retracted", "rejected"))
     if record.proposed == "directive":
         refused |= equal("authority", "declined")
-    same = equal("sameness", sameness_of(record)) & ~equal("id", record.id)
+    same = saying(sameness_of(record)) & ~equal("id", record.id)
     return reading.records(same & refused, limit=1)
 
 

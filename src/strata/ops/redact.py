@@ -24,7 +24,7 @@ from strata.search.stores.redaction import erase_pending
 from strata.sources.excerpts import REMEDY
 from strata.sources.sessions.discussions import Recollection
 from strata.sources.sessions.erasing import erase as erase_turns
-from strata.store.index.where import REDACTED, equal, labelled
+from strata.store.index.where import REDACTED, equal, labelled, saying
 from strata.store.store import Store
 
 _EXCERPT_DIGITS = 8
@@ -139,7 +139,7 @@ class _Erasing(Struct):
 def _record(batch: Batch, record: Record, reason: str | None) -> _Erasing:
     context = batch.context
     erasing = _Erasing(record.id)
-    same = context.reading_for_upkeep().records(equal("sameness", sameness_of(record)) & ~REDACTED)
+    same = context.reading_for_upkeep().records(saying(sameness_of(record)) & ~REDACTED)
     # No listing shows a declined duplicate, so nobody would think to redact it.
     hidden = [other for other in same if other.authority == Authority.DECLINED]
     retold = equal("origin", summaries.ORIGIN) & labelled(["depends_on"], [record.id])

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from zstandard import ZstdCompressionDict
 
+_MAGIC = b"\x28\xb5\x2f\xfd"  # every Zstandard frame starts so
 # What most lines and states have in common. A change here rebuilds every index.
 DICTIONARY = (
     b'"sections":{"subject":"tags":["sources":["paths":["cited":[],"passage":"part":"reason":"'
@@ -61,12 +62,12 @@ class Packer:
         json = json.replace(row_id.encode(), b"\1").replace(at.encode(), b"\2")
         if other:
             json = json.replace(other.encode(), b"\3")
-        return self._compress(json)
+        return self._compress(json).removeprefix(_MAGIC)
 
     def unpacked(self, data: bytes, row_id: bytes, at: bytes, other: bytes | None) -> bytes | None:
         """What `packed` was given, or None if the row is too damaged to tell."""
         try:
-            json = self._decompress(data)
+            json = self._decompress(_MAGIC + data)
             if other:
                 json = json.replace(b"\3", other)
             return json.replace(b"\2", at).replace(b"\1", row_id)

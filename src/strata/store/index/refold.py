@@ -32,7 +32,7 @@ from strata.store.index.soundness import dump_record, load_event, load_record
 _BATCH = 500
 _SAVE = f"""
 INSERT OR REPLACE INTO records (
-    n, id, name, kind, base, scope, branch, at, session, authority, standing, sameness, origin, key,
+    n, id, name, kind, base, scope, branch, at, session, authority, standing, said, origin, key,
     trust, lineage, model, assurance, live, redacted, waiting, here, merged, human, carried, rule,
     spare)
 VALUES ({"?, " * 26} 0)
@@ -135,7 +135,7 @@ def _row(number: int, record: Record) -> tuple[object, ...]:
         record.author.session,
         record.authority,
         record.standing,
-        sameness_of(record),
+        bytes.fromhex(sameness_of(record)),
         record.origin,
         record.key,
         record.trust,

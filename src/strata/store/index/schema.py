@@ -78,11 +78,11 @@ CREATE TABLE records (
     n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, name TEXT, kind TEXT, base TEXT,
     scope TEXT, branch TEXT, at TEXT, session TEXT, authority TEXT, standing TEXT, live INTEGER,
     redacted INTEGER, waiting INTEGER, here INTEGER, merged INTEGER,
-    sameness TEXT, origin TEXT, key TEXT, spare INTEGER, human INTEGER,
+    said BLOB, origin TEXT, key TEXT, spare INTEGER, human INTEGER,
     trust TEXT, lineage TEXT, model TEXT, assurance TEXT, carried INTEGER, rule INTEGER);
 CREATE INDEX records_by_name ON records (name);
 CREATE INDEX records_by_time ON records (at);
-CREATE INDEX records_by_sameness ON records (sameness);
+CREATE INDEX records_by_sameness ON records (said);
 CREATE INDEX records_by_authority ON records (authority) WHERE authority != 'context';
 CREATE INDEX records_by_session ON records (session, at) WHERE session IS NOT NULL;
 CREATE INDEX records_by_key ON records (key) WHERE key IS NOT NULL;

@@ -74,6 +74,11 @@ def replaced_by(record_id: str) -> Where:
     return Where("r.id IN (SELECT record FROM events WHERE replacement = ?)", (record_id,))
 
 
+def saying(sameness: str) -> Where:
+    """Records that have this hash, which `model.records.sameness` gives."""
+    return equal("said", bytes.fromhex(sameness))
+
+
 def duplicates_of(record: Record) -> Where:
     """Other live records that were taken from the same source."""
     same = equal("key", record.key) & equal("scope", record.scope) & equal("base", record.base)
