@@ -1,1 +1,1 @@
-"""Benchmarks. They drive the shipped interfaces, and time each beside a peer in the same run."""
+"""Benchmarks. They drive the shipped interfaces, and time each beside a baseline."""
