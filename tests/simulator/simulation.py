@@ -8,6 +8,7 @@ import subprocess
 from unittest import mock
 
 from support.forged_events import files_holding
+from support.places import environment
 
 from simulator import agreement, oracle, reverted, steps
 from simulator.team import Team
@@ -16,7 +17,8 @@ from simulator.team import Team
 def simulate(folder, seed, length):
     """A seed gives the same events and commits each time, since it also makes the salts."""
     chance, salts = random.Random(seed), random.Random(f"salts {seed}")
-    with mock.patch.dict(os.environ, clear=True), mock.patch("os.urandom", salts.randbytes):
+    bare = environment(folder)
+    with mock.patch.dict(os.environ, bare, clear=True), mock.patch("os.urandom", salts.randbytes):
         team = Team(folder, chance.randint(2, 3), chance.choice(("sha1", "sha1", "sha256")))
         # Each seed has habits of its own, so that rare steps meet.
         weights = [weight * chance.choice((0.2, 1, 1, 3)) for weight in steps.STEPS.values()]
