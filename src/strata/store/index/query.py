@@ -205,12 +205,17 @@ class Records:
         return ~self.abandoned & (~TASKS | own_task)
 
     def _rows(self, columns: str, source: str, where: Where, tail: str = "") -> sqlite3.Cursor:
+        return self._db.execute(*self._query(columns, source, where, tail))
+
+    def _query(
+        self, columns: str, source: str, where: Where, tail: str
+    ) -> tuple[str, tuple[object, ...]]:
         where &= self._visible
         query = f"SELECT {columns} FROM {source} WHERE {where.sql} {tail}"
         if numbers := ", ".join(map(str, self._foreign_rules)):
             as_read = f"(CASE WHEN r.n IN ({numbers}) THEN 'context' ELSE r.authority END)"
             query = query.replace("r.authority", as_read)
-        return self._db.execute(query, where.parameters)
+        return query, where.parameters
 
     def records(self, where: Where = ALL, order: str = NEWEST, limit: int = -1) -> list[Record]:
         columns = f"(SELECT state FROM states WHERE n = r.n), {_CHOSEN_BY}"
@@ -222,7 +227,8 @@ class Records:
         return self._rows(columns, "records r", where, tail).fetchall()
 
     def count_up_to(self, where: Where, most: int) -> int:
-        return len(self._rows("1", "records r", where, f"LIMIT {int(most)}").fetchall())
+        query, parameters = self._query("1", "records r", where, f"LIMIT {int(most)}")
+        return int(column(self._db, f"SELECT count(*) FROM ({query})", *parameters)[0])
 
     def count(self, where: Where = ALL) -> int:
         return int(self.values("count(*)", where)[0][0])
