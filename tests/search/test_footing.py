@@ -14,7 +14,7 @@ def test_weighing_only_the_hits_within_reach_shows_the_same():
         footings = {key: rng.choices(range(4), (1, 2, 9, 3))[0] for key in scores}
         shown = rng.randint(1, 10)
 
-        few = rescored(scores, footings, lambda footing: weighed.append(1) or footing, shown)
-        full = rescored(scores, footings, lambda footing: footing)
+        few = rescored(scores, lambda key, of=footings: weighed.append(1) or of[key], shown)
+        full = rescored(scores, footings.get)
         assert list(few.items())[:shown] == list(full.items())[:shown]
     assert len(weighed) < 300 * 20

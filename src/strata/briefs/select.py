@@ -282,8 +282,8 @@ class _Chooser:
             and not reading.holds_word(topic, where)
         ]
         records = reading.by_id(hit.id for hit in hits)
-        best = {hit.id: records[hit.id] for hit in hits[:MOST_WEIGHED]}
-        scores = rescored({hit.id: hit.score for hit in hits}, best, self.request.footing_of)
+        footing_of = self.request.footing_of
+        scores = rescored({hit.id: hit.score for hit in hits}, lambda key: footing_of(records[key]))
         return [records[key] for key in scores]
 
     def add_rules(self, relevant: list[str]) -> None:

@@ -170,9 +170,9 @@ def _ranked(
     wanted = max(given.placed, given.start + request.limit) if given else request.limit
     matched = _scored(context, reading, where, request, wanted, named)
     scores = matched.scores
-    best = reading.by_id(list(scores)[: footing.MOST_WEIGHED])
+    footings = footing.footings_in(reading, list(scores), context.viewer.footing)
     shown = None if files else wanted  # files bring up hits from further down
-    scores = footing.rescored(scores, best, context.viewer.footing, shown)
+    scores = footing.rescored(scores, footings, shown)
     leading = list(named)
     hops = {}
     if files:
