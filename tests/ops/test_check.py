@@ -475,6 +475,18 @@ def test_what_a_sparse_checkout_leaves_out_is_not_removed(guarded):
     assert [act["record"]["title"] for act in result["acts"]] == ["New"]
 
 
+@pytest.mark.parametrize("link", [".strata", ".strata/cache"])
+def test_a_sparse_checkout_writes_nothing_through_a_link(guarded, tmp_path, link):
+    guarded.git("sparse-checkout", "set", "docs")
+    shutil.rmtree(guarded.path / ".strata", ignore_errors=True)
+    outside = tmp_path / "outside"
+    outside.mkdir()
+    (guarded.path / link).parent.mkdir(exist_ok=True)
+    (guarded.path / link).symlink_to(outside)
+    assert guarded("check", status=1)["error"]["code"] == "linked_base"
+    assert list(outside.iterdir()) == []
+
+
 def test_the_report_survives_an_unwritable_summary_and_is_json_over_mcp(guarded):
     done = guarded.using(GITHUB_STEP_SUMMARY="no/such/file").run("check", "--format", "github")
     assert done.returncode == 0 and "Passed" in done.stdout and "STEP_SUMMARY" in done.stderr

@@ -91,8 +91,7 @@ def _check(context: Context, request: Check) -> Checked:
     refused = refusal(context.checkout.root)
     if refused:
         raise refused
-    if not (git and git.leaves_out(settings.CONFIG)):  # then the base is read from git's index
-        context.checkout.require_usable()
+    context.checkout.require_usable(may_be_sparse=True)
     if not git:
         raise StrataError("no_git", "There is no git history here to compare. Run it in a clone.")
     change = Comparison(
