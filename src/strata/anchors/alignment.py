@@ -4,8 +4,8 @@ import difflib
 from collections.abc import Sequence
 from functools import lru_cache
 
-from strata.anchors.fingerprints import Lines
 from strata.anchors.sources import Source
+from strata.model.anchors import Lines
 
 _EFFORT = 5_000_000  # pairs of equal units that one comparison may look at
 # A change across a span's edge is all taken for the span's, if that adds no more lines than this.

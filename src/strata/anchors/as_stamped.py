@@ -1,10 +1,10 @@
 """Recovering the code that an anchor was stamped on. The ledger holds none, so it is git's."""
 
-from strata.anchors.fingerprints import Fingerprint, Lines
+from strata.anchors.fingerprints import Fingerprint
 from strata.anchors.git_history import GitHistory
 from strata.anchors.locate import find
 from strata.anchors.sources import Source
-from strata.model.anchors import Anchor
+from strata.model.anchors import Anchor, Lines
 
 
 def as_stamped(history: GitHistory, anchor: Anchor) -> tuple[Source, Lines] | None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from strata.anchors.fingerprints import Lines, digest
-from strata.model.anchors import Touch
+from strata.anchors.fingerprints import digest
+from strata.model.anchors import Lines, Touch
 from strata.system.files import write_atomically
 from strata.version import __version__
 

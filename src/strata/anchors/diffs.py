@@ -6,10 +6,9 @@ from msgspec import Struct
 
 from strata.anchors.alignment import Matcher
 from strata.anchors.as_stamped import as_stamped
-from strata.anchors.fingerprints import Lines
 from strata.anchors.sources import Source
 from strata.anchors.working_tree import WorkingTree
-from strata.model.anchors import Anchor, Placement
+from strata.model.anchors import Anchor, Lines, Placement
 from strata.model.errors import StrataError
 
 _MOST_LINES, _MOST_UNITS = 10_000, 8000

@@ -11,8 +11,6 @@ from msgspec import Struct
 
 from strata.model.anchors import Anchor
 
-Lines = tuple[int, int]
-
 CONTENT_SCHEMES = ("tree1", "words1", "lines1")
 
 

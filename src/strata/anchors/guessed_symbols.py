@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from strata.anchors import spans
 from strata.anchors.address import matching, own_name
-from strata.anchors.fingerprints import Fingerprint, Lines, digest_units
+from strata.anchors.fingerprints import Fingerprint, digest_units
 from strata.anchors.git_history import GitHistory
 from strata.anchors.parse.parsed import ParsedFile, Symbol
 from strata.anchors.parse.reach import Layout
 from strata.anchors.sources import AS_TEXT, Source
 from strata.anchors.stamps import stamp
-from strata.model.anchors import Anchor
+from strata.model.anchors import Anchor, Lines
 
 
 def restamped(

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from strata.anchors import alignment, guessed_symbols, spans
 from strata.anchors.address import matching, own_name
 from strata.anchors.cache import Location
-from strata.anchors.fingerprints import Fingerprint, Lines, digest, digest_units
+from strata.anchors.fingerprints import Fingerprint, digest, digest_units
 from strata.anchors.git_history import GitHistory
 from strata.anchors.parse.parsed import ParsedFile, Prose, Symbol
 from strata.anchors.parse.registry import language_of, missing_package
 from strata.anchors.sources import AS_TEXT, Source
 from strata.anchors.stamps import stamp
-from strata.model.anchors import Anchor
+from strata.model.anchors import Anchor, Lines
 from strata.model.errors import StrataError
 
 # The share of a sample that makes a candidate. Chance gives more of it among many files.

@@ -5,7 +5,8 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from itertools import pairwise
 
-from strata.anchors.fingerprints import Fingerprint, Lines, tag
+from strata.anchors.fingerprints import Fingerprint, tag
+from strata.model.anchors import Lines
 
 SAMPLE = 24
 # Chinese and Japanese have no spaces, and wrap between any two characters.

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from strata.anchors.address import refusal
 from strata.anchors.file_types import is_document
-from strata.anchors.fingerprints import Lines, digest, tag
+from strata.anchors.fingerprints import digest, tag
+from strata.model.anchors import Lines
 from strata.system import absences
 from strata.system.text import decode_code
 

@@ -3,9 +3,10 @@
 from bisect import bisect_left
 from itertools import pairwise
 
-from strata.anchors.fingerprints import Fingerprint, Lines, digest, tag
+from strata.anchors.fingerprints import Fingerprint, digest, tag
 from strata.anchors.parse.parsed import Copy, UnitStream
 from strata.anchors.sources import Source
+from strata.model.anchors import Lines
 
 # How many lines one search by raw text may hash.
 _EFFORT = 1_000_000

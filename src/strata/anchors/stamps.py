@@ -4,10 +4,11 @@ from msgspec.structs import replace
 
 from strata.anchors import spans
 from strata.anchors.address import matching, own_name, refusal, unresolved
-from strata.anchors.fingerprints import Fingerprint, Lines, digest, digest_units
+from strata.anchors.fingerprints import Fingerprint, digest, digest_units
 from strata.anchors.parse.outlines import slug
 from strata.anchors.parse.parsed import ParsedFile, Prose
 from strata.anchors.sources import Source
+from strata.model.anchors import Lines
 from strata.model.errors import plural
 
 

@@ -12,10 +12,9 @@ from msgspec import Struct
 
 from strata.anchors.address import own_name
 from strata.anchors.alignment import Matcher
-from strata.anchors.fingerprints import Lines
 from strata.anchors.sources import Source
 from strata.model import words
-from strata.model.anchors import ELSEWHERE, NAMED, Anchor, Touch
+from strata.model.anchors import ELSEWHERE, NAMED, Anchor, Lines, Touch
 
 _MOST_LINES = 10_000
 _MOST_NAMES = 3

@@ -15,7 +15,7 @@ import msgspec
 from strata.anchors.address import matching, own_name, refusal
 from strata.anchors.cache import Cache, Location
 from strata.anchors.file_types import is_document
-from strata.anchors.fingerprints import Fingerprint, Lines, digest
+from strata.anchors.fingerprints import Fingerprint, digest
 from strata.anchors.git_history import GitHistory
 from strata.anchors.sources import Source, load
 from strata.model import words
@@ -27,6 +27,7 @@ from strata.model.anchors import (
     PATH,
     Address,
     Anchor,
+    Lines,
     Placement,
     Touch,
 )

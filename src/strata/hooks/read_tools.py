@@ -41,10 +41,10 @@ _MOST_FILES = 20
 _LAST_LINE = 10**7
 
 
-Lines = list[tuple[int, int]]  # none stands for the whole file
+Ranges = list[tuple[int, int]]  # none stands for the whole file
 
 
-def files_read(arguments: Json, cwd: str) -> dict[str, Lines]:
+def files_read(arguments: Json, cwd: str) -> dict[str, Ranges]:
     """The existing files that a tool's arguments, or its shell command, name for reading."""
     folder = os.path.join(cwd, first_text(arguments, *_FOLDERS) or "")
     names: list[object] = [first_text(arguments, *PATHS)]
@@ -59,7 +59,7 @@ def files_read(arguments: Json, cwd: str) -> dict[str, Lines]:
     elif not reads and isinstance(command, list):
         reads = list(_in_command(list(map(str, command)), folder))
     existing = ((file, lines) for path, lines in reads for file in _existing(path))
-    files: dict[str, Lines] = {}
+    files: dict[str, Ranges] = {}
     for file, lines in islice(existing, _MOST_FILES):
         if file not in files:
             files[file] = lines
@@ -68,7 +68,7 @@ def files_read(arguments: Json, cwd: str) -> dict[str, Lines]:
     return files
 
 
-def _lines_asked_for(arguments: Json) -> Lines:
+def _lines_asked_for(arguments: Json) -> Ranges:
     def number(*names: str) -> int | None:
         values = (arguments.get(name) for name in names)
         return next((value for value in values if isinstance(value, int) and value > 0), None)
@@ -86,11 +86,11 @@ def _lines_asked_for(arguments: Json) -> Lines:
     return _span(first or 1, last or _LAST_LINE)
 
 
-def _span(first: int, last: int) -> Lines:
+def _span(first: int, last: int) -> Ranges:
     return [(first, min(last, _LAST_LINE))] if 0 < first <= min(last, _LAST_LINE) else []
 
 
-def _lines_printed(words: list[str]) -> Lines:
+def _lines_printed(words: list[str]) -> Ranges:
     """Those that `sed -n` or `head` prints. Any other command is taken to print all."""
     options = " ".join(words[1:])
     if words[:1] == ["sed"] and "-n" in words:
@@ -112,7 +112,7 @@ def _existing(path: str) -> Iterator[str]:
             yield from filter(os.path.isfile, sorted(glob.glob(path)))
 
 
-def _in_script(script: str, folder: str) -> Iterator[tuple[str, Lines]]:
+def _in_script(script: str, folder: str) -> Iterator[tuple[str, Ranges]]:
     import shlex
 
     lexer = shlex.shlex(script[:_COMMAND_CHARS], posix=True, punctuation_chars=_OPERATORS)
@@ -146,7 +146,7 @@ def _in_script(script: str, folder: str) -> Iterator[tuple[str, Lines]]:
             yield path, shown if is_whole else lines
 
 
-def _in_command(words: list[str], folder: str) -> Iterator[tuple[str, Lines]]:
+def _in_command(words: list[str], folder: str) -> Iterator[tuple[str, Ranges]]:
     while words and (words[0] in _PREFIXES or "=" in words[0]):
         words = words[1:]
     program = os.path.basename(words[0]).lower().removesuffix(".exe") if words else ""

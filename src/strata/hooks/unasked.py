@@ -10,12 +10,12 @@ from strata.model import globs
 from strata.model.records import TASK, Record
 from strata.model.values import Authority, Origin
 from strata.search import ranker
+from strata.search.caps import capped
 from strata.search.excerpt_finder import Item, id_of, text_key_of
 from strata.search.focus import Focus
 from strata.search.ranker import Candidate
 from strata.sources.documents.query import Passage
-from strata.sources.excerpts import DISCUSSION, INSTRUCTIONS, Excerpt
-from strata.sources.history.query import Commit
+from strata.sources.excerpts import INSTRUCTIONS, Excerpt
 from strata.views import excerpt_lines
 
 # The most that excerpts take between one prompt and the next.
@@ -23,10 +23,6 @@ _TOKENS_A_TURN = 2000
 # Reading many files must leave something for the lines that are then edited.
 _KEPT_FOR_EDITS = 700
 _MOST_PASSAGES_ON_A_FILE = 3
-_MOST_DISCUSSIONS = 2
-_MOST_COMMITS = 3
-_BEHIND_THE_BEST = 1.75
-_ON_SUBJECT = 0.2
 
 
 def about_files(conversation: Conversation, choice: Choice, focus: Focus) -> list[Record]:
@@ -76,7 +72,7 @@ def excerpts(
         for candidate in finder.candidates(focus)
         if not (isinstance(candidate.item, Passage) and conversation.harness_gives(candidate.item))
     ]
-    leading = _few_discussions(_few_commits(_sparing(ranker.leading(candidates, bar))))
+    leading = capped(ranker.leading(candidates, bar))
     if focus.only_files:
         leading = _unheard_at_first_look(conversation, focus, leading)
         # A long rule file would crowd out the history of every file that it governs.
@@ -97,45 +93,6 @@ def _unheard_at_first_look(
         conversation.note("looked", ids=[place])
     heard = conversation.heard_excerpts()
     return [candidate for candidate in candidates if id_of(candidate.item) not in heard]
-
-
-def _few_commits(candidates: list[Candidate[Item]]) -> list[Candidate[Item]]:
-    """Busy code has many commits that are nearly relevant, and the later ones seldom help."""
-    commits = [c for c in candidates if isinstance(c.item, Commit) and not c.item.is_revert]
-    best = max((commit.relevance for commit in commits), default=0)
-    surplus = []
-    for rank, commit in enumerate(commits):
-        # In a long message, a task's words also turn up by chance.
-        is_on_subject = commit.features.get("title_words", 1) >= _ON_SUBJECT
-        is_late = rank >= (_MOST_COMMITS if is_on_subject else _MOST_COMMITS - 1)
-        if not commit.certain and (is_late or commit.relevance < best - _BEHIND_THE_BEST):
-            surplus.append(commit)
-    return [candidate for candidate in candidates if candidate not in surplus]
-
-
-def _few_discussions(candidates: list[Candidate[Item]]) -> list[Candidate[Item]]:
-    """They are long. Those that tie with the last one kept are its amendments, and stay with it."""
-    talks = [
-        c
-        for c in candidates
-        if not isinstance(c.item, Commit | Passage) and c.item.kind == DISCUSSION
-    ]
-    if len(talks) <= _MOST_DISCUSSIONS:
-        return candidates
-    surplus = [talk for talk in talks if talk.score < talks[_MOST_DISCUSSIONS - 1].score]
-    return [candidate for candidate in candidates if candidate not in surplus]
-
-
-def _sparing(candidates: list[Candidate[Item]]) -> list[Candidate[Item]]:
-    """A manual's page or a bare subject only shows where to look, so one of each is enough."""
-    kept = []
-    pointed_to = set()
-    for candidate in candidates:
-        if candidate.worth >= ranker.PLAIN or candidate.source not in pointed_to:
-            kept.append(candidate)
-        if candidate.worth < ranker.PLAIN:
-            pointed_to.add(candidate.source)
-    return kept
 
 
 def ingested_about_files(briefing: Briefing, focus: Focus, bar: float) -> list[Record]:

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+Lines = tuple[int, int]  # the first and the last, counted from 1
+
 BROKEN_STATES = ("drifted", "gone")
 FLAGGING_STATES = (*BROKEN_STATES, "unchecked")
 # The only fingerprint of an anchor that another tool stamped, or never did. Its value is the tool.
@@ -19,7 +21,7 @@ class Address(Struct, frozen=True, forbid_unknown_fields=True):
 
     file: str
     symbol: str | None = None
-    lines: tuple[int, int] | None = None
+    lines: Lines | None = None
     repo: str | None = None  # another repository's URL
     ref: str | None = None  # the branch or tag to follow there
     quote: str | None = None  # the text of `lines` in the author's copy, which may not be ours
@@ -31,7 +33,7 @@ class Anchor(Struct, frozen=True, omit_defaults=True):
     file: str
     form: str  # file, lines, passage or symbol; among a record's `cited`, also PATH or NAME
     symbol: str | None = None
-    lines: tuple[int, int] | None = None
+    lines: Lines | None = None
     commit: str | None = None
     # Scheme to value. A reader compares the schemes that it knows and ignores the rest.
     fingerprints: dict[str, str] = {}
@@ -80,7 +82,7 @@ class Placement(Struct, frozen=True):
 
     file: str
     symbol: str | None
-    lines: tuple[int, int] | None
+    lines: Lines | None
     state: str  # match, moved, renamed, drifted, gone or unchecked
     note: str | None = None
     repo: str | None = None

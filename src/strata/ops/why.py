@@ -12,14 +12,14 @@ from strata.briefs.excerpts import note_if_behind, uncited
 from strata.core.context import Context
 from strata.core.registry import Request, Topic, operation
 from strata.model import globs
-from strata.model.anchors import Address
+from strata.model.anchors import Address, Lines
 from strata.model.errors import StrataError, plural
 from strata.model.input import about
 from strata.model.records import Record
 from strata.model.values import Origin
 from strata.search import ranker
 from strata.search.excerpt_finder import ExcerptFinder
-from strata.search.focus import Focus, Lines
+from strata.search.focus import Focus
 from strata.search.footing import weighed
 from strata.search.ranker import Candidate
 from strata.search.record_candidates import record_candidates

@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 
 from msgspec import Struct
 
+from strata.model.anchors import Lines
 from strata.search import ranker
-from strata.search.focus import Focus, Lines
+from strata.search.focus import Focus
 from strata.search.ranker import Candidate
 from strata.search.task import Features, Matcher
 from strata.sources import terms

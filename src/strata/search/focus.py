@@ -2,9 +2,8 @@
 
 from msgspec import Struct
 
+from strata.model.anchors import Lines
 from strata.search.task import Task
-
-Lines = tuple[int, int]
 
 
 class Focus(Struct, frozen=True, kw_only=True):

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from strata.anchors.fingerprints import Lines
 from strata.anchors.parse import outlines
 from strata.anchors.parse.nodes import lines_of
 from strata.anchors.parse.reach import Layout
+from strata.model.anchors import Lines
 
 _BLANK_OR_COMMENT = re.compile(r"\s*(?:$|//|#\s|/\*.*\*/\s*$)")
 

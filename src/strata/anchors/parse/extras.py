@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from strata.anchors.fingerprints import Lines
 from strata.anchors.parse import directives
+from strata.model.anchors import Lines
 
 _ALTERS = re.compile(
     rb"(?:del )?([\w$]+)(?:"

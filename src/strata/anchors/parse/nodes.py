@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from strata.anchors.fingerprints import Lines
+from strata.model.anchors import Lines
 
 if TYPE_CHECKING:
     from tree_sitter import Node

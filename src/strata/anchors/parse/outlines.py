@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from strata.anchors.fingerprints import Lines
 from strata.anchors.parse.reach import Layout, indent_of, is_closer
+from strata.model.anchors import Lines
 
 _LONGEST = 300  # a name is repeated in those of all that it holds
 _DEEPEST = 16

@@ -11,12 +11,13 @@ from itertools import compress, count
 from typing import NamedTuple
 
 from strata.anchors.file_types import suffix
-from strata.anchors.fingerprints import Lines, digest, digest_units
+from strata.anchors.fingerprints import digest, digest_units
 from strata.anchors.parse.languages.sql import SQL
 from strata.anchors.parse.outlines import blocks, sections
 from strata.anchors.parse.registry import language_of
 from strata.anchors.parse.runs import EFFORT, Runs
 from strata.anchors.shingles import UNSPACED
+from strata.model.anchors import Lines
 
 _WORD = re.compile(rf"[^\s|{UNSPACED}]+|\S")
 _OUTLINE_RULES = "00000002"  # raise it whenever `blocks` comes to give a symbol other lines

@@ -13,7 +13,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from itertools import groupby, islice
 
-from strata.anchors.fingerprints import Lines, digest_units, tag
+from strata.anchors.fingerprints import digest_units, tag
+from strata.model.anchors import Lines
 
 # How many units one search may hash. Stored counts of copies depend on it.
 EFFORT = 2_000_000

@@ -9,13 +9,13 @@ from itertools import chain
 from tree_sitter import Node, Parser
 
 from strata.anchors.address import own_name
-from strata.anchors.fingerprints import Lines
 from strata.anchors.parse import sql_statements
 from strata.anchors.parse.languages.sql import SQL
 from strata.anchors.parse.nodes import Part, Word
 from strata.anchors.parse.parsed import Symbol, UnitStream
 from strata.anchors.parse.sql_statements import Token
 from strata.anchors.parse.syntax import ParsedCode, load_grammar
+from strata.model.anchors import Lines
 
 # Bytes. Recovery from errors can take quadratic time, and a longer statement is mostly data.
 _LONGEST_PARSED = 20_000

@@ -13,7 +13,7 @@ import tree_sitter
 from tree_sitter import Node
 
 from strata.anchors.address import own_name
-from strata.anchors.fingerprints import Lines, digest, digest_units
+from strata.anchors.fingerprints import digest, digest_units
 from strata.anchors.parse.damage import Damage
 from strata.anchors.parse.definitions import Definition, definitions
 from strata.anchors.parse.extras import Extras
@@ -21,6 +21,7 @@ from strata.anchors.parse.language import Language
 from strata.anchors.parse.nodes import Part, is_noise, last_code, lines_of, text_of
 from strata.anchors.parse.parsed import ParsedFile, Symbol, UnitStream
 from strata.anchors.parse.tokens import tokens
+from strata.model.anchors import Lines
 
 _PARSE_SECONDS = 5.0
 

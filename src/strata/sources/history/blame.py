@@ -8,12 +8,11 @@ import os
 import re
 from pathlib import Path
 
+from strata.model.anchors import Lines
 from strata.sources.history import git_log
 from strata.sources.history.index import SWEEP
 from strata.sources.history.query import FileChange, History
 from strata.system import git
-
-Lines = tuple[int, int]
 
 _ENTRY = re.compile(rb"(?m)^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$")
 _IGNORED_REVISIONS = ".git-blame-ignore-revs"
