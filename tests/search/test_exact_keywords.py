@@ -105,7 +105,9 @@ def test_a_long_lived_process_finds_what_a_new_one_does_after_every_change(repo,
         repo.load([draft() for _ in range(200)])
         best()
         newest = memory.claim(**draft()).id
-        best()
+        with mock.patch.object(postings, "_holders_in", wraps=postings._holders_in) as read:
+            best()
+        assert read.called and all(after for _, after, _ in (c.args for c in read.call_args_list))
         memory.redact(id=newest)
         memory.claim(**draft())  # so that there are as many rows as before
         redacted = best()

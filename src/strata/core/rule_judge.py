@@ -49,17 +49,20 @@ def similar(reading: Records, record: Record) -> list[Record]:
     topics = words.topics(title)[:16]
     sought = _rarer(reading, topics)
     matches = keyword.matches(reading, " ".join(sought), others, 4 * _MOST_SIMILAR)
-    candidates = reading.by_id(match.id for match in matches)
+    titles = reading.titles(match.id for match in matches)
     ours = _stems(topics)
+    sharing = []
     for match in matches:
-        other = candidates[match.id]
-        theirs = _stems(words.topics(other.content.title))
+        theirs = _stems(words.topics(titles.get(match.id) or ""))
         shared = len(ours & theirs)
         if shared and (
             2 * shared >= min(len(ours), len(theirs))
             or (match.headline and match.coverage * len(sought) >= 0.25 * len(topics))
         ):
-            alike.setdefault(other.id, other)
+            sharing.append(match.id)
+    if sharing:
+        records = reading.by_id(sharing[: _MOST_SIMILAR + len(alike)])
+        alike |= {key: records[key] for key in sharing if key in records}
     return list(alike.values())[:_MOST_SIMILAR]
 
 

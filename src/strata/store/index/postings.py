@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from strata.store.index import bm25
+from strata.store.index import bm25, word_index
 from strata.store.index.schema import TOKENIZER, column
 from strata.store.index.soundness import IndexDamaged
 
@@ -97,9 +97,8 @@ class Postings:
             self._lengths[: after + 1] = earlier._lengths
             self._terms = earlier._terms
             self._recent = earlier._recent.copy()
-            rows = db.execute("SELECT rowid, head, rest FROM words WHERE rowid > ?", (after,))
             query = f"SELECT term, {_PLACES} FROM word_places GROUP BY term"
-            for stem, places in _ask_scratch_index(rows.fetchall(), query):
+            for stem, places in _ask_scratch_index(word_index.rows_after(db, after), query):
                 self._words_known += places.count(",") + 1
                 before = self._recent.get(stem)
                 self._recent[stem] = f"{before},{places}" if before else places

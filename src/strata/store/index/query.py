@@ -239,6 +239,12 @@ class Records:
     def by_id(self, ids: Iterable[str], where: Where = ALL) -> dict[str, Record]:
         return {record.id: record for record in self.records(among("id", ids) & where)}
 
+    def titles(self, ids: Iterable[str]) -> dict[str, str]:
+        """For choosing which of these records to read."""
+        title = "json_extract(CAST(state AS TEXT), '$.content.title')"
+        columns = f"r.id, (SELECT ifnull({title}, '') FROM states WHERE n = r.n)"
+        return dict(self.values(columns, among("id", ids)))
+
     def find(self, name: str) -> Record:
         """The record that a name or a unique id prefix stands for."""
         wanted = name.strip().strip("[]").lower()

@@ -44,6 +44,12 @@ def add(db: sqlite3.Connection, records: Iterable[tuple[int, Record]]) -> None:
     db.executemany("INSERT INTO words (rowid, head, rest) VALUES (?, ?, ?)", rows)
 
 
+def rows_after(db: sqlite3.Connection, number: int) -> list[tuple[int, str, str]]:
+    """The number, head and rest that each later row was made from."""
+    query = "SELECT n, state FROM word_counts JOIN states USING (n) WHERE n > ?"
+    return [(n, *_words(load_record(state))) for n, state in db.execute(query, (number,))]
+
+
 def remove(db: sqlite3.Connection, number: int, record: Record) -> None:
     if db.execute("DELETE FROM word_counts WHERE n = ?", (number,)).rowcount:
         query = "INSERT INTO words (words, rowid, head, rest) VALUES ('delete', ?, ?, ?)"
