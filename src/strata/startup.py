@@ -16,14 +16,15 @@ if TYPE_CHECKING:
 else:
     ModuleType = type(sys)
 
-# What pathlib, msgspec and argparse import and seldom use, and any little that they do need of it.
+# What our libraries import and seldom use, and any little that they do need of it at once.
 _SELDOM_USED: dict[str, dict[str, object]] = {
     "ipaddress": {},
     "textwrap": {},
     "msgspec.inspect": {},
     "msgspec.toml": {},
     "msgspec.yaml": {},
-    "platform": {"system": lambda: "Linux"} if sys.platform == "linux" else {},
+    "platform": {"python_implementation": lambda: "CPython"}  # msgspec runs on no other
+    | ({"system": lambda: "Linux"} if sys.platform == "linux" else {}),
     # Our messages are in English, and so must those be that argparse puts among them.
     "gettext": {"gettext": str, "ngettext": lambda one, many, count: one if count == 1 else many},
 }
@@ -118,5 +119,5 @@ def import_lightly(*libraries: str) -> None:
                 del sys.modules[name]
 
 
-def import_msgspec() -> None:
-    import_lightly("msgspec")
+def import_for_the_index() -> None:
+    import_lightly("pathlib", "msgspec", "zstandard")

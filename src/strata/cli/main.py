@@ -25,7 +25,7 @@ def main(arguments: "Sequence[str] | None" = None) -> int:
     startup.find_own_modules_directly()
     if words[:1] == ["hook"]:  # it follows every tool call, so it imports nothing that it can spare
         _hook(words[1:])
-    startup.import_lightly("pathlib", "msgspec")
+    startup.import_for_the_index()
     if words == ["mcp"]:  # a client is waiting, so the parser is not even imported
         from strata.mcp.main import start
 

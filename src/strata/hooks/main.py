@@ -262,7 +262,7 @@ def _answer(call: Call, home: Checkout) -> tuple[Json | None, str]:
     begin_turn = functools.cache(lambda: tree_watch.begin_if_due(call, home, guards))  # once
     try:
         if todo:
-            startup.import_msgspec()
+            startup.import_for_the_index()
             from strata.hooks import slow_path
 
             knows_guards = watchlist(home) is not None
