@@ -34,7 +34,8 @@ def _stamp(path: str, *, follow: bool) -> str | None:
         status = os.stat(path, follow_symlinks=follow)
     except OSError:
         return None
-    if not is_old_enough(status.st_ctime_ns):
+    # On Windows, ctime is when the file was made.
+    if not is_old_enough(status.st_mtime_ns if os.name == "nt" else status.st_ctime_ns):
         return None
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 

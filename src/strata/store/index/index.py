@@ -149,7 +149,7 @@ class Index:
             if not anew and (db := _open_sound(path)):
                 return db
             for suffix in ("", "-wal", "-shm", "-journal"):
-                Path(f"{path}{suffix}").unlink(missing_ok=True)
+                files.remove(Path(f"{path}{suffix}"))
             file_modes.make_private_file(path)
             db = _connect(path)
             if anew or not self._seed(db, self._checkout.siblings):
