@@ -12,6 +12,7 @@ HEAVY = {
     *("tempfile", "shutil", "random", "platform", "ipaddress", "textwrap", "gettext"),
     *("msgspec.inspect", "strata.sources.sessions.kept"),
 }
+FOR_A_WRITE = {"strata.model.fold.fold"}
 FOR_A_TASK = {"Stemmer", "subprocess", "strata.sources.reader", "strata.search.fusion"}
 FOR_A_PROMPT = {"strata.sources.sessions.lasting_rules", "strata.sources.sessions.injected"}
 
@@ -39,8 +40,8 @@ def test_common_commands_and_hooks_import_nothing_heavy(repo):
     for words, unwanted in [
         (task, HEAVY),
         (("search", "--keyword", "cents"), HEAVY),
-        (("brief",), HEAVY | FOR_A_TASK),
-        (("catalog",), HEAVY | FOR_A_TASK),
+        (("brief",), HEAVY | FOR_A_TASK | FOR_A_WRITE),
+        (("catalog",), HEAVY | FOR_A_TASK | FOR_A_WRITE),
         (("claim", "note", "Fees are flat"), HEAVY),
     ]:
         assert imported(counting.run(*words)) & unwanted == set(), words

@@ -7,7 +7,6 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from strata.model import digests, summaries
-from strata.model.fold.fold import fold
 from strata.model.records import Record, StoredEvent
 from strata.model.visibility import Reader
 from strata.project.checkout import Checkout
@@ -69,6 +68,7 @@ def _from_sessions(checkout: Checkout, without: Callable[[str], str]) -> None:
 
 def _from_prose_by_history(checkout: Checkout, event_ids: list[str]) -> None:
     """For a redaction that was pulled before any index met it. Only git still knows the text."""
+    from strata.model.fold.fold import fold
     from strata.sources.sessions.consent import kept_folder
 
     has_journals = any(any(folder.glob("*/*.jsonl")) for folder in checkout.own("journals"))

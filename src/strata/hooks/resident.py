@@ -33,7 +33,7 @@ _MODULES = """
 anchors.as_stamped anchors.locate anchors.parse.reader anchors.touched
 hooks.command_results hooks.edit_tools hooks.edits hooks.failure hooks.guard_checks hooks.keeping
 hooks.prompt hooks.read hooks.read_tools hooks.shell_commands hooks.slow_path hooks.watchlist_build
-search.by_file sources.reader sources.sessions.index
+search.by_file sources.reader sources.sessions.index store.index.event_files store.index.refold
 """
 _SAMPLE = "Why does the nightly build fail? Always read src/app.py first."
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from strata.model.records import StoredEvent
 from strata.store.index.index import Index
-from strata.store.index.refold import stored_event
 from strata.store.index.schema import EACH, EVENTS_OF, MERGED, PINNED, each
+from strata.store.index.soundness import stored_event
 
 
 def of(index: Index, target: str) -> list[tuple[bytes, StoredEvent]]:

@@ -19,14 +19,11 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from strata.model.events import Event
-from strata.model.fold.fold import fold
 from strata.model.records import Record, StoredEvent
 from strata.model.values import Base
 from strata.project.checkout import Checkout
 from strata.store.index import label_log, packing, soundness, word_index
-from strata.store.index.event_files import EventFiles, RedactionGone
 from strata.store.index.kept_open import KeptOpen
-from strata.store.index.refold import refold
 from strata.store.index.scan import Scan
 from strata.store.index.schema import (
     EVENTS_OF,
@@ -45,6 +42,7 @@ from strata.system import file_modes, files
 from strata.version import __version__
 
 if TYPE_CHECKING:
+    from strata.store.index.event_files import EventFiles
     from strata.store.index.postings import Postings
 
 # What reading a scrambled index raises.
@@ -207,7 +205,9 @@ class Index:
         if not first and not self.voids.are_stale(self.db):
             return
 
-        def apply(event_files: EventFiles) -> None:
+        from strata.store.index.event_files import RedactionGone
+
+        def apply(event_files: "EventFiles") -> None:
             current = scan() if first.overtaken else first
             current.apply(event_files, written)
 
@@ -216,8 +216,12 @@ class Index:
         except RedactionGone:
             self.take_in(lambda event_files: scan().apply(event_files, ()), anew=True)
 
-    def take_in(self, change: Callable[[EventFiles], None], *, anew: bool = False) -> None:
+    def take_in(self, change: Callable[["EventFiles"], None], *, anew: bool = False) -> None:
         """Change what is held and fold what that touches, all at once. `anew` starts from none."""
+        # Most calls find nothing new, and so never need the fold.
+        from strata.store.index.event_files import EventFiles
+        from strata.store.index.refold import refold
+
         db = self.db
         with self.lock(), self._large_cache():
             db.execute("BEGIN IMMEDIATE")
@@ -255,6 +259,8 @@ class Index:
     def _announce_erasure(
         self, before_erasing: Callable[[list[Record]], None], erased: list[Event]
     ) -> None:
+        from strata.model.fold.fold import fold
+
         query = (
             "SELECT state FROM erasures CROSS JOIN records r ON r.id = event"
             " CROSS JOIN states USING (n) WHERE NOT redacted"

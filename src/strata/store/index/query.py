@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from strata.model import globs
 from strata.model.errors import StrataError, suggest
 from strata.model.events import Event, short, without_body
-from strata.model.fold.fold import files_record
 from strata.model.receipts import files_receipt
 from strata.model.records import GLOBAL, REVERTED, TASK, Record, StoredEvent
 from strata.model.values import Authority, Origin, Role
@@ -21,9 +20,14 @@ from strata.model.words import any_of
 from strata.project.checkout import Checkout
 from strata.store.index import bm25
 from strata.store.index.index import Index
-from strata.store.index.refold import stored_event
 from strata.store.index.schema import EACH, IS_ITS_EVENT, MERGED, SEEN, VOID, column, each
-from strata.store.index.soundness import IS_FINDABLE, IndexDamaged, load_record, sound_rows
+from strata.store.index.soundness import (
+    IS_FINDABLE,
+    IndexDamaged,
+    load_record,
+    sound_rows,
+    stored_event,
+)
 from strata.store.index.where import (
     ALL,
     DUPLICATE,
@@ -454,6 +458,8 @@ class Records:
         self, stored: StoredEvent, target: StoredEvent | None, readable: set[str]
     ) -> bool:
         """An event is read with its `target`: the record or receipt that it files or changes."""
+        from strata.model.fold.fold import files_record
+
         if target and files_record(target.event):
             return target.event.id in readable
         if target and files_receipt(target.event):

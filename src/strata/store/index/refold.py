@@ -3,31 +3,25 @@
 import sqlite3
 from collections import deque
 from collections.abc import Iterable
-from functools import cache
 from itertools import islice
 from operator import attrgetter
 
-from strata.model import events, summaries
+from strata.model import summaries
 from strata.model.fold import taint
 from strata.model.fold.fold import fold
 from strata.model.links import BASIS
 from strata.model.records import UNSIGNED, Record, StoredEvent, sameness_of
-from strata.model.values import Base
 from strata.store.index import label_log, word_index
 from strata.store.index.packing import Packer
 from strata.store.index.schema import (
-    CLONE,
     EACH,
     EVENTS_OF,
-    HERE,
-    MERGED,
     VOID,
-    base_of,
     column,
     each,
     indexed_after,
 )
-from strata.store.index.soundness import dump_record, load_event, load_record
+from strata.store.index.soundness import dump_record, load_record, stored_event
 
 _BATCH = 500
 _SAVE = f"""
@@ -37,25 +31,6 @@ INSERT OR REPLACE INTO records (
     spare)
 VALUES ({"?, " * 26} 0)
 """
-
-
-@cache
-def _location(held: int) -> tuple[str, bool, bool, bool]:
-    """What the bits say: the base, and whether it is here, of this clone, and merged."""
-    base = base_of(held)
-    here = bool(held & HERE) or base != Base.PROJECT
-    # A pinned base is read as it stands, like a default branch.
-    merged = bool(held & MERGED) or base == Base.PINNED
-    return base, here, bool(held & CLONE), merged
-
-
-def stored_event(
-    line: bytes, held: int, void: str | None = None, *, just_read: bool = False
-) -> StoredEvent:
-    """An index row as an event. Its hashes are checked, unless it was `just_read` from a file."""
-    event = events.load(line) if just_read else load_event(line)
-    base, here, clone, merged = _location(held)
-    return StoredEvent(event, base, here, clone, merged, void)
 
 
 def refold(db: sqlite3.Connection, dirty: Iterable[str], *, just_read: bool = False) -> None:

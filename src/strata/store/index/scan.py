@@ -11,13 +11,16 @@ import zlib
 from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from strata.model.events import Damaged
 from strata.project.checkout import LEDGER, Checkout
-from strata.store.index.event_files import EventFiles
 from strata.store.index.schema import MERGED, PLACES, column
 from strata.store.ledger import ledger_files
 from strata.system.git import GitFailed, Repository
+
+if TYPE_CHECKING:
+    from strata.store.index.event_files import EventFiles
 
 UNREAD = "unread"  # the index's note of why the default branch could not be read
 _FILTERED = "filtered "  # before a blob's id, names what a filter makes of it
@@ -61,7 +64,7 @@ def recent_files(db: sqlite3.Connection) -> list[tuple[str, str, str]]:
 
 def read_committed(
     db: sqlite3.Connection,
-    event_files: EventFiles,
+    event_files: "EventFiles",
     git: Repository,
     commit: str,
     files: Mapping[str, str],
@@ -140,7 +143,7 @@ class Scan:
         """Whether another process has written to the index since this was made."""
         return column(self._db, "PRAGMA data_version") != self._version
 
-    def apply(self, event_files: EventFiles, written: Collection[Path]) -> None:
+    def apply(self, event_files: "EventFiles", written: Collection[Path]) -> None:
         """Bring the index up to date. `written` names files that this process just added."""
         db = self._db
         where = "WHERE place = ? AND folder = ?"
@@ -173,7 +176,7 @@ class Scan:
 
     def _read_folder(
         self,
-        event_files: EventFiles,
+        event_files: "EventFiles",
         place: str,
         folder: str,
         mtime: int,
@@ -205,7 +208,7 @@ class Scan:
 
     def _read_branch(
         self,
-        event_files: EventFiles,
+        event_files: "EventFiles",
         git: Repository,
         place: str,
         tip: str,

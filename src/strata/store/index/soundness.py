@@ -8,14 +8,16 @@ rules and the newest records, are checked whenever the index is opened or change
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import msgspec
 
 from strata.model import events
 from strata.model.events import Damaged, Event
-from strata.model.records import Record
-from strata.store.index.schema import column
+from strata.model.records import Record, StoredEvent
+from strata.model.values import Base
+from strata.store.index.schema import CLONE, HERE, MERGED, base_of, column
 
 _decode_record = msgspec.json.Decoder(Record).decode
 _CHECKSUM_BYTES = 8
@@ -88,6 +90,25 @@ def load_event(line: object) -> Event:
         return events.parse(line)
     except Damaged:
         raise IndexDamaged from None
+
+
+@cache
+def _location(held: int) -> tuple[str, bool, bool, bool]:
+    """What the bits say: the base, and whether it is here, of this clone, and merged."""
+    base = base_of(held)
+    here = bool(held & HERE) or base != Base.PROJECT
+    # A pinned base is read as it stands, like a default branch.
+    merged = bool(held & MERGED) or base == Base.PINNED
+    return base, here, bool(held & CLONE), merged
+
+
+def stored_event(
+    line: bytes, held: int, void: str | None = None, *, just_read: bool = False
+) -> StoredEvent:
+    """An index row as an event. Its hashes are checked, unless it was `just_read` from a file."""
+    event = events.load(line) if just_read else load_event(line)
+    base, here, clone, merged = _location(held)
+    return StoredEvent(event, base, here, clone, merged, void)
 
 
 def sound_rows(rows: Iterable[tuple[Any, ...]]) -> Iterator[Any]:

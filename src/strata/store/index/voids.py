@@ -17,9 +17,8 @@ from msgspec import Struct
 from strata.model.events import Event, digest
 from strata.model.records import REVERTED, UNSIGNED
 from strata.project.checkout import LEDGER, Checkout
-from strata.store.index.refold import stored_event
 from strata.store.index.schema import CLONE, EACH, EVENTS_OF, MERGED, column, each
-from strata.store.index.soundness import load_event
+from strata.store.index.soundness import load_event, stored_event
 from strata.store.ledger import reverts
 from strata.system.git import GitFailed
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from strata.model import events, limits
 from strata.model.events import Damaged, Event
-from strata.model.fold import fold
 from strata.model.receipts import files_receipt, receipt_of
 from strata.model.records import anchor_update_of, content_of
 from strata.project.checkout import LEDGER
@@ -136,6 +135,8 @@ def lines(data: bytes) -> Iterator[tuple[int, bytes, Event | Damaged]]:
         data = data.decode(encoding, "replace").encode()
     if not data.strip():
         yield 1, b"", Damaged("it is empty")
+    from strata.model.fold import fold  # most commands read no file of the ledger
+
     for number, line in enumerate(data.splitlines(), 1):
         if not (line := line.removeprefix(b"\xef\xbb\xbf").strip()):
             continue
