@@ -603,3 +603,10 @@ def test_a_pinned_bases_guards_hold_even_if_the_change_drops_them(repo, path):
         shutil.rmtree(repo.path / path / ".strata/ledger")
     errors = repo("check", status=1)["errors"]
     assert [(error["file"], error["record"]["title"]) for error in errors] == [("a.py", "No eval")]
+
+
+def test_a_trial_is_told_why_there_is_nothing_to_check(folder):
+    folder.git("init")
+    folder.commit()
+    folder.operator("register", "--local", "--harness", "codex")
+    assert "a trial commits none" in folder.refused("check")["message"]

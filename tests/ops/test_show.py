@@ -21,3 +21,10 @@ def test_a_record_is_found_by_its_name_or_the_start_of_its_id(repo):
     assert repo("show", "note.apples")["id"] == record
     assert repo("show", record[:12])["title"] == "Apples keep"
     assert "note.pears" in repo.refused("show", "note.pears")["message"]
+
+
+def test_a_guard_is_shown_with_its_spaces(repo):
+    rule = ("--directive", "--forbid", "^\tvar  ")
+    repo.operator.note("Declare with const", *rule, kind="constraint")
+    for command in (("brief",), ("load",)):
+        assert r'"^\tvar  "' in repo.run(*command).stdout

@@ -2,7 +2,7 @@
 
 from contextlib import closing, suppress
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -14,7 +14,10 @@ from strata.core.registry import Request, Topic, operation
 from strata.model.anchors import BROKEN_STATES
 from strata.model.errors import StrataError, UsageError, plural, suggest
 from strata.model.input import about
-from strata.system.git import refusal
+from strata.system.git import Repository, refusal
+
+if TYPE_CHECKING:
+    from strata.check.comparison import Comparison
 
 _FORMATS = ("text", "json", "markdown", "github")
 # Warnings that `--strict` makes errors.
@@ -66,6 +69,22 @@ def check(context: Context, request: Check) -> Checked:
         return _check(there, request)
 
 
+def _comparison(context: Context, git: Repository, request: Check) -> "Comparison":
+    from strata.check.comparison import Comparison
+
+    cache = context.checkout.cache
+    try:
+        return Comparison(git, cache, context.tree.own, request.against, for_push=request.committed)
+    except StrataError as error:
+        if error.code == "no_base" and context.checkout.trial:
+            raise StrataError(
+                "trial",
+                "This checks a change against committed rules, and a trial commits none. "
+                "Hooks enforce your own. To share memory, run `strata register`.",
+            ) from None
+        raise
+
+
 def _check(context: Context, request: Check) -> Checked:
     from strata.check import (
         anchors,
@@ -77,7 +96,6 @@ def _check(context: Context, request: Check) -> Checked:
         snapshots,
     )
     from strata.check import pins as pinned
-    from strata.check.comparison import Comparison
     from strata.check.target_rules import losses, stranded, unreadable
 
     if request.format not in _FORMATS:
@@ -94,9 +112,7 @@ def _check(context: Context, request: Check) -> Checked:
     context.checkout.require_usable(may_be_sparse=True)
     if not git:
         raise StrataError("no_git", "There is no git history here to compare. Run it in a clone.")
-    change = Comparison(
-        git, context.checkout.cache, context.tree.own, request.against, for_push=request.committed
-    )
+    change = _comparison(context, git, request)
     context.notices += [
         f"On {change.ref}, {file} is unusable."
         for file in change.settings.faults

@@ -27,8 +27,8 @@ class Body(View, kw_only=True):
         for name, items in (
             ("at", map(lines.pointer, self.anchors)),
             ("for", map(_word, self.paths)),
-            ("forbids", map(_whole, filter(None, [self.forbid]))),
-            ("forbids the command", map(_whole, filter(None, [self.forbid_command]))),
+            ("forbids", map(_whole_pattern, filter(None, [self.forbid]))),
+            ("forbids the command", map(_whole_pattern, filter(None, [self.forbid_command]))),
             ("checked by", map(_whole, filter(None, [self.check]))),
             ("links", (f"{link.rel}:{short(link.target)}" for link in self.links)),
             ("sources", map(_word, self.sources)),
@@ -52,6 +52,10 @@ class Body(View, kw_only=True):
 
 def _whole(text: str) -> str:
     return lines.quoted(text, len(text))
+
+
+def _whole_pattern(text: str) -> str:
+    return lines.pattern(text, len(text))
 
 
 def _word(text: str) -> str:

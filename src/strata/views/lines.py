@@ -46,7 +46,17 @@ def defused(text: str) -> str:
 
 
 def quoted(text: str, most: int = 400) -> str:
-    escaped = clipped(text, most).replace("\\", "\\\\").replace('"', '\\"')
+    return _in_quotes(clipped(text, most))
+
+
+def pattern(text: str, most: int = 400) -> str:
+    """Quote a regular expression. Its spaces are kept, since `var ` bans less than `var`."""
+    shown = text if len(text) <= most else f"{text[: most - 1]}…"
+    return _in_quotes(shown).replace("\t", "\\t").replace("\n", "\\n")
+
+
+def _in_quotes(text: str) -> str:
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
     return f'"{defused(escaped)}"'
 
 
@@ -193,9 +203,9 @@ def line(view: View, home: str | None = None) -> str:
     if view.paths:
         parts.append(f"for {', '.join(map(word, view.paths[:8]))}")
     if view.forbid:
-        parts.append(f"forbids {quoted(view.forbid, 120)}")
+        parts.append(f"forbids {pattern(view.forbid, 120)}")
     if view.forbid_command:
-        parts.append(f"forbids the command {quoted(view.forbid_command, 120)}")
+        parts.append(f"forbids the command {pattern(view.forbid_command, 120)}")
     if view.check:
         parts.append(f"checked by {quoted(view.check, 120)}")
     if view.anchors:

@@ -28,8 +28,8 @@ _BOT = re.compile(
 # Coding agents commit under a bot's name too, and say why as a person would.
 _AGENT = re.compile(r"(?i)copilot|claude|codex|devin|cursor|jules|gemini|openhands|aider")
 _RELEASE = re.compile(
-    r"(?i)(?:[\w()-]+: ?)?(?:(?:release|bump|prepare|start|version|to|for|of) )*v?\d+(?:\.\w+)+"
-    r"[\w.-]*(?: \(#\d+\))?"
+    r"(?i)(?:[\w()-]+: ?)?(?:(?:released?|bump(?:ed)?|prepared?|start|version|to|for|of) )*"
+    r"(?:[a-z][\w/-]{0,60}[-@])?v?\d+(?:\.\w+)+[\w.-]*(?: \(#\d+\))?"
 )
 _REFORMAT = re.compile(
     r"(?i)\b(?:re-?format\w*|format(?:ting|ted)?|\w*fmt|prettier|black|ruff|isort|pyupgrade|style"
@@ -79,6 +79,8 @@ def parse(commit: LoggedCommit) -> Message | None:
     body = _TRAILER.sub("", body.partition("\n# Conflicts:\n")[0]).strip()
     if body.startswith("* ") and not _REVERT_SUBJECT.match(subject):
         body = _without_steps(subject, body)
+    if len(body) <= len(subject) and _bare(body) == _bare(subject):
+        body = ""
     if commit.is_merge and _MERGE.match(subject):
         body = _MERGE_LISTS.sub("", body).strip()
         if len(body) < _SHORTEST_MERGE_NOTE:
@@ -90,6 +92,11 @@ def parse(commit: LoggedCommit) -> Message | None:
     if is_bot or is_sweep(commit) or _RELEASE.fullmatch(message.subject):
         return None
     return message
+
+
+def _bare(text: str) -> str:
+    """The text, less what differs between two copies of one subject."""
+    return " ".join(_REQUEST_NUMBER.sub("", text).lower().split())
 
 
 def _without_steps(subject: str, body: str) -> str:
@@ -108,12 +115,12 @@ def _without_steps(subject: str, body: str) -> str:
 
 
 def _with_reverts(subject: str, body: str) -> Message:
-    bare = subject
+    inner = subject
     wrappers = []
-    while wrapper := _WRAPPER.match(bare):
+    while wrapper := _WRAPPER.match(inner):
         wrappers.append(wrapper[1].lower())
-        bare = bare[wrapper.end() :]
-    topic = zlib.crc32(" ".join(_REQUEST_NUMBER.sub("", bare).lower().split()).encode())
+        inner = inner[wrapper.end() :]
+    topic = zlib.crc32(_bare(inner).encode())
     stated = list(_REVERTS.finditer(body)) if "everts " in body else []
     is_undoing = bool(stated or _REVERT_SUBJECT.match(subject))
     # The quoted subject of what was reverted may itself speak of a part.
