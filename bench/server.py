@@ -16,7 +16,7 @@ from contextlib import closing
 from pathlib import Path
 
 from bench import clients, cold, fleet, kept
-from bench.common import Project, table
+from bench.common import STRATA, Project, table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.places import empty_folder
@@ -50,11 +50,14 @@ def _measure(server, tokens: list[str]) -> Figures:
     return figures
 
 
+def _as_operator(place, *command: object) -> str:
+    """Run a command with no limit on its time, as moving a large ledger takes minutes."""
+    return subprocess.check_output(command, cwd=place.path, env=place.operator.env, text=True)
+
+
 def _tokens(place) -> list[str]:
     """Made by the revision that will take them, since ours would build its index again."""
-    command = [sys.executable, "-c", _MAKE_TOKENS, str(CLIENTS)]
-    made = subprocess.check_output(command, cwd=place.path, env=place.operator.env, text=True)
-    return made.split()
+    return _as_operator(place, sys.executable, "-c", _MAKE_TOKENS, str(CLIENTS)).split()
 
 
 def _on_files(outside: Path, project: Project, code: Path) -> Figures:
@@ -76,10 +79,10 @@ def _fill(postgres: Postgres, work: Path, source: Project, outside: Path) -> str
     else:
         base = empty_folder(outside / "importing")
         backup = outside / "backup.json"
-        backup.write_text(base.at(source.path).operator.run("export", "--format", "json").stdout)
+        backup.write_text(_as_operator(base.at(source.path), STRATA, "export", "--format", "json"))
         base = base.using(STRATA_DATABASE_URL=url)
         base("init")
-        base.operator("import", backup)
+        _as_operator(base, STRATA, "import", backup)
         (work / "tokens.json").write_text(json.dumps(_tokens(base)))
         postgres.tool("pg_dump", "--format=custom", "--compress=0", "--file", outside / "dump", url)
         shutil.move(outside / "dump", dump)
