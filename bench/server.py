@@ -24,7 +24,7 @@ from support.postgres import Postgres, sql
 from support.server import serving
 
 CLIENTS = 64
-SECONDS = float(os.environ.get("STRATA_BENCH_SECONDS", 3))
+SECONDS = float(os.environ.get("STRATA_BENCH_SECONDS", 2))
 TARGET = 5
 _MAKE_TOKENS = """
 import logging, sys, strata
