@@ -46,7 +46,7 @@ def serve(channel: socket.socket, clone: Path, installation: str) -> None:
                 return
             os.chdir(clone.anchor)  # the hook's worktree may be removed
             channel.sendall(b".")
-            gc.collect()
+            gc.collect(0)  # only what this hook made
 
 
 def _peak_bytes() -> int:
