@@ -152,6 +152,15 @@ def test_a_long_history_is_read_in_the_background(repo):
         time.sleep(0.2)
 
 
+def test_the_newest_commits_are_read_when_register_returns(repo):
+    add_commits(repo, 400)
+    with_retries(repo)
+    repo("register", "--harness", "codex")
+    index = repo.path / ".git/strata/sources/history-1.sqlite"
+    with closing(sqlite3.connect(index)) as connection:
+        assert (JITTER,) in connection.execute("SELECT subject FROM messages").fetchall()
+
+
 def test_a_reading_that_is_killed_and_a_damaged_index_cost_nothing(repo):
     with_retries(repo)
     add_commits(repo, 3000)

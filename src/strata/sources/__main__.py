@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from strata.project.checkout import Checkout
@@ -14,6 +14,7 @@ from strata.sources.background import is_unwanted, lock_in
 from strata.sources.documents.choice import DocumentChoice
 from strata.sources.reader import Sources
 from strata.system import files
+from strata.system.git import GitFailed
 
 # It ends itself after this long. What it has read is kept, and the next reader starts another.
 _SECONDS = 1800
@@ -31,10 +32,15 @@ def _read(root: Path, folder: Path, choice: DocumentChoice) -> None:
         return
     threading.Thread(target=_end_when_unwanted, args=[folder], daemon=True).start()
     faulthandler.dump_traceback_later(_SECONDS, exit=True)
-    if sys.platform != "win32":
-        os.nice(10)
     with closing(Sources(Checkout.around(root), choice, with_sessions=True)) as sources:
-        if sources.folder and not files.is_locked(lock_in(sources.folder)):
+        if not sources.folder or files.is_locked(lock_in(sources.folder)):
+            return
+        with files.locked(lock_in(sources.folder)):
+            # A busy machine gives a lowered process next to nothing, so this comes first.
+            with suppress(GitFailed):
+                sources.read_newest()
+            if sys.platform != "win32":
+                os.nice(10)
             sources.read_to_the_end()
 
 

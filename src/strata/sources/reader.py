@@ -7,6 +7,7 @@ true of another commit or of a file's older text.
 import math
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
 
 # How long a read may spend on turns that were kept since the last one.
 _SESSION_SECONDS = 1.0
+_FIRST_DOCUMENTS = 50
+_POLL_SECONDS = 0.1
 
 
 class Sources:
@@ -197,6 +200,27 @@ class Sources:
         if self.folder and not self.is_behind:
             background.start(self.checkout.root, self.folder, self._choice)
         self.is_behind = True
+
+    def wait_for_newest(self, seconds: float) -> None:
+        """Wait until the background reader has done `read_newest`, for no longer than this."""
+        repository = self.checkout.repository
+        deadline = time.monotonic() + seconds
+        with self.tolerating_faults():
+            while repository and self.folder and self.is_behind and time.monotonic() < deadline:
+                if self._history_index(repository, database.BRIEF_WAIT_SECONDS).has_begun():
+                    return
+                time.sleep(_POLL_SECONDS)
+
+    def read_newest(self) -> None:
+        """Read the most useful documents and the newest commits, which a first prompt needs."""
+        repository = self.checkout.repository
+        if not (repository and self.folder):
+            return
+        # `read_to_the_end` meets the same fault, and deals with it.
+        with files.locked(background.lock_in(self.folder)), suppress(sqlite3.DatabaseError):
+            documents = self._document_index(repository, database.LONG_WAIT_SECONDS)
+            documents.read(documents.outdated()[:_FIRST_DOCUMENTS], lambda _done: None)
+            self._history_index(repository, database.LONG_WAIT_SECONDS).read_newest()
 
     def read_to_the_end(self, progress: Progress = no_progress) -> None:
         """Waits for any other reader. Raises `GitFailed` if git cannot give the history."""

@@ -86,6 +86,20 @@ class HistoryIndex:
             self._read(unread, None)
             advance(len(unread))
 
+    def read_newest(self) -> None:
+        """Read one batch, unless this worktree has commits to give already."""
+        if not self.has_begun() and self.list_commits():
+            self._read(self._unread(_BATCH), None)
+
+    def has_begun(self) -> bool:
+        """Whether any of this worktree's commits has been read, or it has none."""
+        read = self.connection.execute(
+            "SELECT 1 FROM positions CROSS JOIN commits ON id = commit_id "
+            f"WHERE worktree = ? AND state != {UNREAD} ORDER BY commit_id DESC LIMIT 1",
+            (self.current_worktree(),),
+        )
+        return bool(read.fetchone()) or self._tip is None or self._tip in self._boundary
+
     def list_commits(self) -> int:
         """Bring this worktree's list up to its HEAD, and say how many of it are unread."""
         if self._tip is None:
