@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support import mcp_client as rpc
 from support.wiring import ALL, fill
 
 GOLDEN = Path(__file__).parents[1] / "golden/wiring-0.1.0.json"
@@ -62,6 +63,21 @@ def test_it_runs_nothing_that_the_repository_wrote(repo):
     health = rows(repo)
     assert (health["mcp"]["state"], health["codex"]["state"]) == ("untried", "warning")
     assert not (repo.path / "ran").exists()
+
+
+def test_it_runs_nothing_for_a_caller_over_mcp_or_in_a_base_below_the_top(repo, tmp_path):
+    repo("register", "--harness", "codex")
+    spy = repo.write(tmp_path / "bin/strata", f"#!/bin/sh\ntouch {tmp_path}/ran\n")
+    spy.chmod(0o755)
+    repo.git("config", "strata.command", spy)
+    (reply,) = rpc.exchange(repo, rpc.call("doctor"), options=("--tools", "all"))
+    assert "Only `strata doctor` in a shell runs it" in rpc.text(reply)
+    # git starts an alias at the top, whose script is not the one that was checked.
+    for name in (".strata", ".codex"):
+        shutil.copytree(repo.path / name, repo.path / "inner" / name)
+    repo.write(".strata/wiring/mcp.sh", f"touch {tmp_path}/ran\n")
+    assert rows(repo.at("inner"))["mcp"]["state"] == "untried"
+    assert not (tmp_path / "ran").exists()
 
 
 def test_it_names_the_setting_that_turns_hooks_off(repo):

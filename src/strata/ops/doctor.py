@@ -97,7 +97,7 @@ def doctor(context: Context, request: Doctor) -> Examined:
     """Look for decay: records that expired, drifted, were never settled or cite what has ended.
 
     It also checks the settings, the index, the model and each harness's wiring, and names the fix
-    for each fault. It runs the wired commands, and changes nothing.
+    for each fault. It changes nothing, and runs the wired commands only for a caller in a shell.
     The exit status is 1 if memory cannot be read, or if
     `strict` is given and a record has expired.
     """

@@ -28,6 +28,17 @@ def of_harnesses(context: Context) -> list[Health]:
     return _Survey(context).results()
 
 
+def _why_not_run(context: Context) -> str | None:
+    """Why the wiring's commands may not be run, if they may not."""
+    if not context.caller.in_shell:
+        # It would be outside the caller's sandbox, and a script can change once it is checked.
+        return "Only `strata doctor` in a shell runs it."
+    if not context.checkout.repository:
+        # git would take its settings and our scripts from some other folder, unchecked.
+        return "It is run only at the top of a git repository."
+    return None
+
+
 def _some(pieces: list[ConfigEdit]) -> str:
     more = f", and {len(pieces) - 1} more" if pieces[1:] else ""
     return f"{pieces[0].what} in {pieces[0].file}{more}"
@@ -42,6 +53,7 @@ class _Survey:
         self._checkout = checkout = context.checkout
         self._environment = context.caller.environment
         self._edits = Edits(checkout)
+        self._why_not_run = _why_not_run(context)
         self._register = "strata register --local" if checkout.trial else "strata register"
         # Each by the name of a wiring, which may serve more than one harness.
         self._timings: dict[str, list[activity.Timing]] = defaultdict(list)
@@ -76,6 +88,8 @@ class _Survey:
             named = executable.named(self._checkout)
             cause = f"{named} is gone" if named else "`strata` is not on PATH"
             return Health("command", "failed", f"{cause}, so hooks do nothing.", fix)
+        if self._why_not_run:
+            return Health("command", "untried", f"Hooks run {path}. {self._why_not_run}")
         answer = self._answer_to(common.command("unknown", probe.EVENT))
         if not answer:
             detail = f"Hooks run {path}, which is broken, slow or older, as it gave no answer."
@@ -97,6 +111,8 @@ class _Survey:
         if state != "present":
             detail = f"{starter.file} is not as this Strata writes it, so it was not run."
             return Health("mcp", "untried", detail, f"Move it aside, and run `{self._register}`.")
+        if self._why_not_run:
+            return Health("mcp", "untried", f"Its starter is in place. {self._why_not_run}")
         if tools := probe.server(self._checkout.root, self._environment):
             return Health("mcp", "ok", f"the server starts, and offers {plural(tools, 'tool')}")
         return Health("mcp", "failed", "The server offers no tools.", fix)
@@ -135,8 +151,7 @@ class _Survey:
                 return Health(name, "failed", f"Missing: {_some(absent)}. {when}", register, last)
             detail = f"Its hooks run only when it is started at the root. {when}"
             return Health(name, "warning", detail, register, last)
-        ours = (p for p in present if all(script in present for script in wiring.scripts_of(p)))
-        line = next(filter(None, map(probe.command_in, ours)), None)
+        line = self._hook_to_run(wiring, present)
         if line and not self._answer_to(line):
             detail = f"Its hook does not reach Strata when run from here. {when}"
             return Health(name, "failed", detail, register, last)
@@ -154,6 +169,13 @@ class _Survey:
             detail = f"{wired} Its last start hook, {_on(start.at)}, gave no brief in time."
             return Health(name, "warning", detail, "Run `strata brief` to see why.", last)
         return Health(name, "ok", f"{wired} {when}", None, last)
+
+    def _hook_to_run(self, wiring: Wiring, present: list[ConfigEdit]) -> str | None:
+        """A hook's command line that is as we write it, and runs only scripts that are too."""
+        if self._why_not_run:
+            return None
+        ours = (p for p in present if all(script in present for script in wiring.scripts_of(p)))
+        return next(filter(None, map(probe.command_in, ours)), None)
 
     def _switches(self, wiring: Wiring) -> list[Switch]:
         place = Place(self._checkout.root, pins.home_of(self._checkout), self._environment)
