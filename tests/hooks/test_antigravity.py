@@ -64,6 +64,16 @@ def test_it_gets_the_brief_and_only_a_breach_gets_a_decision(wired):
     assert fires(wired, "PreToolUse", **tool("run_command", CommandLine="ls")) is None
 
 
+def test_under_its_full_name_the_payload_tells_the_dialect(wired):
+    def start(payload):
+        hooks = Harness(wired).bare
+        done = hooks.run("hook", "antigravity", "start", stdin=json.dumps(payload))
+        return json.loads(done.stdout)
+
+    assert RULE in injected(start({"conversationId": "c1"}))
+    assert RULE in start({"session_id": "s1"})["context"]
+
+
 def test_what_follows_a_tool_comes_before_the_next_model_call_and_a_turn_is_kept_once(wired):
     consenting(wired).note("Quokkas count from one", "--anchor", "a.py")
     said = "Tidy the module"

@@ -13,9 +13,9 @@ SPELLINGS = {
     "codex-cli": "codex",
     "gemini-cli": "gemini",
 }
-# The hook events that give a whole brief.
 # With this variable set, a hook only says that it was reached. `doctor` asks so.
 PROBE = "STRATA_PROBE"
+# The hook events that give a whole brief.
 STARTS = ("start", "subagent-start")
 # How long the wiring has a harness wait for a hook.
 HOOK_SECONDS = 20
@@ -193,7 +193,7 @@ DIALECTS = {
     "cursor": Cursor(),
     "opencode": OpenCode(),
     "vscode": VSCode(),
-    "agy": Antigravity(),  # `antigravity` is free for a program that speaks the plain dialect
+    "agy": Antigravity(),
 }
 _COPILOT_HOOKS = ".github/hooks/strata.json"
 # Those that also run Claude's hooks: the variables that show it, and where their own wiring is.

@@ -89,9 +89,11 @@ def read_call(words: list[str], payload: bytes) -> Call | None:
     if "-C" in words[:-1]:
         os.chdir(words[words.index("-C") + 1])
     given = as_object(payload) or as_object(payload.decode("utf-8-sig", "replace"))
-    if harness == "agy":
+    # Under its full name, a program may also speak the plain dialect. The payload tells which.
+    if harness == "agy" or (harness == "antigravity" and "conversationId" in given):
         from strata.hooks import antigravity
 
+        harness = "agy"
         given = antigravity.plain_payload(given)
     return Call(harness, event, given, os.environ)
 
