@@ -97,7 +97,7 @@ class Methods:
         """Wire Strata into agent harnesses: the MCP server, hooks, skills and a task sub-agent.
 
         It starts a base if there is none. It only adds, and only inside the project. With
-        --local it touches no tracked file, and wires every worktree that the clone has.
+        --local it touches no tracked file, and wires every worktree of the clone.
         """
 
     def unregister(
@@ -127,8 +127,9 @@ class Methods:
         ended.
 
         It also checks the settings, the index, the model and each harness's wiring, and names
-        the fix for each fault. It runs the wired commands, and changes nothing. The exit status
-        is 1 if memory cannot be read, or if `strict` is given and a record has expired.
+        the fix for each fault. It changes nothing, and runs the wired commands only for a
+        caller in a shell. The exit status is 1 if memory cannot be read, or if `strict` is
+        given and a record has expired.
         """
 
     def whoami(

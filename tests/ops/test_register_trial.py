@@ -104,7 +104,10 @@ def test_a_plain_register_keeps_what_was_learnt_and_publishes_none_of_it(theirs)
     theirs("register", "--diff", *ALL)
     assert status(theirs) == ""
 
-    assert "1 private record" in theirs.run("register", *ALL).stderr
+    registered = theirs.run("register", *ALL)
+    assert "1 private record" in registered.stderr
+    assert "Made .strata/" in registered.stdout and "To wire in" not in registered.stdout
+    assert not (theirs.path / ".git/hooks/post-checkout").exists()
     assert (theirs.path / ".git/info/exclude").read_text() == f"{exclude}\nmine\n"
     assert "900" in (theirs.path / ".strata/config.toml").read_text()
     assert "strata-trial" not in status(theirs) and status(feature) == ""
@@ -121,20 +124,78 @@ def test_a_plain_register_keeps_what_was_learnt_and_publishes_none_of_it(theirs)
 def test_a_committed_base_and_its_wiring_are_read_and_never_changed(repo):
     repo("register", "--harness", "claude-code")
     shared = repo.note("The team's", kind="constraint")
+    repo("pin", ".")
+    repo.note("The team's too")
+    (today,) = (repo.path / ".strata/ledger").iterdir()
+    today.rename(today.with_name("2020-01-01"))  # so that there is something to pack
     repo.commit()
     mine = repo.clone("mine")
     before = everything(mine)
     assert mine("register", *LOCAL)["unwired"] == {}
     mine.note("Mine")
-    assert mine.titles() == ["Mine", "The team's"]
-    for command in (["retract", shared, "No"], ["keygen"], ["init"]):
+    assert mine.titles() == ["Mine", "The team's", "The team's too"]
+    refused = (["retract", shared, "No"], ["keygen"], ["init"], ["eject", "--apply"])
+    for command in (*refused, ["unpin", "."], ["redact", shared]):
         assert mine.operator.refused(*command)["code"] == "trial"
+    assert not list(Path(mine.env["STRATA_HOME"]).glob("keys/*"))
+    assert mine("gc")["files"] == 0
+    mine("migrate")
+    mine("sync")
+    backup = repo.operator("export")
+    backup["files"]["signers/new.json"] = "{}"
+    imported = mine.operator("import", repo.write("backup.json", json.dumps(backup)))
+    assert "Its signers/new.json, since this clone is in a trial." in imported["left_out"]
     assert status(mine) == ""
     mine.operator("unregister", "--purge-data")
     after = everything(mine)
     assert {name: data for name, data in after.items() if name.startswith("mine")} == {
         name: data for name, data in before.items() if name.startswith("mine")
     }
+
+
+def test_a_new_worktree_is_wired_and_a_pull_over_the_wiring_is_mended(theirs):
+    mine = theirs.clone("mine")
+    mine("register", "--local", "--harness", "claude-code,codex")
+    mine("unregister", "--harness", "codex")
+    feature = mine.worktree("feature")
+    assert "strata" in read(feature, ".mcp.json")["mcpServers"]
+    assert not (feature.path / ".codex").exists()
+
+    theirs.write(".mcp.json", '{"mcpServers": {}}')
+    theirs.commit()
+    mine.git("pull")
+    assert "strata" in read(mine, ".claude/skills/strata-trial/.mcp.json")["mcpServers"]
+    assert (status(mine), status(feature)) == ("", "")
+    mine("unregister")
+    for place in (mine, feature):
+        assert place.git("status", "--porcelain", "--ignored") == ""
+    assert not (mine.path / ".git/hooks/post-merge").exists()
+
+
+def test_anothers_git_hook_and_another_worktrees_new_file_are_left_alone(theirs):
+    hook = theirs.write(".git/hooks/post-checkout", "#!/bin/sh\n")
+    feature = theirs.worktree("feature")
+    feature.write("opencode.json", "{}")
+    said = theirs.run("register", "--local", "--harness", "opencode").stderr
+    assert "again in each new worktree" in said
+    assert (status(theirs), status(feature)) == ("", "?? opencode.json")
+    theirs("unregister")
+    assert hook.read_text() == "#!/bin/sh\n"
+
+
+def test_its_records_outlast_the_arrival_of_the_teams_base(theirs):
+    mine = theirs.clone("mine")
+    mine("register", "--local", "--harness", "codex")
+    mine.note("Quokkas renew")
+    theirs("init", "--template", "research-group")
+    theirs("register", "--harness", "codex")
+    theirs.agent("group").note("The team's")
+    theirs.commit()
+    mine.git("pull")
+    assert mine.agent("writing").titles() == ["Quokkas renew", "The team's"]
+    assert mine.agent("writing").hits("quokkas") == ["Quokkas renew"]
+    mine("unregister")
+    assert status(mine) == "" and (mine.path / ".codex/hooks.json").exists()
 
 
 def test_it_says_which_harness_cannot_be_wired_and_why(theirs):

@@ -54,6 +54,7 @@ class Room:
         repository = edits.checkout.repository
         assert repository
         self._edits = edits
+        self._other_roots = [other.root for other in repository.worktrees[1:]]
         pieces = (piece for wiring in WIRINGS for piece in wiring.possible_pieces)
         names = sorted({name for piece in pieces if (name := edits.name_of(piece))})
         tops = sorted({name.partition("/")[0] for name in names})
@@ -79,8 +80,19 @@ class Room:
         rule = self._rules.get(name)
         if rule and rule.startswith("!"):
             return f"the project's ignore rules insist on showing {name}"
-        if not rule and not piece.local and os.path.lexists(self._edits.root / name):
-            return f"{name} is waiting to be committed"
+        if not rule and not piece.local and (waiting := self._waiting(name)):
+            return f"{waiting} is waiting to be committed"
+        return None
+
+    def _waiting(self, name: str) -> str | None:
+        """An untracked file of this name in any worktree, since one rule would hide them all."""
+        checkout = self._edits.checkout
+        if os.path.lexists(checkout.root / name):
+            return name
+        untracked = ("--literal-pathspecs", "ls-files", "--others", "--exclude-standard", "--")
+        for root in self._other_roots:
+            if os.path.lexists(root / name) and git.run(root, *untracked, name):
+                return checkout.shown(root / name)
         return None
 
     def _state(self, piece: ConfigEdit) -> State:

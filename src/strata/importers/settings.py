@@ -36,6 +36,9 @@ def bringing(context: Context, brought: Mapping[str, str], result: Imported) -> 
                 result.left_out.append(f"Its {name}, since this base has its own.")
     if foreign_config:
         new["config.toml"] = scaffold.taken_over(foreign_config)
+    if not checkout.may_change_settings:
+        result.left_out += [f"Its {name}, since this clone is in a trial." for name in new]
+        new = {}
     result.settings = [checkout.shown(checkout.folder / name) for name in new]
     with tempfile.TemporaryDirectory() as scratch:
         try:

@@ -8,6 +8,8 @@ from strata.model.values import Base, Role
 
 # The bases that a server gives out.
 SHARED_BASES = (Base.PROJECT, Base.PINNED)
+# The one scope of the minimal fleet, which a trial has until the team's own arrives.
+TRIAL_SCOPE = "project"
 
 
 class RoleLimits(Struct, frozen=True):

@@ -5,6 +5,7 @@ from strata.core.detail import LogEntry
 from strata.model.errors import plural
 from strata.model.records import GLOBAL, REVERTED, TASK, UNSIGNED
 from strata.ops.doctor_wiring import Health
+from strata.store.index.query import FROM_A_TRIAL
 from strata.store.index.where import LIVE, among
 from strata.views import lines
 
@@ -33,7 +34,7 @@ def of_ledger(context: Context) -> list[Health]:
             named = "; ".join(LogEntry.of(act).render() for act in acts[:_SHOWN])
             detail = f"No effect, as {cause}: {plural(len(acts), 'ledger event')}. {named}"
             warnings.append(Health(why, "warning", detail, fix))
-    unknown = ~among("scope", (*context.known_scopes, GLOBAL, TASK))
+    unknown = ~among("scope", (*context.known_scopes, GLOBAL, TASK)) & ~FROM_A_TRIAL
     if stranded := context.reading_for_upkeep().tally("scope", unknown & LIVE & reading.available):
         names = ", ".join(map(lines.word, stranded))
         detail = (

@@ -77,6 +77,12 @@ def eject(context: Context, request: Eject) -> Ejected:
 
     It shows what it would do, and does it with --apply. The ledger is not touched.
     """
+    if context.checkout.trial:
+        raise StrataError(
+            "trial",
+            "That would leave something to commit, and this clone is in a trial. "
+            "To end it, run `strata unregister`. `strata export --private` writes out its records.",
+        )
     root = context.checkout.root
     reading = context.reading()
     edit = InstructionsEdit.of(context, request.rules or str(root / "AGENTS.md"), _NOTE)

@@ -73,14 +73,16 @@ def _pack(context: Context, before: str, result: Collected) -> None:
     store = context.store
     git = context.checkout.repository
     ledgers = context.checkout.ledgers
-    if git and f"refs/heads/{git.branch}" not in store.index.tips:
+    packs_project = not context.checkout.trial  # a trial leaves nothing to commit
+    if packs_project and git and f"refs/heads/{git.branch}" not in store.index.tips:
         raise StrataError(
             "not_default_branch", "`gc` runs on the default branch. Switch to it, and try again."
         )
     with store.writing():
-        counts = pack.pack(ledgers["here"], before, store.index, git, dry_run=result.dry_run)
-        result.packs = len(counts)
-        result.files = sum(counts)
+        if packs_project:
+            counts = pack.pack(ledgers["here"], before, store.index, git, dry_run=result.dry_run)
+            result.packs = len(counts)
+            result.files = sum(counts)
         if git:
             for place in ("clone", "private"):
                 own = pack.pack(ledgers[place], before, store.index, None, dry_run=result.dry_run)

@@ -24,6 +24,11 @@ class Initialised(Struct):
     documents: list[str]
 
     def render(self) -> str:
+        if self.root.startswith("postgresql:"):
+            return self.what_was_made()
+        return f"{self.what_was_made()}\nTo wire in your agents, run `strata register`."
+
+    def what_was_made(self) -> str:
         if self.root.startswith("postgresql:") and self.created:
             rows = [f"Made a base in {self.root}, with scopes: {', '.join(self.scopes)}."]
         elif self.created:
@@ -36,8 +41,6 @@ class Initialised(Struct):
                 f"Found {plural(len(self.documents), 'document')}. Documents and git history are "
                 "read in place, and need no filing."
             )
-        if not self.root.startswith("postgresql:"):
-            rows.append("To wire in your agents, run `strata register`.")
         return "\n".join(rows)
 
 

@@ -57,6 +57,8 @@ def keygen(context: Context, request: Keygen) -> Keyed:
         )
     secrets.refuse({"user": owner.user, "agent": owner.harness})
     path = keys.private_path(owner)
+    if request.rotate or not path.exists():
+        checkout.require_no_trial()  # before there is a key that the base cannot list
     if request.rotate and path.exists():
         old = path.rename(path.with_suffix(f".{context.time().replace(':', '')}.old"))
         context.notices.append(

@@ -144,6 +144,8 @@ def _record(batch: Batch, record: Record, reason: str | None) -> _Erasing:
     hidden = [other for other in same if other.authority == Authority.DECLINED]
     retold = equal("origin", summaries.ORIGIN) & labelled(["depends_on"], [record.id])
     targets = {t.id: t for t in (record, *hidden, *context.reading_for_upkeep().records(retold))}
+    if any(target.base == Base.PROJECT for target in targets.values()):
+        context.checkout.require_no_trial()
     redaction.from_prose(context.checkout, list(targets.values()))
     for target in targets.values():
         events = [load(line) for line in context.store.index.lines_of(target.id)]
@@ -166,6 +168,8 @@ def _receipt(batch: Batch, held: StoredEvent, reason: str | None) -> _Erasing:
     receipt = held.event
     if held.base == Base.PINNED:
         raise StrataError("pinned", "That receipt is in a pinned base. Redact it in its project.")
+    if held.base == Base.PROJECT:
+        context.checkout.require_no_trial()
     citing = context.reading_for_upkeep().records(labelled(["evidence"], [receipt.id]))
     erasing = _Erasing(receipt.id)
     _forget(context, receipt)

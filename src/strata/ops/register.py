@@ -23,6 +23,8 @@ from strata.project.config import load_config
 from strata.system import git
 
 CHOICES = f"{', '.join(registry.NAMES)} or all"
+# The longest that it waits, so that a prompt which follows at once has something to draw on.
+_FIRST_READING_SECONDS = 10.0
 _TO_COMMIT = "Commit the wiring. It does nothing for a teammate without Strata."
 _IN_TRIAL = (
     "This is a trial: git shows none of it, and records stay private to this clone.\n"
@@ -58,7 +60,7 @@ class Registered(Struct):
         kept += self.unwired.values()
         if self.diff is not None:
             return "\n".join((self.diff or "No file would change.", *kept))
-        rows = [self.base.render(), ""] if self.base else []
+        rows = [self.base.what_was_made(), ""] if self.base else []
         names = ", ".join(self.harnesses)
         if self.files:
             rows += [f"Wired {names}:", *listed(self.files)]
@@ -103,7 +105,7 @@ def register(context: Context, request: Register) -> Registered | obsidian.Insta
     """Wire Strata into agent harnesses: the MCP server, hooks, skills and a task sub-agent.
 
     It starts a base if there is none. It only adds, and only inside the project.
-    With --local it touches no tracked file, and wires every worktree that the clone has.
+    With --local it touches no tracked file, and wires every worktree of the clone.
     """
     if request.obsidian is not None:
         others = request.harness or request.bootstrap_venv or request.local
@@ -166,17 +168,23 @@ def _for_the_team(context: Context, request: Register, wirings: list[common.Wiri
 
 def _for_a_trial(context: Context, request: Register, wirings: list[common.Wiring]) -> Registered:
     checkout = context.checkout
-    edits = TrialEdits(checkout)
-    fits = edits.add(wirings)
-    unwired = {fit.wiring.name: why for fit in fits if (why := fit.shortfall())}
-    wired = [fit.wiring for fit in fits if not fit.is_useless]
-    if not wired:
-        causes = " ".join(unwired.values())
-        raise StrataError("no_room", f"{causes} Name another with --harness, or drop --local.")
+    command = None
+    with trial.locked(checkout):
+        edits = TrialEdits(checkout)
+        fits = edits.add(wirings)
+        unwired = {fit.wiring.name: why for fit in fits if (why := fit.shortfall())}
+        wired = [fit.wiring for fit in fits if not fit.is_useless]
+        if not wired:
+            causes = " ".join(unwired.values())
+            raise StrataError("no_room", f"{causes} Name another with --harness, or drop --local.")
+        if not request.diff:
+            command = _program(context, bootstrap=request.bootstrap_venv)
+            trial.keep(checkout, edits.notes)
+            if not edits.write():
+                context.notices.append(
+                    "git's hooks here are another's, so run this again in each new worktree."
+                )
     if not request.diff:
-        command = _program(context, bootstrap=request.bootstrap_venv)
-        trial.keep(checkout, edits.notes)
-        edits.write()
         _start_up(context, command)
     return Registered(
         harnesses=[wiring.name for wiring in wired],
@@ -204,6 +212,7 @@ def _start_up(context: Context, command: Path | None) -> None:
             "Keep `strata` on the harness's PATH, and start the harness at the project's root."
         )
     context.sources.prepare()
+    context.sources.wait_for_newest(_FIRST_READING_SECONDS)
     index_sessions.offer(context)
 
 

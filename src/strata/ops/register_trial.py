@@ -1,7 +1,7 @@
 """Part of `register` and `unregister`: the wiring of a trial, in every worktree of the clone."""
 
 from strata.core.context import Context
-from strata.harnesses import common, executable, registry
+from strata.harnesses import common, executable, git_hooks, registry
 from strata.harnesses.common import Wiring
 from strata.harnesses.config_edits import ConfigEdit, Whole
 from strata.harnesses.plan import Edits, pieces_of, require_our_scripts
@@ -30,8 +30,14 @@ class TrialEdits:
 
     def add(self, wirings: list[Wiring]) -> list[Fitted]:
         """Wire them in. Returns how each fits this worktree."""
-        fits = [self._add(edits, wirings) for edits in self.worktrees]
-        return fits[0]
+        fits = self._add(self.here, wirings)
+        for edits in self.worktrees[1:]:
+            # Until git has filled a worktree, nothing tells which of its files are tracked.
+            if (git := edits.checkout.repository) and (git.own / "index").exists():
+                self._add(edits, wirings)
+        names = (fit.wiring.name for fit in fits if not fit.is_useless)
+        self.notes.harnesses = sorted({*self.notes.harnesses, *names})
+        return fits
 
     def _add(self, edits: Edits, wirings: list[Wiring]) -> list[Fitted]:
         fits = list(map(Room(edits).fit, wirings))
@@ -48,6 +54,7 @@ class TrialEdits:
 
     def remove(self, going: list[Wiring]) -> None:
         """Take out what the trial put in for these harnesses, and no committed wiring."""
+        self.notes.harnesses = sorted(set(self.notes.harnesses) - {each.name for each in going})
         for edits in self.worktrees:
             room = Room(edits)
             files = self.notes.wired_in(edits.checkout)
@@ -69,9 +76,15 @@ class TrialEdits:
             for name, how in edits.changes().items()
         }
 
-    def write(self) -> None:
+    def write(self) -> bool:
+        """Returns False if a new worktree will not be wired unasked."""
         for edits in self.worktrees:
             edits.write()
+        wirings = [wiring for wiring in registry.WIRINGS if wiring.name in self.notes.harnesses]
+        if wirings:
+            return git_hooks.install(self._checkout, wirings)
+        git_hooks.remove(self._checkout)
+        return False
 
     def leftovers(self) -> list[str]:
         """The files that the trial made, and that outlast its wiring since others wrote in them."""

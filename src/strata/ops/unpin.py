@@ -33,6 +33,8 @@ def unpin(context: Context, request: Unpin) -> Pinned:
         raise StrataError(
             "not_found", f"{request.path!r} is not pinned. `strata pin` lists the pins."
         )
+    if not home.may_change_settings and home.folder / "pins.json" in changed:
+        home.require_no_trial()
     for path, manifest in changed.items():
         pins.write(path, manifest)
     return list_pins(context)

@@ -120,6 +120,7 @@ def _from_trial(context: Context, request: Unregister, going: list[common.Wiring
             kept += " `strata unregister --purge-data` deletes them."
     if not request.dry_run:
         edits.write()
+        trial.save(checkout, edits.notes)
         if request.purge_data or not in_use:
             _clear_trial(context, edits, keep_data=bool(learnt), purge=request.purge_data)
             if leftovers := ", ".join(edits.leftovers()):

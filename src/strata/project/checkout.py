@@ -112,6 +112,11 @@ class Checkout:
             if has_settings and not (self.root / FOLDER / "config.toml").exists():
                 self.folder = folder / FOLDER
 
+    @property
+    def may_change_settings(self) -> bool:
+        """False in a trial whose settings are the repository's, and not its own."""
+        return not self.trial or self.folder.is_relative_to(self.trial)
+
     def require_no_trial(self) -> None:
         """Call before writing something that is meant to be committed."""
         if self.trial:

@@ -8,7 +8,7 @@ Only the wiring and the cache are in the working tree, and `info/exclude` hides 
 import os
 import re
 import shutil
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -34,6 +34,7 @@ class Notes(Struct):
     absent: list[str] = []  # files and folders outside the working tree that were not there
     wired: dict[str, list[str]] = {}  # by worktree, the files that wiring was put in
     hidden: list[str] = []  # those of them that the trial made
+    harnesses: list[str] = []  # that a new worktree is to be wired for
 
     def wired_in(self, checkout: Checkout) -> list[str]:
         """The list for one worktree. Its name in git outlasts a move."""
@@ -50,13 +51,28 @@ def _exclude_file(checkout: Checkout) -> Path:
     return _repository(checkout).common / "info" / "exclude"
 
 
+def _hooks_folder(checkout: Checkout) -> Path:
+    return _repository(checkout).common / "hooks"
+
+
+def locked(checkout: Checkout) -> AbstractContextManager[None]:
+    """Hold this from reading the notes to keeping them. Worktrees are often added side by side."""
+    return files.locked(checkout.trial / "notes.lock") if checkout.trial else nullcontext()
+
+
 def notes_of(checkout: Checkout, command: str | None = None) -> Notes:
     """The trial's notes. Where none has begun, these say how things stand before it."""
     if checkout.trial:
         return json_cache.load(checkout.trial / _NOTES, Notes) or Notes()
     assert checkout.clone
     exclude = _exclude_file(checkout)
-    places = (exclude, exclude.parent, user_folder(), *user_folder().parents)
+    places = (
+        exclude,
+        exclude.parent,
+        _hooks_folder(checkout),
+        user_folder(),
+        *user_folder().parents,
+    )
     return Notes(
         had_base=bool(checkout.settings("config.toml")) and checkout.clone.is_dir(),
         command=command,
@@ -89,19 +105,25 @@ def _exclude(checkout: Checkout, rules: list[bytes]) -> None:
 
 
 def stop_hiding(checkout: Checkout, notes: Notes) -> None:
-    """Put `info/exclude` back as it was."""
+    """Put `info/exclude` back as it was, and remove the folders that were made in git's."""
     _exclude(checkout, [])
     path = _exclude_file(checkout)
     with suppress(OSError):
         if str(path) in notes.absent and not path.read_bytes():
             path.unlink()
-        if str(path.parent) in notes.absent:
-            path.parent.rmdir()
+    for folder in (path.parent, _hooks_folder(checkout)):
+        if str(folder) in notes.absent:
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def save(checkout: Checkout, notes: Notes) -> None:
+    assert checkout.trial
+    json_cache.save(checkout.trial / _NOTES, notes)
 
 
 def forget_wiring(checkout: Checkout, notes: Notes) -> None:
-    assert checkout.trial
-    json_cache.save(checkout.trial / _NOTES, replace(notes, wired={}, hidden=[]))
+    save(checkout, replace(notes, wired={}, hidden=[]))
 
 
 def tidy_user_folder(notes: Notes) -> None:
@@ -122,7 +144,7 @@ def share(checkout: Checkout) -> list[str]:
     folder = checkout.trial
     assert folder
     settings = {}
-    if checkout.folder.is_relative_to(folder):
+    if checkout.may_change_settings:
         settings = {n: path.read_bytes() for n, path in scaffold.settings_of(checkout).items()}
     checkout.trial = None
     checkout.folder = checkout.root / FOLDER

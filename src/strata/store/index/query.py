@@ -14,8 +14,8 @@ from strata.model.errors import StrataError, suggest
 from strata.model.events import Event, short, without_body
 from strata.model.receipts import files_receipt
 from strata.model.records import GLOBAL, REVERTED, TASK, Record, StoredEvent
-from strata.model.values import Authority, Origin, Role
-from strata.model.visibility import ROLES, SHARED_BASES, Reader
+from strata.model.values import Authority, Base, Origin, Role
+from strata.model.visibility import ROLES, SHARED_BASES, TRIAL_SCOPE, Reader
 from strata.model.words import any_of
 from strata.project.checkout import Checkout
 from strata.store.index import bm25
@@ -83,6 +83,10 @@ class OpenStore(Protocol):
     checkout: Checkout
     index: Index
     served: set[str]
+
+
+# What every agent of the clone read in a trial, and goes on reading under another fleet.
+FROM_A_TRIAL = equal("base", Base.PRIVATE) & equal("scope", TRIAL_SCOPE)
 
 
 class Records:
@@ -157,6 +161,8 @@ class Records:
             where = scopes | (TASKS & reached) | self._on_gone_branch(TASKS, self._branches(TASKS))
             if reader.known is not None:
                 where |= self.stranded
+                if TRIAL_SCOPE not in reader.known:
+                    where |= FROM_A_TRIAL
             if reader.referenced:
                 where |= self.publications
         if reader.shared:
