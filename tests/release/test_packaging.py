@@ -67,6 +67,11 @@ def test_an_installed_copy_works_outside_the_checkout(folder, tmp_path, route):
         return subprocess.check_output(command, cwd=folder.path, env=folder.env, text=True)
 
     assert str(site) in run("python", "-c", "import strata; print(strata.__file__)")
+    # The build hook supplies these, and `build` makes its wheel from the sdist.
+    (metadata,) = site.glob("strata_ledger-*.dist-info/METADATA")
+    assert {"msgspec", "tree-sitter"} <= set(
+        re.findall(r"Requires-Dist: ([\w-]+)", metadata.read_text("utf-8"))
+    )
     assert "backend" in run("strata", "init", "--template", "dev-team")
     folder.write("a.py", "def f():\n    pass\n")
     assert "a.py:1-2" in run("strata", "claim", "note", "It installs", "--anchor", "a.py#f")
