@@ -26,6 +26,14 @@ AGAINST = os.environ.get("AGAINST") or "7013f4b"
 SIZES = [int(size) for size in os.environ.get("STRATA_BENCH_RECORDS", "10000,100000").split(",")]
 ROUNDS = int(os.environ.get("STRATA_BENCH_ROUNDS", 9))
 _UNRELATED = "Please tidy up the changelog and bump the version"
+# What pip's scripts do. They import `re`, which takes a few milliseconds, to trim their own name.
+_SCRIPT = """\
+import re
+import sys
+from {module} import {function}
+sys.argv[0] = re.sub(r"(-script\\.pyw|\\.exe)?$", "", sys.argv[0])
+sys.exit({function}())
+"""
 
 
 class Version:
@@ -36,7 +44,7 @@ class Version:
         settings = tomllib.loads((checkout / "pyproject.toml").read_text(encoding="utf-8"))
         module, function = settings["project"]["scripts"]["strata"].split(":")
         script = checkout / "start.py"
-        script.write_text(f"import sys\nfrom {module} import {function}\nsys.exit({function}())\n")
+        script.write_text(_SCRIPT.format(module=module, function=function))
         self.strata = (sys.executable, script)
         self.title = record["title"]
         self.file, _, self._function = record["anchors"][0].partition("#")
