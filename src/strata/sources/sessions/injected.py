@@ -11,15 +11,15 @@ _TAGS = (
 )
 # Some harnesses escape a hook's angle brackets.
 _LT, _GT = r"(?:<|&lt;|\\u003c)", r"(?:>|&gt;|\\u003e)"
-_MARK = re.compile(rf"{_LT}(/?)({_TAGS})(?: [^<>\n]{{0,200}}?)?{_GT}|({BEGIN})|({END})")
+_MARK = rf"{_LT}(/?)({_TAGS})(?: [^<>\n]{{0,200}}?)?{_GT}|({BEGIN})|({END})"
 # What may stand before a line that was quoted, numbered or put in a diff.
 _MARGIN = r"[\s>+|\u23bf\u2502]*+(?:\d+[\s:|\u2192]++)?"
-_OPENS = re.compile(rf"{_MARGIN}(?:# Strata memory\b|{_LT}strata-memory{_GT}|{BEGIN})")
+_OPENS = rf"{_MARGIN}(?:# Strata memory\b|{_LT}strata-memory{_GT}|{BEGIN})"
 _CONTINUES = (
     rf"  +(?:>|[a-z ]{{2,30}}:)|{_MARGIN}(?:$|## |- \[|- [\d,]+ more |No record mentions:"
     r"|Nothing (?:to tell|fits)|[\d,]+ more records? cut|[A-Z]\w+ [\w ,;()-]{1,60}:$)"
 )
-_RECORD = re.compile(
+_RECORD = (
     r"\[[0-9a-f]{12}\] (?:\S+ \(|[a-z ]{1,30} \(|was |rests on )"
     r"|\b[0-9a-f]{12} [\w-]+\.\S+ \("
     r'|"body_hash": ?"[0-9a-f]{64}"|"standing": ?"\w+", ?"trust"'
@@ -28,9 +28,11 @@ _RECORD = re.compile(
 _HEADING = r"From [a-z' ]{1,40}:"
 _BELOW_A_RECORD = r" *>|Nobody has vouched for this\."
 _COMMAND = r"(?<![\w.-])strata(?:\.exe)?[\"']?[ \t]+[-a-z]"
-_TYPED = re.compile(rf"{_MARGIN}(?:\S*[$%] |\W*Bash\().{{0,200}}?{_COMMAND}")
+_TYPED = rf"{_MARGIN}(?:\S*[$%] |\W*Bash\().{{0,200}}?{_COMMAND}"
 _CALL = rf"(?m){_COMMAND}|mcp__(?:plugin_)?strata|\.strata\b|\.git[/\\]strata|^strata(?:-[\w-]+)?$"
 _QUOTED = r'"((?:[^"\\\n]|\\.){8,})"'
+# All that `split` takes out has one of these. Most prompts have none, and are spared its patterns.
+_SIGN = r'<|&lt;|\\u003c|[Ss]trata|[0-9a-f]{12}|"(?:body_hash|standing)"'
 
 
 def is_our_call(tool: str, arguments: str) -> bool:
@@ -39,18 +41,20 @@ def is_our_call(tool: str, arguments: str) -> bool:
 
 
 def holds_ours(text: str) -> bool:
-    return "strata-memory" in text or bool(_RECORD.search(text))
+    return "strata-memory" in text or bool(re.search(_RECORD, text))
 
 
 def split(text: str) -> tuple[str, str]:
     """The text without what was injected into it, and what was."""
+    if not re.search(_SIGN, text):
+        return text.strip(), ""
     text, ours = _unwrapped(text)
     kept: list[str] = []
     inside = None
     for line in text.split("\n"):
-        if _OPENS.match(line):
+        if re.match(_OPENS, line):
             inside = "heading"
-        elif _TYPED.match(line):
+        elif re.match(_TYPED, line):
             inside = "output"
         elif inside == "heading":  # the line below it is our note to the reader
             inside = "brief"
@@ -60,9 +64,9 @@ def split(text: str) -> tuple[str, str]:
         elif inside == "record":
             if not re.match(_BELOW_A_RECORD, line):
                 inside = None
-        elif inside and not (re.match(_CONTINUES, line) or _RECORD.search(line)):
+        elif inside and not (re.match(_CONTINUES, line) or re.search(_RECORD, line)):
             inside = None
-        if not inside and _RECORD.search(line):
+        if not inside and re.search(_RECORD, line):
             inside = "record"
             if kept and re.fullmatch(_HEADING, kept[-1]):
                 ours.append(kept.pop())
@@ -76,7 +80,7 @@ def split(text: str) -> tuple[str, str]:
 def _unwrapped(text: str) -> tuple[str, list[str]]:
     opened: dict[str, int] = {}
     spans: list[tuple[int, int]] = []
-    for mark in _MARK.finditer(text):
+    for mark in re.finditer(_MARK, text):
         name = mark[2] or "block"
         if not (mark[1] or mark[4]):
             opened[name] = mark.start()
@@ -100,7 +104,7 @@ def claims(injected: str) -> dict[str, bool]:
     """
     is_private: dict[str, bool] = {}
     for line in dict.fromkeys(injected.split("\n")):
-        if len(line) < 20_000 and _RECORD.search(line):
+        if len(line) < 20_000 and re.search(_RECORD, line):
             labels = line.partition('): "')[0].split(", ")
             is_conversation = "] session (" in labels[0]
             private = is_conversation or "private" in labels or "scope global" in labels

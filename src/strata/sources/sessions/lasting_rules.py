@@ -48,6 +48,20 @@ _HAPPENINGS = (
 )
 _ORDER = rf"(?:always|never)(?: ever| always)? (?!{_HAPPENINGS})[a-z]"
 
+# Compiling the patterns takes a tenth of a hook's time, and most prompts need none of them. So each
+# group has its cues: whatever a pattern matches must hold one, or the pattern is never tried.
+_LASTING_CUES = (
+    "from now|from here|this point|from today|henceforth|forward|future|for later|all later"
+    "|any later|next time|the record|remember|in mind|note that|note for|reminder|memory|rule"
+    "|circumstances|standing|policy|convention|preference|style|standard|practice|how we|goes"
+    "|applies|exceptions"
+)
+_RULE_CUES = (
+    "ever|always|we |we'|our |remember|stop|quit|again|more|time|repo|project|codebase|code base"
+    "|team|company|product|services|org|here|allowed|limits|prefer|told|said|each|any |new "
+    "|in all|general|default|you keep"
+)
+
 # These say outright that something is to last.
 _LASTING = (
     r"\bfrom (?:now|here|this point|today) (?:on(?:wards?)?|forward)\b(?! the\b)|\bhenceforth\b",
@@ -123,6 +137,8 @@ _FOR_NOW = (
 
 def stated_in(prompt: str) -> list[str]:
     """The sentences that state a rule, as the user wrote them."""
+    if not _has_cue(prompt, f"{_LASTING_CUES}|{_RULE_CUES}"):
+        return []
     sentences = _sentences(_own_prose(prompt))
     rules = []
     is_rebuked = False
@@ -144,6 +160,8 @@ def stated_in(prompt: str) -> list[str]:
 
 
 def says_it_lasts(sentence: str) -> bool:
+    if not _has_cue(sentence, _LASTING_CUES):
+        return False
     return bool(re.search("|".join(_LASTING), sentence.lower()))
 
 
@@ -153,9 +171,14 @@ def is_only_rules(prompt: str) -> bool:
     return bool(rules) and rest <= _MOST_WORDS_OF_CHAT
 
 
+def _has_cue(text: str, cues: str) -> bool:
+    plain = " ".join(text.replace("\u2019", "'").lower().split())
+    return any(cue in plain for cue in cues.split("|"))
+
+
 def _own_prose(prompt: str) -> list[str]:
     text = re.sub(_FENCED, "\n", prompt)
-    if text == prompt:  # with no fence, nothing shows where such a text ends
+    if text == prompt and ":" in text:  # with no fence, nothing shows where such a text ends
         text = re.split(_HANDS_OVER_TEXT, text, maxsplit=1)[0]
     if len(text) > 2 * _END_CHARS:
         start = text[:_END_CHARS].rpartition("\n")[0]
@@ -181,7 +204,7 @@ def _is_rule(sentence: str, is_rebuked: bool) -> bool:
         return False
     if says_it_lasts(sentence):
         return True
-    if re.search(_FOR_NOW, sentence):
+    if not _has_cue(sentence, _RULE_CUES) or re.search(_FOR_NOW, sentence):
         return False
     if re.search("|".join(_RULES), sentence):
         return True
