@@ -25,6 +25,12 @@ VIEWS = {
     "/audit": "Audit",
     "/reliability": "Reliability",
 }
+KNOWLEDGE = {
+    "/code": "Code",
+    "/code?at=shop/billing.py": "shop/billing.py",
+    "/records?q=declined+card": "Records",
+    "/view-as?show=hooks&files=shop/billing.py": "View as",
+}
 
 
 def deliveries(demo):
@@ -376,7 +382,7 @@ def test_every_view_fits_a_phone_and_the_theme_is_kept(browser, demo):
     phone = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
     with visiting(browser, demo, **phone) as page:
         for path, heading in (
-            VIEWS | {RETRIES: "A charge", f"{RETRIES}/replace": "Replace"}
+            VIEWS | {RETRIES: "A charge", f"{RETRIES}/replace": "Replace"} | KNOWLEDGE
         ).items():
             page.goto(path)
             expect(page.locator("main h1")).to_contain_text(heading)

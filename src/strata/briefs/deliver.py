@@ -27,8 +27,20 @@ def deliver(
     if context.rewound:  # nobody is told the past as if it were so
         return None
     secrets.refuse(context.author.session)
+    delivery = delivery_of(context, compiled, via, role, task, files)
+    return delivery.id if deliveries.save(context.checkout, delivery) else None
+
+
+def delivery_of(
+    context: Context,
+    compiled: Compiled,
+    via: str,
+    role: str,
+    task: str | None,
+    files: Sequence[str],
+) -> Delivery:
     text = _without_sessions(compiled, via)
-    delivery = Delivery(
+    return Delivery(
         id=digest(os.urandom(32).hex()),
         at=context.time(),
         reader=context.author,
@@ -48,7 +60,6 @@ def deliver(
         excerpt_tokens=sum(tokens_in(excerpt_lines.line(excerpt)) for excerpt in compiled.excerpts),
         unkept_tokens=max(0, tokens_in(compiled.text) - tokens_in(text)),
     )
-    return delivery.id if deliveries.save(context.checkout, delivery) else None
 
 
 def _without_sessions(compiled: Compiled, via: str) -> str:

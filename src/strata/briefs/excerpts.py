@@ -158,16 +158,27 @@ def excerpt_named(context: Context, reading: Records, name: str) -> Excerpt | No
     return excerpts[0] if excerpts else None
 
 
-def citing(context: Context, draft: Draft, name: str) -> Draft:
-    """The draft, resting on an excerpt: it cites it, and has its words unless it gives a reason."""
+def required_excerpt(context: Context, name: str) -> Excerpt:
+    """The excerpt that the caller has named. Raises `not_found` if they are given none such."""
     excerpt = excerpt_named(context, context.reading(), name)
     if excerpt is None:
         raise StrataError(
             "not_found",
             f"There is no excerpt {name[:100]!r}. `strata why` and `strata search` give their ids.",
         )
-    wanted = dict.fromkeys(Task(draft.title).topics, 1.0)
-    words = gist(excerpt.text, wanted, _QUOTED_CHARS) or excerpt.text or excerpt.title
+    return excerpt
+
+
+def words_for(title: str, excerpt: Excerpt) -> str:
+    """What a record of this title quotes of an excerpt."""
+    wanted = dict.fromkeys(Task(title).topics, 1.0)
+    return gist(excerpt.text, wanted, _QUOTED_CHARS) or excerpt.text or excerpt.title
+
+
+def citing(context: Context, draft: Draft, name: str) -> Draft:
+    """The draft, resting on an excerpt: it cites it, and has its words unless it gives a reason."""
+    excerpt = required_excerpt(context, name)
+    words = words_for(draft.title, excerpt)
     if excerpt.source == SESSION:
         # Even a private record can reach an export, an embedder or another project.
         words = f"Said in a session with {excerpt.harness} on {excerpt.at[:10]}."

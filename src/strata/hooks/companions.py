@@ -20,7 +20,7 @@ _MOST_NAMED = 3
 
 def remind(conversation: Conversation, briefing: Briefing) -> list[Excerpt] | None:
     """Add the reminder, and give what the documents say of that file. None if none is due."""
-    if conversation.context.caller.bearer:
+    if conversation.context.caller.bearer and not conversation.is_rehearsal:
         return None  # a server's tree does not show what a remote agent has changed
     sources = conversation.context.sources
     entries = conversation.session.entries
@@ -66,7 +66,10 @@ def _missing(
     ]
     if not pairs:
         return {}
-    changed = diffs.changed_since(history.repository, _starts(conversation, history))
+    if conversation.is_rehearsal:
+        changed = set(conversation.supposed_edits)
+    else:
+        changed = diffs.changed_since(history.repository, _starts(conversation, history))
     pairs.sort(key=lambda pair: -pair[1].together / pair[1].of)
     missing: dict[str, tuple[str, Companion]] = {}
     for file, companion in pairs:

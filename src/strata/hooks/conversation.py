@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -33,6 +34,9 @@ from strata.store.index.where import LIVE, equal
 from strata.system import secrets
 from strata.views import excerpt_lines
 
+if TYPE_CHECKING:
+    from strata.sources.history.diffs import Hunk
+
 # Characters of JSON. With a dialect's wrapping it stays under 9,000, which every harness takes.
 ROOM = 8800
 SHORT_BUDGET = 1000
@@ -45,19 +49,19 @@ class HookRequest(Struct, frozen=True, kw_only=True):
     """A hook's call, less who is calling."""
 
     event: str
-    reader: str
-    subagent: bool
-    listens: bool  # whether text that is added now reaches the model
+    reader: str = ""
+    subagent: bool = False
+    listens: bool = True  # whether text that is added now reaches the model
     folder: Path
-    source: str
-    prompt: str
-    files: list[str]
-    edits: list[Edit]  # about to be made or, after a command and at the stop, already made
-    excused: dict[str, list[int]]  # the lines of each edited file that are not to be reported
-    call: str
-    transcript: Path | None
-    continued: bool  # whether a stop hook has already kept this turn going
-    room: int
+    source: str = ""
+    prompt: str = ""
+    files: list[str] = []
+    edits: list[Edit] = []  # about to be made or, after a command and at the stop, already made
+    excused: dict[str, list[int]] = {}  # the lines of each edited file that are not to be reported
+    call: str = ""
+    transcript: Path | None = None
+    continued: bool = False  # whether a stop hook has already kept this turn going
+    room: int = ROOM
     by_meaning: bool = False  # whether a local model, if there is one, is loaded already
     commands: list[str] = []  # that a shell is about to run
     ran: str = ""  # the shell command that has just ended, if its outcome matters
@@ -74,10 +78,16 @@ class HookAnswer(Struct, frozen=True):
 
 
 class Conversation:
-    def __init__(self, context: Context, request: HookRequest) -> None:
+    is_rehearsal = False
+
+    def __init__(
+        self, context: Context, request: HookRequest, session: Session | None = None
+    ) -> None:
         self.context = context
         self.request = request
-        self.session = Session(context)
+        self.session = session or Session(context)
+        # The edits that a rehearsal supposes, in place of those in the working tree.
+        self.supposed_edits: dict[str, list[Hunk]] = {}
         self.told: Compiled | None = None
         self.behind = False  # whether some corrections did not fit
         # Our own words, for whatever is said next.
@@ -106,7 +116,10 @@ class Conversation:
         if Task(masked):
             kept = [word for word in words.words(masked) if word not in words.STOP_WORDS]
             latest = [" ".join(kept[:_TASK_WORDS]), *self._prompts()][:_TASK_PROMPTS]
-            activity.keep_task(self.context.checkout, self.session.id, latest)
+            self._keep_prompts(latest)
+
+    def _keep_prompts(self, prompts: list[str]) -> None:
+        activity.keep_task(self.context.checkout, self.session.id, prompts)
 
     def _prompts(self) -> list[str]:
         return activity.task_of(self.context.checkout, self.session.id)
@@ -300,10 +313,13 @@ class Conversation:
                 break
             budget = max(SMALLEST_BUDGET, int(min(budget, compiled.tokens) / over) - 20)
         self.told = replace(compiled, text=text, tokens=tokens_in(text))
-        if delivery := briefing.deliver(self.told, self.request.event):
+        if delivery := self._deliver(briefing, self.told):
             self.note("gave", delivery)
         self.behind = len(compiled.corrected) < len(choice.corrections)
         return text
+
+    def _deliver(self, briefing: Briefing, told: Compiled) -> str | None:
+        return briefing.deliver(told, self.request.event)
 
     def _with_corrections(self, briefing: Briefing, choice: Choice) -> Choice:
         """Add what it should drop, and the records that replace those."""

@@ -78,14 +78,15 @@ def answer_in(context: Context, request: HookRequest, opened: Callable[[], None]
         if request.event == "start":
             AlreadyTold(checkout, session, request.reader).clear()
             conversation.note_instructions()
-        answer = _speak(conversation)
+        answer = speak(conversation)
         # What a guard had to say took the place of anything else.
         if watchlist and not answer.breaches and answer.kind not in ("deny", UNDECIDED):
             _note_told(conversation, watchlist)
         return answer
 
 
-def _speak(conversation: Conversation) -> HookAnswer:
+def speak(conversation: Conversation) -> HookAnswer:
+    """What this moment of a conversation calls for."""
     request = conversation.request
     event = request.event
     if not conversation.last("began"):

@@ -25,7 +25,8 @@ def reasons(conversation: Conversation, briefing: Briefing) -> list[Excerpt]:
     for file in briefing.files[:_MOST_FILES]:
         if not history.latest_on(file, 1):
             continue
-        hunks = _new_hunks(conversation, file, diffs.uncommitted(history.repository, file))
+        made = conversation.supposed_edits.get(file) or diffs.uncommitted(history.repository, file)
+        hunks = _new_hunks(conversation, file, made)
         if hunks:
             edited[file] = [(hunk.first, hunk.last) for hunk in hunks]
             removed[file] = [(hunk.first, hunk.last) for hunk in hunks if hunk.removed]

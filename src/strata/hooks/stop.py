@@ -84,7 +84,7 @@ def stop(conversation: Conversation) -> HookAnswer:
             is_gentle = False
         elif may_continue and has_worked and is_gentle:
             keeps_going = True
-        else:
+        elif not conversation.is_rehearsal:
             _evaluate(conversation)
         if is_first and (keeps_going or request.listens):
             remind(conversation)

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from strata.briefs.compiler import tokens_in
 from strata.core.context import Context
 from strata.core.registry import Request, Topic, operation
 from strata.local import activity, model_usage
@@ -129,12 +128,9 @@ def report(context: Context, request: Report) -> UsageReport:
     reading = context.reading()
     read = readership(context, request.since)
     since = read.since
-    stops = (entry for entry in read.entries if entry.kind == "catch")
-    catches = list({(e.session, e.call or e.at, e.text): e for e in stops}.values())
+    catches = read.catches()
     caught = Counter(key for entry in catches for key in entry.ids)
-    tokens = Counter[str]()
-    for past in read.given:
-        tokens[past.via] += tokens_in(past.text) + past.unkept_tokens
+    tokens = read.tokens_by_source()
     model_uses = model_usage.since(context.checkout, since[:10])
     guards = [counted(rule, caught[key]) for key, rule in reading.by_id(caught).items()]
     return UsageReport(

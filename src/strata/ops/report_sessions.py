@@ -1,10 +1,11 @@
 """Part of `report`: what this clone's sessions were told, and whether they gave anything back."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import UTC
 
 from msgspec import Struct
 
+from strata.briefs.compiler import tokens_in
 from strata.core import session as sessions
 from strata.core.context import Context
 from strata.local import activity, deliveries
@@ -65,6 +66,21 @@ class Readership(Struct):
 
     def session(self, given: str | None) -> str | None:
         return self.names.get(given or "", given)
+
+    def catches(self) -> list[activity.Activity]:
+        """Each edit or command that was stopped, once, however many hooks saw it."""
+        stops = (entry for entry in self.entries if entry.kind == "catch")
+        return list({(e.session, e.call or e.at, e.text): e for e in stops}.values())
+
+    def tokens_by_source(self) -> Counter[str]:
+        tokens = Counter[str]()
+        for past in self.given:
+            tokens[past.via] += tokens_of(past)
+        return tokens
+
+
+def tokens_of(past: Delivery) -> int:
+    return tokens_in(past.text) + past.unkept_tokens
 
 
 def readership(context: Context, span: str) -> Readership:

@@ -193,7 +193,7 @@ def _delivery(context: Context, name: str) -> ShownDelivery | None:
     is_own = session is not None and past.reader.session == session
     if context.caller.bearer or not (is_own or context.binding.is_operator):
         # Another's task, and whatever the reader may not read, would come with it.
-        if not _may_read(context, past, is_own=is_own):
+        if not may_read(context, past, is_own=is_own):
             raise StrataError(
                 "not_permitted", "That delivery holds what you may not read. Ask an operator."
             )
@@ -201,7 +201,8 @@ def _delivery(context: Context, name: str) -> ShownDelivery | None:
     return ShownDelivery(**asdict(past))
 
 
-def _may_read(context: Context, past: Delivery, *, is_own: bool) -> bool:
+def may_read(context: Context, past: Delivery, *, is_own: bool) -> bool:
+    """Whether the caller may be given all that a delivery holds."""
     reading = context.reading()
     bearer = context.caller.bearer
     if reading.reader.role != Role.WORKER and not is_own:

@@ -131,8 +131,11 @@ class ExcerptFinder:
         chosen = islice(self.distinct(candidates), most)
         return self.excerpts([candidate.item for candidate in chosen], focus)
 
-    def find(self, name: str) -> list[Excerpt]:
-        """Those whose ids start with these digits."""
+    def find(self, *names: str) -> list[Excerpt]:
+        """Those whose ids start with the digits of any of these names."""
+        return self.excerpts([item for name in names for item in self._named(name)], None)
+
+    def _named(self, name: str) -> list[Item]:
         prefix = name.strip().strip("[]").lower()
         items: list[Item] = []
         if not re.fullmatch(_ID, prefix):
@@ -144,7 +147,7 @@ class ExcerptFinder:
                 items += history.starting_with(prefix)
             if said := self.sources.recollections:
                 items += said.starting_with(prefix)
-        return self.excerpts(items, None)
+        return items
 
     def excerpts(self, items: list[Item], focus: Focus | None) -> list[Excerpt]:
         """Masked and labelled. With a focus, a long one has its gist."""

@@ -7,8 +7,16 @@ from strata.anchors.repositories import Trees
 from strata.anchors.sources import Source
 from strata.anchors.working_tree import WorkingTree
 from strata.model.errors import StrataError
-from strata.project.checkout import Checkout
+from strata.project.checkout import FOLDER, Checkout
 from strata.system.git import Repository
+
+_SETTINGS = ("config.toml", "fleet.yaml")
+
+
+def _holds_records(file: str) -> bool:
+    """A base's files hold the records of every scope, which only the visibility filter gives."""
+    *folders, name = file.lower().split("/")
+    return FOLDER in folders and name not in _SETTINGS
 
 
 class Served:
@@ -32,9 +40,27 @@ class Served:
             "not_served", f"{file} is not one of the files that git shares. Name one that is."
         )
 
+    def listed(self) -> list[str]:
+        """The files that may be shown whole: those that git tracks."""
+        git = Repository.at(self._root)
+        return [file for file in self._tracked_by(git) if not _holds_records(file)] if git else []
+
+    def is_listed(self, file: str) -> bool:
+        """Whether it is among those, and is no link to one that is not."""
+        git = Repository.at(self._root)
+        if not git or file not in self._tracked_by(git):
+            return False
+        real = Path(os.path.realpath(self._root / file))
+        if not real.is_relative_to(self._root):
+            return False
+        target = real.relative_to(self._root).as_posix()
+        return target in self._tracked_by(git) and not _holds_records(target)
+
     def _is_served(self, file: str, is_folder: bool) -> bool:
         if is_folder:
             return True
+        if _holds_records(file):
+            return False
         if not (git := Repository.at(self._root)):
             return not any(part.startswith(".") for part in file.split("/"))
         untracked = ("ls-files", "-z", "--others", "--exclude-standard", "--", f":(literal){file}")

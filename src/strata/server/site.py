@@ -67,7 +67,7 @@ class Site:
         self.holders = Holders(tokens, settings.owner)
         self.operations = restrictions.offered(database=bool(settings.database))
         self.feed = Feed(self.inspect, settings.database)
-        self._served = Served(settings.root)
+        self.served = Served(settings.root)
         self._warm = Warm()
         # Commands get it. libpq's variables, such as PGPASSWORD, are the ledger's if it has any.
         self._environment = {
@@ -197,7 +197,7 @@ class Site:
         self, operation: Operation, caller: Caller, holder: Holder | None
     ) -> tuple[Operation, Caller]:
         """Keep a call within what a server allows. Every call passes through here."""
-        access = restrictions.ServedAccess(self._served, writes=not operation.read_only)
+        access = restrictions.ServedAccess(self.served, writes=not operation.read_only)
         served = replace(caller, file_access=access, served_as=self.settings.name)
         return restrictions.confined(operation, holder), served
 

@@ -34,10 +34,10 @@ def origin(excerpt: Excerpt) -> str:
         labels.append("its lines have since been replaced")
     if excerpt.paths:
         labels.append(f"for {' '.join(map(lines.word, excerpt.paths[:4]))}")
-    return f"{_noun(excerpt)} ({', '.join(labels)})"
+    return f"{noun(excerpt)} ({', '.join(labels)})"
 
 
-def _noun(excerpt: Excerpt) -> str:
+def noun(excerpt: Excerpt) -> str:
     nouns = {REVERT: "revert", DECISION: "decision record", INSTRUCTIONS: "instructions"}
     return nouns.get(excerpt.kind or "", excerpt.source)
 

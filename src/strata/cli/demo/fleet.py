@@ -10,9 +10,13 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from strata.cli.demo.shop import FILES
+from strata.check.guards import Edit
+from strata.cli.demo import shop_past
+from strata.cli.demo.shop import FILES, FLEET
 from strata.core import registry
 from strata.core.context import Caller
+from strata.hooks import dispatch
+from strata.hooks.conversation import HookRequest
 
 _STEP = timedelta(minutes=7)
 
@@ -23,10 +27,16 @@ class Actor(Struct, frozen=True):
     place: str = "shop"
 
     def __call__(self, operation: str, **arguments: object) -> Any:
+        return registry.call(registry.load(operation), arguments, self._next_call()).result
+
+    def _next_call(self) -> Caller:
         shop = self.shop
         shop.now += _STEP
-        caller = Caller(shop.folder / self.place, {**shop.environment, **self.variables}, shop.now)
-        return registry.call(registry.load(operation), arguments, caller).result
+        return Caller(shop.folder / self.place, {**shop.environment, **self.variables}, shop.now)
+
+    def hook(self, event: str, **given: Any) -> None:
+        caller = self._next_call()
+        dispatch.answer(caller, HookRequest(event=event, folder=caller.cwd, **given), lambda: None)
 
     def claim(self, kind: str, title: str, *, on: str | None = None, **more: object) -> str:
         """File a record, and return its id. `on` is the record that it rests on."""
@@ -72,25 +82,43 @@ class Shop:
         path = self.folder / "shop" / "shop" / file
         path.write_text(path.read_text().replace(old, new))
 
-    def commit(self, place: str = "shop") -> None:
+    def commit(self, message: str = "Update", place: str = "shop") -> None:
         self.git(place, "add", "-A")
-        self.git(place, "commit", "-m", "Work")
+        self.git(place, "commit", "-m", message, at=self.now)
 
     def play(self) -> None:
+        _write_the_shop(self)
         for act in (_start, _learn, _prove, _recheck, _go_wrong, _disagree, _drift, _propose):
             act(self)
+        _use_hooks(self)
+
+
+def _write_the_shop(shop: Shop) -> None:
+    """Make the commits and documents of the year before the fleet."""
+    root = shop.folder / "shop"
+    (root / "shop").mkdir(parents=True)
+    shop.git("shop", "init")
+    shop.git("shop", "symbolic-ref", "HEAD", "refs/heads/main")
+    (root / "docs" / "adr").mkdir(parents=True)
+    for name, text in (FILES | shop_past.DOCUMENTS).items():
+        (root / name).write_text(text)
+    for change in reversed(shop_past.CHANGES):
+        shop.edit(change.file, change.new, change.old)
+    shop.ago(365)
+    shop.commit("Initial commit")
+    for change in shop_past.CHANGES:
+        shop.ago(change.days_ago)
+        shop.edit(change.file, change.old, change.new)
+        with (root / "CHANGELOG.md").open("a") as changelog:
+            changelog.write(f"- {change.message.splitlines()[0]}\n")
+        shop.commit(change.message)
 
 
 def _start(shop: Shop) -> None:
     shop.ago(60)
-    root = shop.folder / "shop"
     operator = shop.operator
-    (root / "shop").mkdir(parents=True)
-    shop.git("shop", "init")
-    shop.git("shop", "symbolic-ref", "HEAD", "refs/heads/main")
     operator("init")
-    for name, text in FILES.items():
-        (root / name).write_text(text)
+    (shop.folder / "shop" / ".strata" / "fleet.yaml").write_text(FLEET)
     shop.commit()
     for scope, title, why, subject in (
         ("company", "Customer data stays in its region", "Our contracts promise it", "residency"),
@@ -271,15 +299,18 @@ def _disagree(shop: Shop) -> None:
         agent = replace(shop.agent(harness, "storefront"), place=place)
         title = f"A guest's cart is kept for {days} days"
         agent.claim("decision", title, why=why, supersedes=[shop.ids["guests"]])
-        shop.commit(place)
-    shop.git("shop", "pull", "--no-rebase", "--no-edit", "../laptop", "main")
+        shop.commit(place=place)
+    shop.git("shop", "pull", "--no-rebase", "--no-edit", "../laptop", "main", at=shop.now)
 
 
 def _drift(shop: Shop) -> None:
     shop.edit("cache.py", "cache.get(", "cache.fetch(")
     shop.edit("billing.py", "attempts=3", "attempts=5")
     shop.edit("billing.py", "2**attempt", "min(2**attempt, 4)")
-    shop.commit()
+    shop.commit(
+        "Try a charge for longer\n\n"
+        "The gateway's new failover takes ten seconds, and orders were lost in each one."
+    )
 
 
 def _propose(shop: Shop) -> None:
@@ -307,3 +338,15 @@ def _propose(shop: Shop) -> None:
     payments = shop.agent("codex", "payments", "change how a charge is tried, and the backoff")
     payments.rule("Refunds over 500.00 need a second approver", "The auditors asked for it")
     payments("retire", id=shop.ids["freeze"], reason="Settlements now page whoever is on call")
+
+
+def _use_hooks(shop: Shop) -> None:
+    """A session is told things unasked, opens one of them, and is stopped by a guard."""
+    shop.ago(0.05)
+    agent = shop.agent("claude-code", "payments")
+    file = "shop/billing.py"
+    agent.hook("start")
+    agent.hook("prompt", prompt="fall back to a second gateway when a charge fails")
+    agent.hook("read", files=[file])
+    agent("show", id=shop.ids["retry"])
+    agent.hook("pre-edit", files=[file], edits=[Edit(file, "", "idempotency_key=None\n", file)])

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -54,12 +55,15 @@ class _Stage:
             "STRATA_HOOK_SECONDS": "60",  # a busy machine must not cut the story short
         }
 
-    def git(self, place: str, *arguments: str) -> None:
+    def git(self, place: str, *arguments: str, at: datetime | None = None) -> None:
         settings = ("user.name=Demo", "user.email=demo@example.com", "commit.gpgsign=false")
         options = [
             part for each in (*settings, f"core.hooksPath={os.devnull}") for part in ("-c", each)
         ]
-        if git.run(self.folder / place, *options, *arguments) is None:
+        variables = {}
+        if at:
+            variables = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{at:%FT%T%z}")
+        if git.run(self.folder / place, *options, *arguments, variables=variables) is None:
             raise StrataError("demo", f"`git {' '.join(arguments)}` failed. Check that git works.")
 
     def commit(self, place: str, message: str = "Work") -> None:
@@ -200,7 +204,7 @@ def _serve(stage: _Stage, port: str, output: Output) -> int:
     root = stage.folder / "shop"
     print(f"The example is in {root}, until you stop this with Ctrl-C.", file=sys.stderr)
     os.environ["STRATA_HARNESS"] = "human"
-    return serve.main(["-C", str(root), "--port", port], output)
+    return serve.main(["-C", str(root), "--port", port, "--sources"], output)
 
 
 def main(words: list[str], output: Output) -> int:

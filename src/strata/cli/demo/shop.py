@@ -110,7 +110,6 @@ class Test(unittest.TestCase):
 
 FILES = {
     ".gitignore": "__pycache__/\n",
-    ".strata/fleet.yaml": FLEET,
     **{f"shop/{name}.py": text for name, text in _CODE.items()},
     **{f"test_{name}.py": _TEST.format(name=name, body=body) for name, body in _TESTS.items()},
 }

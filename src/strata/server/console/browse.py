@@ -14,7 +14,7 @@ from strata.model.records import AUTHORITIES, GLOBAL, STANDINGS, TASK, TRUSTS, R
 from strata.ops.catalog import Catalog, catalog
 from strata.ops.log import Log, log
 from strata.ops.search import Search, search
-from strata.server.console import available_actions, paging
+from strata.server.console import available_actions, code, paging
 from strata.server.console.page_types import PAGE, Page, PageRequest
 from strata.store.index.listings import events_of_type
 from strata.store.index.query import Records
@@ -79,7 +79,15 @@ def record_list(context: Context, ask: PageRequest) -> Page:
         "standing": ("all", IN_FORCE, *STANDINGS),
     }
     narrow = ask.query.keys() & {*_FILTERS, "session"}
-    return Page("records.html", paged=paged, hits=hits, choices=choices, narrow=narrow)
+    is_plain = hits and not (narrow or hits.previous)
+    return Page(
+        "records.html",
+        paged=paged,
+        hits=hits,
+        choices=choices,
+        narrow=narrow,
+        files=code.named_by(ask, ask.query["q"]) if is_plain else [],
+    )
 
 
 def declined(context: Context, ask: PageRequest) -> Page:

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from strata.model.errors import plural
 from strata.model.events import Author, short
 from strata.model.receipts import ROOT
+from strata.views import excerpt_lines
 from strata.views.lines import printable
 from strata.views.record import clipped
 
@@ -19,6 +20,7 @@ _WEB = re.compile(r"https?://[^\s/?#]+\S*", re.IGNORECASE)
 _SENTENCE = re.compile(r'(?:`[^`]*`|"[^"]*"|.)+?(?:[.?!](?:\s+|$)|$)', re.DOTALL)
 _COMMAND = re.compile(r"`strata [^`]*`")
 _ADVICE = re.compile(r"^(?:Add|Ask|Drop|Give|Pass|Raise|Send|Set|Try|Use)\b.*[ `]--[a-z]")
+_HEADING = re.compile(r"(?m)^#{2,6} +(.+)$")
 _HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 
 
@@ -31,6 +33,13 @@ def url(*parts: str, **query: object) -> str:
     path = "/" + "/".join(quote(part, safe="") for part in parts)
     given = {name: value for name, value in query.items() if value is not None}
     return f"{path}?{urlencode(given)}" if given else path
+
+
+def code_url(file: str, symbol: str | None = None, lines: tuple[int, int] | None = None) -> str:
+    """The address of the page of a file, or of a symbol or some lines in it."""
+    if symbol:
+        return url("code", at=f"{file}#{symbol}")
+    return url("code", at=f"{file}:{lines[0]}-{lines[1]}" if lines else file)
 
 
 def ago(at: str) -> str:
@@ -85,6 +94,11 @@ def code_rows(code: str, first: int) -> list[tuple[str, int | None, str]]:
     return [("same", number, line) for number, line in enumerate(code.split("\n"), first)]
 
 
+def run_on(text: str) -> str:
+    """Prepare a passage to be shown as one line: its title goes, and other headings get a colon."""
+    return _HEADING.sub(r"\1:", text.partition("\n")[2] if text.startswith("# ") else text)
+
+
 def share(part: float, whole: float) -> str:
     return f"{100 * part / whole if whole else 0:.2f}%"
 
@@ -97,8 +111,10 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "diff_rows": diff_rows,
     "for_browser": for_browser,
     "is_web": lambda text: bool(_WEB.fullmatch(text)) and text.isprintable(),
+    "noun": excerpt_lines.noun,
     "n": "{:,}".format,
     "plural": plural,
+    "run_on": run_on,
     "share": share,
     "short": short,
     "ticks": ticks,

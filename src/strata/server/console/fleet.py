@@ -1,5 +1,7 @@
 """The console's front page, which shows the fleet, and the page of one scope."""
 
+from msgspec import Struct
+
 from strata.briefs.briefing import Briefing
 from strata.core.context import Context
 from strata.core.detail import LogEntry
@@ -7,7 +9,7 @@ from strata.core.filters import in_force, listable_scope
 from strata.core.registry import Request
 from strata.model.records import GLOBAL, TASK
 from strata.ops.scopes import scopes
-from strata.server.console import available_actions, browse, layout, paging
+from strata.server.console import available_actions, browse, code, layout, paging, usage
 from strata.server.console.page_types import Page, PageRequest
 from strata.store.index.listings import events_of_type
 from strata.store.index.where import JUDGED, PUBLISHED, RULES, equal
@@ -17,11 +19,38 @@ _RECENT = 8
 _NEWS = ~events_of_type(("admission", "signature"))
 
 
+class SourcesRead(Struct):
+    """How much has been read of the project's documents and history. None is not yet any."""
+
+    documents: int | None = None
+    passages: int = 0
+    instructions: int = 0  # the rule files among the documents
+    commits: int | None = None
+    telling_commits: int = 0
+    is_behind: bool = False
+
+
+def _sources_read(context: Context) -> SourcesRead:
+    sources = context.sources
+    read = SourcesRead()
+    with sources.tolerating_faults():
+        if passages := sources.passages:
+            read.documents = passages.count_files()
+            read.passages = passages.size
+            read.instructions = len({passage.file for passage in passages.instructions()})
+        if history := sources.history:
+            read.commits = history.size
+            read.telling_commits = history.count_kept()
+    read.is_behind = sources.is_behind
+    return read
+
+
 def fleet(context: Context, ask: PageRequest) -> Page:
     listing = scopes(context, Request())
     records = context.reading()
     own = [row for row in listing.scopes if row.id not in (GLOBAL, TASK)]
     trust = records.tally("trust", JUDGED & in_force(context, records))
+    used = None if "report" in ask.withheld else ask.usage_cache.usage(context)
     return Page(
         "fleet.html",
         view=ask.choice("view", "map", "list"),
@@ -30,6 +59,10 @@ def fleet(context: Context, ask: PageRequest) -> Page:
         map=layout.fleet_map(listing.strata, own),
         tiers=[row for row in listing.scopes if row not in own and row.counts],
         trust=trust,
+        read=_sources_read(context),
+        usage=used,
+        busiest=code.busiest(context, ask) if used and not used.deliveries else [],
+        told=usage.lately_told(context, used.latest) if used else [],
         recent=browse.log_rows(
             records, [LogEntry.of(e.event) for e in records.events(_NEWS, _RECENT)]
         ),

@@ -115,9 +115,10 @@ def _reassess(how: str) -> Callable[[Form], Call]:
 
 def _file(form: Form) -> Call:
     return "claim", {
-        **{name: form.one(name) for name in ("kind", "why", "scope")},
+        **{name: form.one(name) for name in ("kind", "why", "scope", "from_excerpt")},
         "title": form.one("title") or "",
         "sources": form.lines("sources"),
+        "anchors": form.lines("anchors"),
         "directive": bool(form.one("directive")),
     }
 

@@ -67,6 +67,17 @@ ROLES = {
     "verifier": "sees no decisions, directions or notes",
     "researcher": "sees facts and constraints",
 }
+# The moments at which an agent is told something. Any other is an operation that it called.
+MOMENTS = {
+    "start": "At the start",
+    "subagent-start": "At a subagent's start",
+    "prompt": "At a prompt",
+    "read": "On reading",
+    "pre-edit": "Before an edit",
+    "post-edit": "After an edit",
+    "failure": "When a command fails",
+    "stop": "At the stop",
+}
 # A graph's arrows run from cause to effect, which is against the direction of these links.
 LINK_VERBS = {"depends_on": "supports", "verified_by": "verifies", "satisfies": "is met by"}
 _AGAINST = ("blocks", "invalidates")
@@ -105,6 +116,10 @@ _DEEDS = {
 
 def of(word: str) -> Label:
     return _WORDS.get(word, Label("quiet"))
+
+
+def moment(via: str) -> str:
+    return MOMENTS.get(via, f"Asked by {via}")
 
 
 def link_sort(relations: str) -> str:

@@ -9,6 +9,8 @@ from msgspec import Struct
 from strata.core.context import Context
 from strata.model.errors import StrataError, UsageError, suggest
 from strata.server.console.drift_cache import DriftCache
+from strata.server.console.usage import UsageCache
+from strata.server.served_files import Served
 
 PAGE = 30
 
@@ -18,6 +20,8 @@ class PageRequest(Struct, frozen=True):
     parts: Mapping[str, str]  # of the path
     query: Mapping[str, str]  # without the empty ones
     drift_cache: DriftCache
+    usage_cache: UsageCache
+    served: Served
     withheld: frozenset[str]  # the operations that the server does not offer this caller
 
     def require(self, operation: str, what: str) -> None:

@@ -15,6 +15,7 @@ from strata.server import replies
 from strata.server.console import assets, filters, inbox, labels
 from strata.server.console.drift_cache import DriftCache
 from strata.server.console.page_types import PageRequest, ViewFunction
+from strata.server.console.usage import UsageCache
 from strata.server.site import Site
 
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -24,6 +25,7 @@ class Pages:
     def __init__(self, site: Site, actions: Mapping[str, object]) -> None:
         self.site = site
         self._drift_cache = DriftCache()
+        self._usage_cache = UsageCache()
         self._for_operators = frozenset(n for n, it in site.operations.items() if it.operators_only)
         self._templates = Environment(
             loader=PackageLoader("strata.server.console"),
@@ -41,6 +43,8 @@ class Pages:
             "url": filters.url,
             "static": f"/static/{assets.VERSION}",
             "delivery_place": "server" if site.settings.database else "clone",
+            "code_url": filters.code_url,
+            "gives_sources": site.settings.sources,
             "project": site.settings.name,
         }
 
@@ -87,6 +91,8 @@ class Pages:
             parts=request.path_params,
             query=query,
             drift_cache=self._drift_cache,
+            usage_cache=self._usage_cache,
+            served=self.site.served,
             withheld=withheld,
         )
 

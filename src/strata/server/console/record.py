@@ -1,8 +1,9 @@
-"""The page of one record, receipt or delivery."""
+"""The page of one record, excerpt, receipt or delivery."""
 
 from markupsafe import Markup
 from msgspec import Struct
 
+from strata.briefs.excerpts import finder_for
 from strata.core.context import Context
 from strata.core.lookup import Start
 from strata.local import deliveries
@@ -10,9 +11,9 @@ from strata.model.anchors import BROKEN_STATES, Anchor, Placement
 from strata.model.errors import StrataError
 from strata.model.records import Record
 from strata.ops.exposure import sessions_told, tellings
-from strata.ops.show import Shown, ShownDelivery, ShownReceipt, show
+from strata.ops.show import Shown, ShownDelivery, ShownExcerpt, ShownReceipt, show
 from strata.search.by_link import ADMITTED
-from strata.server.console import available_actions, graph, inbox, paging, passages
+from strata.server.console import available_actions, excerpt, graph, inbox, paging, passages
 from strata.server.console.page_types import Page, PageRequest
 from strata.store.index.query import Records
 from strata.store.index.where import among, labelled
@@ -38,8 +39,15 @@ def record_page(context: Context, ask: PageRequest) -> Page:
     if isinstance(shown, ShownDelivery):
         ask.require("exposure", "what a session was told")
         told = among("id", (*shown.included, *shown.corrected))
-        return Page("delivery.html", d=shown, paged=paging.of_views(context, records, told, ask))
-    record = records.find(shown.id)  # an excerpt has no page, and is not found
+        return Page(
+            "delivery.html",
+            d=shown,
+            paged=paging.of_views(context, records, told, ask),
+            excerpts=finder_for(context, records).find(*shown.excerpts),
+        )
+    if isinstance(shown, ShownExcerpt):
+        return excerpt.excerpt_page(context, ask, shown)
+    record = records.find(shown.id)
     assert isinstance(shown, Shown)
     named = (*shown.superseded_by, *shown.supersedes, *shown.tainted_by, *shown.conflicts)
     return Page(

@@ -4,8 +4,12 @@
 handed a shortcut from each to the one before.
 """
 
+import hashlib
 import os
 import re
+import time
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from pathlib import Path
 
 from strata.model.anchors import Lines
@@ -18,6 +22,8 @@ _ENTRY = re.compile(rb"(?m)^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$")
 _IGNORED_REVISIONS = ".git-blame-ignore-revs"
 _LARGEST_FILE = 2_000_000
 _MOST_RANGES = 50
+_MOST_ANSWERS = 32
+_answers: dict[Hashable, bytes] = {}
 # By default git maps whole packs, and takes hundreds of megabytes in a large repository.
 _SMALL_FOOTPRINT = [
     word
@@ -49,6 +55,45 @@ def blame(
     options = ["--incremental", "-w", "--no-textconv", "--ignore-revs-file="]
     options += [f"-L{first},{last}" for first, last in ranges[:_MOST_RANGES]]
     options += [f"--ignore-rev={sha}" for sha in _sweeps(history, changes)]
+    state = "" if committed else _state_of(repository.root / file)
+    key = (repository.root, head, history.size, file, state, *options)
+    printed = _remembered(
+        key, seconds, lambda: _run_blame(history, file, options, blob, seconds, committed=committed)
+    )
+    commits = {}
+    for sha, first, count in _ENTRY.findall(printed.rpartition(b"\n")[0]):
+        for line in range(int(first), int(first) + int(count)):
+            commits[line] = sha.decode()
+    return commits
+
+
+def _state_of(path: Path) -> str:
+    """A hash of a file's bytes. One that cannot be had matches no other."""
+    with suppress(OSError):
+        if path.is_file() and path.stat().st_size <= _LARGEST_FILE:
+            return hashlib.sha256(path.read_bytes()).hexdigest()
+    return os.urandom(8).hex()
+
+
+def _remembered(key: Hashable, seconds: float, run: Callable[[], bytes]) -> bytes:
+    """What git prints. A server is asked the same again and again, so a whole answer is kept."""
+    if printed := _answers.get(key):
+        return printed
+    began = time.monotonic()
+    printed = run()
+    if time.monotonic() - began < seconds:
+        if len(_answers) >= _MOST_ANSWERS:
+            _answers.clear()
+        _answers[key] = printed
+    return printed
+
+
+def _run_blame(
+    history: History, file: str, options: list[str], blob: bytes, seconds: float, *, committed: bool
+) -> bytes:
+    repository = history.repository
+    head = repository.tip("HEAD") or ""
+    changes = history.changes_of(file)
     # Importing tempfile would take longer than git does.
     shortcuts = Path(history.folder, f"grafts-{os.urandom(8).hex()}.tmp")
     arguments = [*_SMALL_FOOTPRINT, "blame", *options, "-S", str(shortcuts)]
@@ -57,14 +102,11 @@ def blame(
     arguments += ["--", file]
     try:
         shortcuts.write_text("".join(_shortcuts(head, git_log.blob_number(blob), changes)))
-        printed = git.output_until(repository.root, *arguments, variables=offline, seconds=seconds)
+        return git.output_until(
+            repository.root, *arguments, variables=git_log.OFFLINE, seconds=seconds
+        )
     finally:
         shortcuts.unlink(missing_ok=True)
-    commits = {}
-    for sha, first, count in _ENTRY.findall(printed.rpartition(b"\n")[0]):
-        for line in range(int(first), int(first) + int(count)):
-            commits[line] = sha.decode()
-    return commits
 
 
 def _shortcuts(head: str, blob: int, changes: list[FileChange]) -> list[str]:
@@ -106,5 +148,9 @@ def ever_changed(history: History, file: str, lines: Lines, seconds: float) -> l
         return []
     options = ["--no-patch", "--no-show-signature", "--no-textconv", "--format=%H"]
     options.append(f"-L{lines[0]},{lines[1]}:{file}")
-    printed = git.output_until(root, "log", *options, variables=offline, seconds=seconds)
+    printed = _remembered(
+        (root, history.repository.tip("HEAD"), history.size, *options),
+        seconds,
+        lambda: git.output_until(root, "log", *options, variables=offline, seconds=seconds),
+    )
     return re.findall(r"(?m)^[0-9a-f]{40,64}$", printed.decode(errors="replace"))

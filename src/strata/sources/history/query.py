@@ -201,6 +201,16 @@ class History:
         )
         return [row[0] for row in rows]
 
+    def lately_changed(self, commits: int) -> dict[str, int]:
+        """The files that the last so many commits changed, each with how many of those did."""
+        rows = self._connection.execute(
+            "SELECT path, count(*) FROM changes CROSS JOIN paths ON paths.id = path_id "
+            "WHERE commit_id IN (SELECT commit_id FROM positions WHERE worktree = ? "
+            "ORDER BY commit_id DESC LIMIT ?) GROUP BY path",
+            (self._worktree, commits),
+        )
+        return dict(rows)
+
     def last_changed(self, path: str) -> int | None:
         for commit_id in self.latest_on(path, 1):
             query = "SELECT time FROM commits WHERE id = ?"
