@@ -16,7 +16,7 @@ from strata.core.session import Session
 from strata.hooks import dispatch
 from strata.hooks.conversation import Conversation, HookRequest
 from strata.local.activity import Activity
-from strata.search.focus import Lines
+from strata.model.anchors import Lines
 from strata.sources.history import diffs
 from strata.sources.history.diffs import Hunk
 from strata.sources.sessions import error_lines

@@ -11,9 +11,9 @@ from strata.anchors.file_types import is_document
 from strata.anchors.parse.registry import language_of
 from strata.anchors.sources import Source
 from strata.core.context import Context
+from strata.model.anchors import Lines
 from strata.model.errors import StrataError
 from strata.ops.why import Explanation, Why, why
-from strata.search.focus import Lines
 from strata.server.console import code_blocks, paging
 from strata.server.console.code_blocks import Note
 from strata.server.console.page_types import Page, PageRequest

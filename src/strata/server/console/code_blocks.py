@@ -5,7 +5,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from strata.search.focus import Lines
+from strata.model.anchors import Lines
 from strata.sources.excerpts import Excerpt
 from strata.views.record import View
 

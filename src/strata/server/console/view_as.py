@@ -15,12 +15,12 @@ from strata.briefs.compiler import SMALLEST_BUDGET, Compiled, tokens_in
 from strata.briefs.excerpts import note_if_behind
 from strata.core.context import Bearer, Context
 from strata.hooks.rehearsal import rehearse
+from strata.model.anchors import Lines
 from strata.model.errors import StrataError
 from strata.model.events import Author, short
 from strata.model.input import convert
 from strata.model.visibility import ROLES
 from strata.ops.brief import Brief, brief_with_sections
-from strata.search.focus import Lines
 from strata.server import replies
 from strata.server.console.page_types import Page, PageRequest
 from strata.server.restrictions import MOST
