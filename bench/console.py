@@ -4,6 +4,7 @@ import json
 import re
 import statistics
 import subprocess
+import sys
 import time
 import urllib.request
 from pathlib import Path
@@ -12,17 +13,26 @@ from bench import ledgers
 from bench.common import ROUNDS, STRATA, Project, Prose, table
 
 RECORDS, IMPORTS = 100_000, 10
+_BRIEFS = """
+import os, strata
+for n in range(1000):
+    os.environ["STRATA_AGENT_SESSION_ID"] = f"session-{n // 10}"
+    strata.open().brief(budget=300)
+"""
+_FILE = "app/part_0/module_0.py"
 
 
 def build(path: Path) -> Project:
     project, files = Project(path), ledgers.code(RECORDS)
     project.write(files)
+    project.write({"CONTRIBUTING.md": f"# Steps\n\nAlways test {_FILE} first. {Prose()(40)}\n"})
     project.run(STRATA, "init")
     project.commit()
     found, each = ledgers.drafts(RECORDS, Prose()), RECORDS // IMPORTS
     for start in range(0, RECORDS, each):
         project.load(found[start : start + each])
     project.commit()
+    project.run(sys.executable, "-c", _BRIEFS)
     project.write({file: files[file].replace(" * ", " ** ") for file in list(files)[:10]})
     return project
 
@@ -32,7 +42,7 @@ def measure(project: Project) -> None:
         "STRATA_HARNESS": "human",
         "STRATA_EMBEDDING_MODEL": "none",
     }
-    command = (STRATA, "serve", "--json", "--port", "0")
+    command = (STRATA, "serve", "--sources", "--json", "--port", "0")
     with subprocess.Popen(
         command, cwd=project.path, env=environment, stdout=subprocess.PIPE
     ) as server:
@@ -57,6 +67,8 @@ def _views(started: dict[str, str]) -> None:
         pass
     print(f"The first pass over the anchors took {time.perf_counter() - start:.0f} s.\n")
     record, task = re.findall(r"/records/\w{64}", inbox)[-1], Prose()(4).replace(" ", "+")
+    file = f"/code?at={_FILE}"
+    filing = re.findall(r"/excerpts/\w+/file", get(file)[1])[0]
     views = {
         "Fleet": "/",
         "A scope's context": "/scopes/project?tab=context",
@@ -66,16 +78,26 @@ def _views(started: dict[str, str]) -> None:
         "Its confirmation": f"{record}/retract",
         "Inbox": "/inbox",
         "View as, with a task": f"/view-as?task={task}",
+        "View as, the hooks": f"/view-as?show=hooks&task={task}&files={_FILE}&error={task}",
+        "Code": "/code",
+        "A file": file,
+        "A symbol": f"{file}%23step_0_1",
+        "An excerpt": f"/records/{filing.split('/')[2]}",
+        "Filing it": filing,
         "Log": "/log",
         "Turned down": "/declined",
         "Freshness": "/freshness",
         "Audit": "/audit",
         "Reliability": "/reliability",
     }
-    times = {name: [get(path)[0] for _ in range(ROUNDS)] for name, path in views.items()}
+    rounds = [{name: get(path)[0] for name, path in views.items()} for _ in range(ROUNDS)]
+    times = {name: statistics.median(took[name] for took in rounds) for name in views}
     table(
-        (f"Median of {ROUNDS}, {RECORDS:,} records", "Time"),
-        *((name, f"{1000 * statistics.median(took):.0f} ms") for name, took in times.items()),
+        (f"Median of {ROUNDS}, {RECORDS:,} records", "Time", "Against Records"),
+        *(
+            (name, f"{1000 * took:.0f} ms", f"{took / times['Records']:.1f}")
+            for name, took in times.items()
+        ),
     )
 
 

@@ -198,6 +198,18 @@ def test_the_first_screen_of_a_new_base_agrees_with_index_and_report(tab, projec
     expect(tab.locator("#excerpts")).to_contain_text("Add jitter to the retry delay")
 
 
+def test_a_line_has_the_commit_of_the_file_as_it_now_is(giving, project):
+    def where():
+        return re.findall(r"Line (\d+)<", giving.operator.get("/code?at=limits.py").text)
+
+    assert where() == ["700"]
+    project.write("limits.py", "# Limits\n" + (project.path / "limits.py").read_text())
+    try:
+        assert where() == ["701"]
+    finally:
+        project.git("checkout", "limits.py")
+
+
 def every_page(project):
     deliveries = [path.stem for path in project.path.glob(".git/strata/deliveries/*/*")]
     known = (

@@ -305,6 +305,9 @@ def _disagree(shop: Shop) -> None:
 
 def _drift(shop: Shop) -> None:
     shop.edit("cache.py", "cache.get(", "cache.fetch(")
+    shop.commit(
+        "Read the cache with fetch\n\nThe client's `get` hid a timeout as a miss, so nobody saw it."
+    )
     shop.edit("billing.py", "attempts=3", "attempts=5")
     shop.edit("billing.py", "2**attempt", "min(2**attempt, 4)")
     shop.commit(

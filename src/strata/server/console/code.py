@@ -66,7 +66,6 @@ def code_page(context: Context, ask: PageRequest) -> Page:
         symbols=symbols,
         is_withheld=is_withheld,
         listed=[c.file for c in explained.changes_with if ask.served.is_listed(c.file)],
-        is_behind=context.sources.is_behind,
     )
 
 

@@ -13,6 +13,7 @@ from strata.server.console import available_actions, browse, code, layout, pagin
 from strata.server.console.page_types import Page, PageRequest
 from strata.store.index.listings import events_of_type
 from strata.store.index.where import JUDGED, PUBLISHED, RULES, equal
+from strata.system import git
 
 _RECENT = 8
 # Nearly every record has an admission, which says nothing new.
@@ -41,7 +42,10 @@ def _sources_read(context: Context) -> SourcesRead:
         if history := sources.history:
             read.commits = history.size
             read.telling_commits = history.count_kept()
-    read.is_behind = sources.is_behind
+    if sources.is_behind and (refused := git.refusal(context.checkout.root)):
+        context.notices.append(refused.message)  # waiting would not help
+    else:
+        read.is_behind = sources.is_behind
     return read
 
 
