@@ -2,13 +2,14 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 
 from strata.core import group_commit
 from strata.core.batch import Batch
 from strata.core.context import Context
-from strata.core.group_commit import GoesAlone, Member, Prepared
+from strata.core.group_commit import Member, Prepared
 from strata.model.errors import StrataError
+from strata.model.input import convert
 from strata.ops import claim
 from strata.ops.claim import Claim, Staged
 from strata.server.workers import Workers
@@ -18,11 +19,18 @@ _MOST_TOGETHER = 64
 _Waiting = tuple[Member[Staged], asyncio.Future[None]]
 
 
+def may_join(arguments: Mapping[str, object]) -> bool:
+    """Whether a claim can be part of a group. One that cannot need not wait for a group's turn."""
+    try:
+        request = convert(dict(arguments), Claim)
+    except StrataError:
+        return False
+    # These change other records, or bring more than their own events.
+    return not (request.supersedes or request.evidence or request.from_excerpt)
+
+
 def prepare(context: Context, request: Claim) -> Prepared[Staged]:
     """Stands for `claim`'s function in a member of a group."""
-    # These change other records, or bring more than their own events.
-    if request.supersedes or request.evidence or request.from_excerpt:
-        raise GoesAlone
 
     def stage(batch: Batch) -> tuple[Staged, Hashable]:
         staged = claim.stage(batch, request)

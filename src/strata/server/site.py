@@ -97,6 +97,8 @@ class Site:
         self, arguments: Mapping[str, object], caller: Caller, holder: Holder, key: Key | None
     ) -> Reply | None:
         """File a claim with any others that are waiting. None if it has to go alone."""
+        if not claim_groups.may_join(arguments):
+            return None
         operation = self.operations["claim"]
         preparing = idempotency.once(replace(operation, function=claim_groups.prepare), key)
         confined, served = self._confine(preparing, caller, holder)
