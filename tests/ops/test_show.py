@@ -25,6 +25,6 @@ def test_a_record_is_found_by_its_name_or_the_start_of_its_id(repo):
 
 def test_a_guard_is_shown_with_its_spaces(repo):
     rule = ("--directive", "--forbid", "^\tvar  ")
-    repo.operator.note("Declare with const", *rule, kind="constraint")
-    for command in (("brief",), ("load",)):
+    key = repo.operator.note("Declare with const", *rule, kind="constraint")
+    for command in (("show", key), ("brief",), ("load",)):
         assert r'"^\tvar  "' in repo.run(*command).stdout

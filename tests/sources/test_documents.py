@@ -163,3 +163,9 @@ def test_a_removed_worktree_leaves_no_index_behind(repo):
     repo.git("worktree", "remove", "--force", gone.path)
     repo("index")
     assert len(list(repo.path.glob(".git/strata/sources/documents-*.sqlite"))) == 2
+
+
+def test_a_link_target_is_left_out_of_a_line(repo):
+    guide = SNAPSHOTS.replace("After", '<a id="snapshots"></a>\n\nAfter')
+    commit(repo, "Docs", {"CONTRIBUTING.md": guide})
+    assert 'says: "After you change a schema' in repo.run("search", "schema snapshots").stdout

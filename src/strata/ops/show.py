@@ -63,8 +63,8 @@ class Shown(Detail, kw_only=True):
         yield "Branch", self.branch and word(self.branch)
         yield "Subject", self.subject and word(self.subject)
         yield "Failed", "yes" if self.failed else None
-        yield "Forbids", self.forbid and lines.quoted(self.forbid)
-        yield "Forbids the command", self.forbid_command and lines.quoted(self.forbid_command)
+        yield "Forbids", self.forbid and lines.pattern(self.forbid)
+        yield "Forbids the command", self.forbid_command and lines.pattern(self.forbid_command)
         yield "Checked by", self.check and lines.quoted(self.check)
         yield "Stale after", self.stale_after and word(self.stale_after)
         for name, items in (

@@ -45,6 +45,7 @@ _REVERT_LINE = (
 _CONFLICT = r"(?m)^(?:<{7}|>{7}) "
 _NOT_CODE = r"(?i)test|spec|^docs?/|^\.|\.(?:md|rst|txt|lock|snap)$"
 _BADGE = r"\[?!\[[^\]\n]*\]\([^)\n]*\)(?:\]\([^)\n]*\))?"
+_LINK_TARGET = r"<a (?:id|name)=[^<>\n]*>\s*</a>"
 _ID = r"[0-9a-f]{7,64}"
 
 
@@ -173,7 +174,7 @@ class ExcerptFinder:
             for excerpt in excerpts:
                 if excerpt.source == SESSION and excerpt.kind != MEMORY_NOTE:
                     continue  # it is a selection already
-                prose = re.sub(_BADGE, "", excerpt.text).strip()
+                prose = re.sub(f"{_BADGE}|{_LINK_TARGET}", "", excerpt.text).strip()
                 excerpt.gist = gist(prose, wanted) or (prose if prose != excerpt.text else None)
         return excerpts
 
