@@ -24,9 +24,9 @@ def imported(done):
     return modules
 
 
-def python(source, *arguments):
+def python(source):
     environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTHON")}
-    command = [sys.executable, "-c", source, *arguments]
+    command = [sys.executable, "-c", source]
     return subprocess.check_output(command, env=environment, text=True).strip()
 
 
@@ -69,21 +69,3 @@ assert platform.__file__ and gettext.__file__
 print(argparse.ArgumentParser("tool").format_usage())
 """
     assert python(source) == "usage: tool [-h]"
-
-
-def test_a_module_that_changed_since_it_was_compiled_is_read_again(tmp_path):
-    source = """
-import sys, strata
-from strata import startup
-strata.__path__.insert(0, sys.argv[1])
-startup.find_own_modules_directly()
-from strata import added
-print(added.VALUE, type(added.__loader__).__name__)
-"""
-    module = tmp_path / "added.py"
-    module.write_text("VALUE = 1\n")
-    assert python(source, tmp_path) == "1 SourceFileLoader"
-    assert python(source, tmp_path) == "1 _CompiledModule"
-    module.write_text("VALUE = 2\n")
-    os.utime(module, (0, module.stat().st_mtime + 2))
-    assert python(source, tmp_path) == "2 SourceFileLoader"

@@ -22,10 +22,9 @@ def main(arguments: "Sequence[str] | None" = None) -> int:
     # Under a locale that is not UTF-8, Python has escaped the bytes of UTF-8 arguments.
     words = [w.encode(errors="surrogateescape").decode(errors="surrogateescape") for w in words]
     gc.set_threshold(100_000)  # nearly all that a command allocates lives until it ends
-    startup.find_own_modules_directly()
     if words[:1] == ["hook"]:  # it follows every tool call, so it imports nothing that it can spare
         _hook(words[1:])
-    startup.import_for_the_index()
+    startup.import_lightly("pathlib", "msgspec", "zstandard")
     if words == ["mcp"]:  # a client is waiting, so the parser is not even imported
         from strata.mcp.main import start
 

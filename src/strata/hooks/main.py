@@ -264,7 +264,7 @@ def _answer(call: Call, home: Checkout) -> tuple[Json | None, str]:
     begin_turn = functools.cache(lambda: tree_watch.begin_if_due(call, home, guards))  # once
     try:
         if todo:
-            startup.import_for_the_index()
+            startup.import_lightly("msgspec", "zstandard")
             from strata.hooks import slow_path
 
             knows_guards = watchlist(home) is not None
