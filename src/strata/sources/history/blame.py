@@ -44,21 +44,13 @@ def blame(
     head = repository.tip("HEAD")
     if not (changes and head) or "\n" in file:
         return {}
-    request = os.fsencode(f"{head}:{file}\n")
-    offline = git_log.OFFLINE
-    described = git.run(
-        repository.root, "cat-file", "--batch-check", stdin=request, variables=offline
-    )
-    blob, kind, size = [*(described or b"").split(), b"", b"", b""][:3]
-    if kind != b"blob" or not size.isdigit() or int(size) > _LARGEST_FILE:
-        return {}
     options = ["--incremental", "-w", "--no-textconv", "--ignore-revs-file="]
     options += [f"-L{first},{last}" for first, last in ranges[:_MOST_RANGES]]
     options += [f"--ignore-rev={sha}" for sha in _sweeps(history, changes)]
     state = "" if committed else _state_of(repository.root / file)
     key = (repository.root, head, history.size, file, state, *options)
     printed = _remembered(
-        key, seconds, lambda: _run_blame(history, file, options, blob, seconds, committed=committed)
+        key, seconds, lambda: _run_blame(history, file, options, seconds, committed=committed)
     )
     commits = {}
     for sha, first, count in _ENTRY.findall(printed.rpartition(b"\n")[0]):
@@ -89,10 +81,17 @@ def _remembered(key: Hashable, seconds: float, run: Callable[[], bytes]) -> byte
 
 
 def _run_blame(
-    history: History, file: str, options: list[str], blob: bytes, seconds: float, *, committed: bool
+    history: History, file: str, options: list[str], seconds: float, *, committed: bool
 ) -> bytes:
     repository = history.repository
     head = repository.tip("HEAD") or ""
+    request = os.fsencode(f"{head}:{file}\n")
+    described = git.run(
+        repository.root, "cat-file", "--batch-check", stdin=request, variables=git_log.OFFLINE
+    )
+    blob, kind, size = [*(described or b"").split(), b"", b"", b""][:3]
+    if kind != b"blob" or not size.isdigit() or int(size) > _LARGEST_FILE:
+        return b""
     changes = history.changes_of(file)
     # Importing tempfile would take longer than git does.
     shortcuts = Path(history.folder, f"grafts-{os.urandom(8).hex()}.tmp")
