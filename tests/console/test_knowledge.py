@@ -239,3 +239,19 @@ def test_documents_and_history_appear_only_if_the_server_gives_them(project):
         shown = "".join(operator.get(path).text for path in every_page(project))
         assert not re.search("millisecond|Add jitter|just soak|Zanzibar|recent commit", shown)
         assert "random.uniform" in shown and "--sources" in operator.get("/").text
+
+
+def test_a_server_with_a_database_and_no_checkout_has_no_code_to_show(folder, database_url):
+    with serving(folder.using(STRATA_DATABASE_URL=database_url), "--sources") as server:
+        server.client("ops", "--operator").note("Never call eval", "constraint", directive=True)
+        server.client("bot")("brief")
+        operator = server.browser()
+        for path, status, text in (
+            ("/", 200, "Asked by brief"),
+            ("/code", 200, "There are no files here"),
+            ("/records?q=eval", 200, "Never call eval"),
+            (hooks(task="parse it", error=ERROR), 200, "Never call eval"),
+            ("/code?at=a.py", 422, "needs a checkout"),
+        ):
+            answer = operator.get(path)
+            assert (answer.status_code, text in answer.text) == (status, True), path
