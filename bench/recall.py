@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import strata
+from bench import peps
 from bench.common import STRATA, table
 from bench.sets import DATA, HALVES, Row, filled, groups, half, share
 from strata.model.words import STOP_WORDS
@@ -69,7 +70,33 @@ def _cell(rows: list[tuple[float, float]]) -> str:
     return f"{share(recalls)} / {statistics.mean(ranks):.3f}"
 
 
+def _of_peps(memory: peps.Memory, queries: list[Row], keyword: bool) -> str:
+    search = strata.open(memory.project.path, harness="codex").search
+    rows = []
+    for query in queries:
+        hits = search(query["text"], keyword=keyword).hits
+        right = [memory.answers(hit.id, query) for hit in hits]
+        rows.append((float(any(right)), 1 / (right.index(True) + 1) if any(right) else 0))
+    return _cell(rows)
+
+
+def passages_and_links(work: Path) -> None:
+    if not peps.CLONE.exists():
+        print(f"Skipped the sets with passages and links: clone python/peps as {peps.CLONE}.")
+        return
+    rows = []
+    for memory in (peps.passages(work), peps.abstracts(work)):
+        for name, queries in memory.queries.items():
+            kept = [query for query in queries if half(query["id"]) == HALVES[1]]
+            cells = (_of_peps(memory, kept, keyword) for keyword in (True, False))
+            rows.append((f"{name}, {len(kept)}", *cells))
+    head = "A right record in the first 10 / MRR@10, reporting queries"
+    table((head, "`search --keyword`", "`search`"), *rows)
+    print()
+
+
 def run(work: Path) -> None:
+    passages_and_links(work)
     names = [name for name in ("gitbugs", "cosqa") if (DATA / name).is_dir()]
     if not names:
         print(f"Skipped: there is no retrieval set in {DATA}. See docs/internals/figures.md.")

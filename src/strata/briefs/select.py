@@ -12,7 +12,7 @@ from strata.model.fleet import Fleet
 from strata.model.links import RELATIONS
 from strata.model.records import GLOBAL, Record, sameness_of
 from strata.model.values import Authority, Standing, Trust
-from strata.search.footing import MOST_WEIGHED, FootingOf, rescored, worth_on
+from strata.search.footing import MOST_WEIGHED, FootingOf, worth_on
 from strata.search.record_candidates import STANDING_KINDS, worth
 from strata.sources.excerpts import Excerpt
 from strata.store.index.query import Records
@@ -268,11 +268,11 @@ class _Chooser:
         if not task:
             return []
         where = on_offer(reading)
-        from strata.search import fusion, relevance
+        from strata.search import asked, fusion, relevance
 
-        ranked = fusion.rank(reading, task, where, vectors).hits
-        hits = relevance.relevant(ranked)
-        held = {term for hit in ranked if hit.match for term in hit.match.terms}
+        ranking = fusion.rank(reading, task, where, vectors)
+        hits = relevance.relevant(ranking.hits)
+        held = {term for hit in ranking.hits if hit.match for term in hit.match.terms}
         self.choice.gaps = [
             topic
             for topic in words.topics(task)[:_MOST_GAPS_SOUGHT]
@@ -282,8 +282,13 @@ class _Chooser:
             and not reading.holds_word(topic, where)
         ]
         records = reading.by_id(hit.id for hit in hits)
-        footing_of = self.request.footing_of
-        scores = rescored({hit.id: hit.score for hit in hits}, lambda key: footing_of(records[key]))
+        scores = asked.ordered(
+            {hit.id: hit.score for hit in hits},
+            {hit.id: records[hit.id] for hit in hits[:MOST_WEIGHED]},
+            task,
+            self.request.footing_of,
+            by_meaning=ranking.by_meaning,
+        )
         return [records[key] for key in scores]
 
     def add_rules(self, relevant: list[str]) -> None:

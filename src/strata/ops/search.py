@@ -17,8 +17,9 @@ from strata.model import words
 from strata.model.errors import StrataError, UsageError, plural
 from strata.model.input import about
 from strata.model.records import Record
-from strata.search import footing, fusion, ranker, relevance
+from strata.search import asked, fusion, ranker, relevance
 from strata.search.focus import Focus
+from strata.search.footing import MOST_WEIGHED
 from strata.search.keyword import CANDIDATES
 from strata.search.placed_hits import Cursor, Ranked
 from strata.search.task import Task
@@ -95,9 +96,9 @@ def search(context: Context, request: Search) -> Hits:
     start = given.start if given else 0
     end = start + request.limit
     named = _named(context, reading, request)
-    asked = repr((reading.reader, replace(request, after=None, limit=1)))
+    question = repr((reading.reader, replace(request, after=None, limit=1)))
     warm = context.caller.warm
-    ranked = warm.searches.get(asked, given) if warm and given else None
+    ranked = warm.searches.get(question, given) if warm and given else None
     if ranked is None or len(ranked.scores) < end:
         anew = _ranked(context, reading, where, request, files, named, given)
         if given and not ranked:
@@ -106,7 +107,7 @@ def search(context: Context, request: Search) -> Hits:
     placed = ranked.first(max(end, given.placed if given else 0))
     cursor = Cursor.of(start, placed.scores)
     if warm:
-        warm.searches.keep(asked, cursor, placed)
+        warm.searches.keep(question, cursor, placed)
     context.notices += placed.notices
 
     page = list(placed.scores)[start:end]
@@ -169,10 +170,14 @@ def _ranked(
     """Rank at least as far as the page's end. The order does not depend on how far that is."""
     wanted = max(given.placed, given.start + request.limit) if given else request.limit
     matched = _scored(context, reading, where, request, wanted, named)
-    scores = matched.scores
-    footings = footing.footings_in(reading, list(scores), context.viewer.footing)
-    shown = None if files else wanted  # files bring up hits from further down
-    scores = footing.rescored(scores, footings, shown)
+    scores = asked.ordered(
+        matched.scores,
+        reading.by_id(list(matched.scores)[:MOST_WEIGHED]),
+        request.query or "",
+        context.viewer.footing,
+        by_meaning=matched.mode == "hybrid",
+        shown=None if files else wanted,  # files bring up hits from further down
+    )
     leading = list(named)
     hops = {}
     if files:

@@ -30,7 +30,8 @@ class Ranking(Struct, frozen=True):
     by_meaning: bool = False
 
 
-def _scaled(scores: dict[str, float], depth: int) -> dict[str, float]:
+def scaled(scores: dict[str, float], depth: int) -> dict[str, float]:
+    """The scores of a list that was cut at `depth`, from 0 to 1."""
     # The last of a full list is about what any record scores. A short list ends on a real match.
     top = max(scores.values(), default=0)
     floor = min(scores.values()) if len(scores) >= depth else 0
@@ -50,7 +51,7 @@ def rank(
 ) -> Ranking:
     """Rank the best `depth` of each list. With `embed`, some waiting records get vectors first."""
     matches = {match.id: match for match in keyword.matches(reading, query, where, depth)}
-    by_word = _scaled({key: match.score for key, match in matches.items()}, depth)
+    by_word = scaled({key: match.score for key, match in matches.items()}, depth)
     plain = Ranking([RankedHit(key, by_word[key], match, None) for key, match in matches.items()])
     if vectors is None:
         return plain
@@ -66,7 +67,7 @@ def rank(
     except Unavailable as why:
         vectors.gave_up(why)
         return plain
-    by_meaning = _scaled(dict(list(cosines.items())[:depth]), depth)
+    by_meaning = scaled(dict(list(cosines.items())[:depth]), depth)
     hits = []
     for key in {**matches, **by_meaning}:
         word = by_word.get(key, 0.0)

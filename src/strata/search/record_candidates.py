@@ -24,11 +24,18 @@ STANDING_KINDS = kinds_where(lambda kind: kind.states_wish)
 
 
 def matching_records(reading: Records, task: Task, where: Where) -> list[Record]:
+    return _in_order(reading, list(_keyword_scores(reading, task, where)))
+
+
+def _keyword_scores(reading: Records, task: Task, where: Where) -> dict[str, float]:
     if not task:
-        return []
-    query = words.query(task.text)
-    ids = [match.id for match in keyword.matches(reading, query, where, _BY_WORDS)]
-    records = reading.by_id(ids)
+        return {}
+    matches = keyword.matches(reading, words.query(task.text), where, _BY_WORDS)
+    return {match.id: match.score for match in matches}
+
+
+def _in_order(reading: Records, ids: list[str]) -> list[Record]:
+    records = reading.by_id(ids) if ids else {}
     return [records[key] for key in ids if key in records]
 
 
@@ -36,15 +43,19 @@ def matching_candidates(
     reading: Records, focus: Focus, where: Where, vectors: "Vectors | None" = None
 ) -> list[Candidate[Record]]:
     """The records that share most words with the task and, with `vectors`, the nearest too."""
-    records = {record.id: record for record in matching_records(reading, focus.task, where)}
-    near = {}
-    if vectors and focus.task:
-        from strata.search import meaning
+    scores = _keyword_scores(reading, focus.task, where)
+    if not (vectors and focus.task):
+        return record_candidates(reading, _in_order(reading, list(scores)), focus)
+    from strata.search import fusion, meaning
 
-        near = meaning.nearness(vectors, reading, focus.task.text, where, list(records))
-        others = reading.by_id(key for key in near if key not in records)
-        records |= {key: others[key] for key in near if key in others}
-    return record_candidates(reading, records.values(), focus, near)
+    near = meaning.nearness(vectors, reading, focus.task.text, where, list(scores))
+    records = _in_order(reading, list({**scores, **near}))
+    candidates = record_candidates(reading, records, focus, near)
+    if near:
+        by_word = fusion.scaled(scores, _BY_WORDS)
+        for candidate in candidates:
+            candidate.merits = {ranker.KEYWORD_SCORE: by_word.get(candidate.item.id, 0)}
+    return candidates
 
 
 def record_candidates(

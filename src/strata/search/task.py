@@ -47,6 +47,11 @@ class Task:
     def __bool__(self) -> bool:
         return bool(self.topics)
 
+    def share_of_title(self, stems: list[str]) -> float:
+        """How much of a title the task names. A short one counts for less."""
+        topics = set(stems) - words.WEAK_WORDS
+        return len(topics & self.topics.keys()) / (len(topics) + 1)
+
 
 class Matcher:
     """Compares a task with the texts of one source. A word counts by its rarity there."""
@@ -90,13 +95,12 @@ class Matcher:
         for stem in held:
             count = stems.count(stem) + title_stems.count(stem)
             evidence += self.weights[stem] * 2.2 * count / (count + 1.2 * dilution)
-        title_topics = set(title_stems) - words.WEAK_WORDS
         pairs = self._task.pairs.intersection(pairwise(stems))
         return {
             "words": math.log1p(evidence),
             "one_word": float(len(held) <= 1),
             "title_words": self.share(set(title_stems)),
-            "title_named": len(held & title_topics) / (len(title_topics) + 1),
+            "title_named": self._task.share_of_title(title_stems),
             "phrases": math.log1p(sum(self._weight(set(pair)) for pair in pairs)),
             "foreign_words": self._foreign,
             COMMON_WORDS_ONLY: float(self._telling.isdisjoint(held)),
