@@ -130,7 +130,7 @@ def passages(work: Path) -> Memory:
 
 def abstracts(work: Path) -> Memory:
     """A note for two PEPs in three, linked to the notes of those that it cites or that cite it."""
-    project = begun(work / "pep-abstracts", fresh=False)
+    project = begun(work / "pep-abstracts")
     texts = {number: text for number, text in _texts().items() if number % 3}
     cites = {number: set(map(int, _CITATION.findall(text))) for number, text in texts.items()}
     memory = strata.open(project.path, harness="codex")
