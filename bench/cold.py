@@ -24,7 +24,7 @@ from bench.common import Project, Prose, table
 ROOT = Path(__file__).resolve().parents[1]
 AGAINST = os.environ.get("AGAINST") or "7013f4b"
 SIZES = [int(size) for size in os.environ.get("STRATA_BENCH_RECORDS", "10000,100000").split(",")]
-ROUNDS = int(os.environ.get("STRATA_BENCH_ROUNDS", 9))
+ROUNDS = int(os.environ.get("STRATA_BENCH_ROUNDS", 7))
 _UNRELATED = "Please tidy up the changelog and bump the version"
 # What pip's scripts do. They import `re`, which takes a few milliseconds, to trim their own name.
 _SCRIPT = """\

@@ -11,7 +11,7 @@ from bench import cold, kept
 from bench.cold import Version, ms
 from bench.common import table
 
-ROUNDS = int(os.environ.get("STRATA_BENCH_ROUNDS", 15))
+ROUNDS = int(os.environ.get("STRATA_BENCH_ROUNDS", 11))
 _WARMING_ROUNDS = 2
 
 

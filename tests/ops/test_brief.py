@@ -176,6 +176,21 @@ def test_a_late_correction_is_served_and_what_is_cut_is_counted(repo):
     assert repo("brief", "--task", "install packages")["included"] == [new]
 
 
+def test_a_large_base_fills_any_budget_and_gives_its_old_failures(repo):
+    failure = repo.note("Vendoring libssl broke the build", "--failed", kind="exemplar")
+    repo.load({"kind": "note", "title": f"Crate {n}"} for n in range(200))
+    repo.load({"kind": "constraint", "title": f"Weigh {n}"} for n in range(150))
+
+    everything = repo("brief", "--budget", 50_000)["included"]
+    assert len(everything) == 351
+    for budget in (300, 1500, 4000):
+        brief = repo("brief", "--budget", budget)
+        *context, last = brief["included"]
+        assert (context, last) == (everything[: len(context)], failure)
+        assert brief["cut"] + len(brief["included"]) == 351
+        assert brief["tokens"] > budget - 30
+
+
 def test_a_brief_with_no_room_does_not_say_there_is_nothing_to_tell(repo):
     assert "Nothing to tell." in repo("brief")["text"]
     repo.note("Long " * 70)

@@ -140,7 +140,11 @@ class Briefing:
         return IngestedPassages(self.reading)
 
     def choose(
-        self, contract: str | None = None, round_: int | None = None, lenses: Sequence[str] = ()
+        self,
+        budget: int | None,
+        contract: str | None = None,
+        round_: int | None = None,
+        lenses: Sequence[str] = (),
     ) -> Choice:
         """Choose for a brief that was asked for. A contract or a round makes it a review."""
         context = self.context
@@ -151,7 +155,7 @@ class Briefing:
             )
         if named and not self.task:
             self.task = named.content.title[: limits.QUERY_CHARS]
-        request = self._request()
+        request = replace(self._request(), budget=self._or_configured(budget))
         if named or round_:
             claims = review.claims(self.reading, context.binding, named)
             request = replace(request, contract=named, claims=claims)
@@ -170,10 +174,13 @@ class Briefing:
             choice.excerpts = self._excerpts(choice)
         return choice
 
-    def choose_unasked(self, relevant: list[Record]) -> Choice:
+    def choose_unasked(self, relevant: list[Record], budget: int | None = None) -> Choice:
         """Choose for a hook, which has already found the records that bear on the task."""
-        request = replace(self._request(), relevant=relevant, standing_only=True)
+        request = replace(self._request(), relevant=relevant, standing_only=True, budget=budget)
         return choose(self.reading, self.context.fleet, request, None)
+
+    def _or_configured(self, budget: int | None) -> int:
+        return budget or self.context.store.config.brief_budget
 
     def _request(self) -> BriefRequest:
         nearby = self.context.nearby(self.reading, self.files) if self.files else None
@@ -203,7 +210,7 @@ class Briefing:
             choice,
             self._view,
             home=self.home,
-            budget=budget or self.context.store.config.brief_budget,
+            budget=self._or_configured(budget),
             system=system,
             command=command,
         )

@@ -7,13 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from strata.briefs.copies import Copies
+from strata.briefs.room import APART, ContextRoom
 from strata.model import digests, globs, words
 from strata.model.fleet import Fleet
 from strata.model.links import RELATIONS
 from strata.model.records import GLOBAL, Record, sameness_of
 from strata.model.values import Authority, Standing, Trust
 from strata.search.footing import MOST_WEIGHED, FootingOf, worth_on
-from strata.search.record_candidates import STANDING_KINDS, worth
+from strata.search.record_candidates import worth
 from strata.sources.excerpts import Excerpt
 from strata.store.index.query import Records
 from strata.store.index.where import (
@@ -23,11 +24,12 @@ from strata.store.index.where import (
     REDACTED,
     RULES,
     TASKS,
+    TIED_TO_FILES,
+    WISHES,
     WITHDRAWN,
     Where,
     among,
     equal,
-    having,
     labelled,
 )
 from strata.system.secrets import MASK
@@ -58,6 +60,7 @@ class BriefRequest(Struct, frozen=True):
     claims: list[Record] = []  # other sessions', which a reviewer must check
     relevant: list[Record] | None = None  # those that bear on the task, if that is known already
     standing_only: bool = False  # with no task, leave out what may never bear on one
+    budget: int | None = None  # if given, context that it could not hold is only counted
 
 
 class Choice(Struct):
@@ -159,6 +162,7 @@ class _Chooser:
         self.first_with_title: dict[object, Record] = {}
         self.taken: set[object] = set()
         self.copies = Copies()
+        self.room = ContextRoom(request.budget) if request.budget else None
 
     def fresh(self, records: Iterable[Record]) -> list[Record]:
         """Each record once, and one of any that say the same, as two clones' claims may."""
@@ -187,10 +191,25 @@ class _Chooser:
         where &= (offered or self.reading.live_and_available) & ~RULES
         records = self.reading.records(where, limit=most)
         if len(records) == most:
-            count = self.reading.count_up_to(where, _MOST_COUNTED)
-            self.choice.unloaded += count - most
-            self.choice.uncounted |= count == _MOST_COUNTED
+            self.count_rest(where, most)
         return self.fresh(records)
+
+    def newest_context(self, where: Where) -> list[Record]:
+        """Like `newest`, for records that go to the end of the context."""
+        if not self.room:
+            return self.newest(where)
+        where &= self.reading.live_and_available & ~RULES
+        ids = self.reading.newest_ids(where, _MOST_LOADED, APART)
+        records = self.room.load(self.reading, ids)
+        self.choice.unloaded += len(ids) - len(records)
+        if len(ids) == _MOST_LOADED:
+            self.count_rest(where, _MOST_LOADED)
+        return self.fresh(records)
+
+    def count_rest(self, where: Where, after: int) -> None:
+        count = self.reading.count_up_to(where, _MOST_COUNTED)
+        self.choice.unloaded += count - after
+        self.choice.uncounted |= count == _MOST_COUNTED
 
     def choose(self, vectors: "Vectors | None") -> Choice:
         request = self.request
@@ -244,18 +263,18 @@ class _Chooser:
         """The constraints and preferences that hold for any task, in the home scope and above."""
         home = self.request.home
         scopes = [GLOBAL, *self.fleet.chain(home if home in self.fleet.scopes else None)]
-        where = among("kind", STANDING_KINDS) & among("scope", scopes)
-        if self.request.standing_only:  # the others come when their files are read
-            where &= ~having("paths") & (PASSAGES | ~having("file") | having("unanchored"))
+        where = WISHES & among("scope", scopes)
+        if self.request.standing_only:
+            where &= ~TIED_TO_FILES
         else:
             where &= ~PASSAGES
-        return by_worth(self.newest(where), self.request.footing_of)
+        return by_worth(self.newest_context(where), self.request.footing_of)
 
     def rest_of_home(self) -> list[Record]:
         at_home = equal("scope", self.request.home)
         records = self.newest(at_home & QUESTIONS)
-        others = at_home & ~PASSAGES & ~QUESTIONS & ~among("kind", STANDING_KINDS)
-        newest = self.newest(others)
+        others = at_home & ~PASSAGES & ~QUESTIONS & ~WISHES
+        newest = self.newest_context(others)
         records += sorted(newest[:MOST_WEIGHED], key=self.request.footing_of)
         records += newest[MOST_WEIGHED:]
         if self.reading.reader.referenced:

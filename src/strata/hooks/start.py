@@ -40,7 +40,8 @@ def start(conversation: Conversation, source: str) -> str:
     is_resumed = source == "resume" and was_briefed
     conversation.note("briefed" if is_resumed else "forgot", source)
     briefing = conversation.briefing(files=conversation.request.files)
-    choice = briefing.choose_unasked([])
+    # What a resumed session has heard is dropped later, and so takes none of the budget.
+    choice = briefing.choose_unasked([], budget=None if is_resumed else _BUDGET)
     if is_resumed:
         choice = _new_since_last_told(conversation, choice)
     else:

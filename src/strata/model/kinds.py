@@ -212,3 +212,6 @@ def section_named(kind: Kind, name: str) -> str:
         "unknown_section",
         f"{name!r} is not a section of {kind.name}. {suggest(name, kind.sections)}",
     )
+
+
+WISH_KINDS = kinds_where(lambda kind: kind.states_wish)

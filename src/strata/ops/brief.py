@@ -76,7 +76,7 @@ def brief_with_sections(context: Context, request: Brief) -> tuple[Briefed, Comp
         raise UsageError(f"{request.format!r} is not a format. {hint}")
     context.rewind(request.as_of)
     briefing = Briefing(context, request.task, request.files, request.role, request.scope)
-    choice = briefing.choose(request.contract, request.round, request.lens)
+    choice = briefing.choose(request.budget, request.contract, request.round, request.lens)
     compiled = briefing.compile(
         choice, request.budget, system=request.format == "system", command=_again(request)
     )

@@ -8,10 +8,10 @@ from msgspec import Struct
 from strata.model.anchors import BROKEN_STATES
 from strata.model.errors import plural
 from strata.model.events import short
+from strata.model.kinds import WISH_KINDS
 from strata.model.records import Record
 from strata.model.values import Authority, Base, Origin, Standing
 from strata.search.by_link import ADMITTED
-from strata.search.record_candidates import STANDING_KINDS
 from strata.store.index.query import Records
 from strata.store.index.where import equal
 from strata.views import lines
@@ -88,7 +88,7 @@ class DecaySurvey:
     def orphaned(self, record: Record) -> Iterator[str]:
         # Nobody is expected to link to a passage, and a rule reaches every brief without a link.
         exempt = record.origin == Origin.INGEST or record.authority != Authority.CONTEXT
-        if exempt or record.kind in STANDING_KINDS or record.trust in _CHECKED:
+        if exempt or record.kind in WISH_KINDS or record.trust in _CHECKED:
             return
         content = record.content
         is_tied = (

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from strata.model import words
-from strata.model.kinds import kinds_where
+from strata.model.kinds import WISH_KINDS
 from strata.model.records import Record
 from strata.model.values import Authority, Origin, Trust
 from strata.search import keyword, ranker
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 RECORD = "record"
 
 _BY_WORDS = 25
-STANDING_KINDS = kinds_where(lambda kind: kind.states_wish)
 
 
 def matching_records(reading: Records, task: Task, where: Where) -> list[Record]:
@@ -87,7 +86,7 @@ def worth(record: Record) -> float:
         return ranker.BINDING
     if record.origin == Origin.INGEST and record.kind != "decision":
         return ranker.INGESTED
-    if record.kind in STANDING_KINDS:
+    if record.kind in WISH_KINDS:
         return ranker.CONSTRAINT
     if record.trust in (Trust.VERIFIED, Trust.SELF_VERIFIED):
         return ranker.PROVEN

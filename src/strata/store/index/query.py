@@ -232,6 +232,13 @@ class Records:
         rows = self._rows(columns, "records r", where, f"ORDER BY {order} LIMIT {int(limit)}")
         return [self._load(*row) for row in rows]
 
+    def newest_ids(self, where: Where, limit: int, test: Where) -> dict[str, bool]:
+        """The ids of the newest records, each with whether it passes the `test`."""
+        tail = f"ORDER BY {NEWEST} LIMIT {int(limit)}"
+        query, parameters = self._query(f"r.id, {test.sql}", "records r", where, tail)
+        rows = self._db.execute(query, (*test.parameters, *parameters))
+        return {key: bool(passes) for key, passes in rows}
+
     def values(self, columns: str, where: Where = ALL, order: str | None = None) -> list[Any]:
         tail = f"ORDER BY {order}" if order else ""
         return self._rows(columns, "records r", where, tail).fetchall()

@@ -11,6 +11,7 @@ from strata.model.fold import taint
 from strata.model.fold.fold import fold
 from strata.model.links import BASIS
 from strata.model.records import UNSIGNED, Record, StoredEvent, sameness_of
+from strata.model.values import Origin
 from strata.store.index import label_log, word_index
 from strata.store.index.packing import Packer
 from strata.store.index.schema import (
@@ -28,8 +29,8 @@ _SAVE = f"""
 INSERT OR REPLACE INTO records (
     n, id, name, kind, base, scope, branch, at, session, authority, standing, said, origin, key,
     trust, lineage, model, assurance, live, redacted, waiting, here, merged, human, carried, rule,
-    spare)
-VALUES ({"?, " * 26} 0)
+    tied, spare)
+VALUES ({"?, " * 27} 0)
 """
 
 
@@ -81,8 +82,6 @@ def _labels(record: Record) -> set[tuple[str, str]]:
     sources = {anchor.file for anchor in content.cited or () if anchor.fingerprints}
     if sources and record.base != "user":
         labels.update(("file", file) for file in sources)
-        if not content.anchors:
-            labels.add(("unanchored", ""))
     labels.update(("tag", tag) for tag in content.tags)
     labels.update(("env", bound.file) for bound in content.env)
     labels.update(("source", source) for source in content.sources)
@@ -125,7 +124,15 @@ def _row(number: int, record: Record) -> tuple[object, ...]:
         int(record.author.is_operator and UNSIGNED not in record.flags),
         int(record.publication_in_effect),
         int(record.is_rule),
+        int(_is_tied_to_files(record)),
     )
+
+
+def _is_tied_to_files(record: Record) -> bool:
+    """A passage's anchor only says where it is from."""
+    content = record.content
+    is_anchored = any(not anchor.repo for anchor in content.anchors)
+    return bool(content.paths) or (is_anchored and record.origin != Origin.INGEST)
 
 
 class _Rows:

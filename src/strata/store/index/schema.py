@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from strata.model.event_types import URGENT
+from strata.model.kinds import WISH_KINDS
 from strata.model.values import Base
 
 # Raise this when the same events would give different rows under the same tables.
@@ -79,7 +80,8 @@ CREATE TABLE records (
     scope TEXT, branch TEXT, at TEXT, session TEXT, authority TEXT, standing TEXT, live INTEGER,
     redacted INTEGER, waiting INTEGER, here INTEGER, merged INTEGER,
     said BLOB, origin TEXT, key TEXT, spare INTEGER, human INTEGER,
-    trust TEXT, lineage TEXT, model TEXT, assurance TEXT, carried INTEGER, rule INTEGER);
+    trust TEXT, lineage TEXT, model TEXT, assurance TEXT, carried INTEGER, rule INTEGER,
+    tied INTEGER);
 CREATE INDEX records_by_name ON records (name);
 CREATE INDEX records_by_time ON records (at);
 CREATE INDEX records_by_sameness ON records (said);
@@ -93,6 +95,7 @@ CREATE INDEX records_judged ON records (kind, lineage, model, assurance, trust)
     WHERE trust != 'asserted' AND trust != 'evidenced';
 CREATE INDEX records_ruling ON records (at DESC, id) WHERE authority != 'context' AND rule;
 CREATE INDEX records_waiting ON records (at DESC, id) WHERE waiting;
+CREATE INDEX records_wishing ON records (at) WHERE kind IN {WISH_KINDS};
 CREATE INDEX records_ingested ON records (n) WHERE origin = 'ingest';
 CREATE INDEX records_carried ON records (scope) WHERE carried;
 -- Counting the records would read a whole index at every search.

@@ -29,7 +29,8 @@ _WATCHED_KEY = "watched rows"
 _IS_RULE = "authority != 'context' AND rule"
 _CHOOSING = """json_array(
     r.n, r.id, r.name, r.kind, r.base, r.scope, r.branch, r.at, r.authority, r.standing, r.trust,
-    r.origin, r.live, r.spare, r.redacted, r.waiting, r.here, r.merged, r.human, r.carried, r.rule
+    r.origin, r.live, r.spare, r.redacted, r.waiting, r.here, r.merged, r.human, r.carried, r.rule,
+    r.tied
 )"""
 _WATCHED = (
     f"SELECT {_CHOOSING} AS text FROM records r INDEXED BY records_ruling WHERE {_IS_RULE}",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from strata.model.kinds import WISH_KINDS
 from strata.model.records import Record
 from strata.model.values import Origin
 from strata.store.index.schema import EACH, each
@@ -97,10 +98,13 @@ WITHDRAWN = Where("NOT r.live OR r.trust IN ('refuted', 'tainted')")
 DUPLICATE = Where("r.spare")
 WAITING = Where("r.waiting")
 REDACTED = Where("r.redacted")
-# The next six are spelt as the partial indexes are, so that SQLite uses those.
+# Those that come when their files are read.
+TIED_TO_FILES = Where("r.tied")
+# The next seven are spelt as the partial indexes are, so that SQLite uses those.
 RULES = Where("r.authority != 'context' AND r.rule")
 TASKS = Where("r.scope = 'task'")
 QUESTIONS = Where("r.kind = 'open-question'")
+WISHES = Where(f"r.kind IN {WISH_KINDS}")
 ONLY_IN_CLONE = Where("NOT r.here AND NOT r.merged")
 JUDGED = Where("r.trust != 'asserted' AND r.trust != 'evidenced'")
 PUBLISHED = Where("r.carried")
