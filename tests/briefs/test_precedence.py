@@ -106,6 +106,7 @@ def test_a_proposal_shows_the_rules_that_ratifying_it_would_end(repo):
     harmless = repo.note("Use tabs", "--directive")
     repo("supersede", rule, harmless)
     assert f"It then supersedes {rule[:12]}." in repo.operator.run("show", harmless).stdout
-    assert "also ends note.all-changes" in repo.operator.run("ratify", harmless).stderr
+    told = repo.operator.run("ratify", harmless).stdout
+    assert '"All changes are reviewed" is superseded by "Use tabs"' in told
     ratified = repo("show", harmless)
     assert (ratified["supersedes"], ratified["would_supersede"]) == ([rule], [])
