@@ -37,7 +37,7 @@ soak: $(READY)
 	  tests/simulator tests/*/test_fuzz_*.py tests/*/test_*_faults.py \
 	  tests/store/test_kills.py tests/store/test_disks.py tests/store/test_damaged_index.py
 
-tools: $(POSTGRES)/bin/initdb $(PROGRAMS)/bin/actionlint $(RUNNER)/run $(HARNESSES:%=$(HARNESS_FOLDER)/%/.ready)
+tools: $(POSTGRES)/bin/initdb $(PROGRAMS)/bin/caddy $(RUNNER)/run $(HARNESSES:%=$(HARNESS_FOLDER)/%/.ready)
 
 test-harnesses: $(READY) $(HARNESSES:%=$(HARNESS_FOLDER)/%/.ready)
 	HARNESSES="$(HARNESSES)" HARNESS_FOLDER="$(HARNESS_FOLDER)" $(BIN)/pytest -n 2 tests/real_harnesses
@@ -77,8 +77,9 @@ $(READY): pyproject.toml constraints.txt
 $(POSTGRES)/bin/initdb:
 	micromamba create -q -y -p $(POSTGRES) --override-channels -c conda-forge postgresql=18 pgvector=0.8
 
-$(PROGRAMS)/bin/actionlint:
-	micromamba create -q -y -p $(PROGRAMS) --override-channels -c conda-forge actionlint=1.7 zsh=5.9 fish=4
+$(PROGRAMS)/bin/actionlint $(PROGRAMS)/bin/caddy:
+	micromamba create -q -y -p $(PROGRAMS) --override-channels -c conda-forge \
+	  actionlint=1.7 caddy=2.11 zsh=5.9 fish=4
 
 $(LLAMA_FOLDER)/.ready: tests/real_models/to_gguf.py | $(READY)
 	micromamba create -q -y -p $(@D) --override-channels -c conda-forge 'llama.cpp=9222=cpu*'

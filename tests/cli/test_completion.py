@@ -4,12 +4,11 @@ import os
 import pty
 import re
 import select
-import shutil
 import subprocess
 import time
 
 import pytest
-from support.places import empty_folder, unavailable
+from support.places import empty_folder, installed
 
 from strata.core import registry
 
@@ -34,13 +33,6 @@ def place(tmp_path_factory):
     place = empty_folder(tmp_path_factory.mktemp("completion"))
     place.write("payments.py", "")
     return place
-
-
-def installed(shell):
-    path = os.pathsep.join(
-        (os.path.join(os.environ.get("PROGRAMS", ""), "bin"), os.environ["PATH"])
-    )
-    return shutil.which(shell, path=path) or unavailable(f"{shell} is not installed.")
 
 
 def script_for(place, shell):

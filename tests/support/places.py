@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -31,6 +32,14 @@ edges:
 def unavailable(why):
     """On a user's machine a missing tool skips the test. In CI it fails."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
+
+
+def installed(program):
+    """The path of a program of `make tools`, or else of the machine's."""
+    path = os.pathsep.join(
+        (os.path.join(os.environ.get("PROGRAMS", ""), "bin"), os.environ["PATH"])
+    )
+    return shutil.which(program, path=path) or unavailable(f"{program} is not installed.")
 
 
 def shared_data(name):
