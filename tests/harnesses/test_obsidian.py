@@ -252,7 +252,7 @@ def test_replacing_and_retiring_show_their_impact_first(project, rig):
     assert rig.open().records[1]["axes"] == ["directive", "current", "asserted", "drifted"]
 
     assert "reaches 1 record:Invoices add" in user("click", "Replace", "Totals are in cents").modal
-    user("fill", {"The claim": "Totals are in pence"})
+    user("fill", {"The claim": "Totals are in pence", "It describes": True})
     assert "Totals are in cents" not in user("click", "Replace").titles
     new = newest(api)
     assert {name: new[name] for name in carried} == carried
@@ -269,6 +269,22 @@ def test_replacing_and_retiring_show_their_impact_first(project, rig):
     assert api("show", id=new["id"])["reason"] == "No carts"
     ended = user("fill", {"Standing": "all"}).records[0]
     assert (ended["axes"][1], ended["buttons"]) == ("retired", [])
+
+
+def test_an_edit_keeps_the_standing_and_is_refused_once_overtaken(rig):
+    api, user = rig.api, rig.user
+    api.note("Bill by the secnod", "decision", why="Fair", standing="unsettled", scope="api")
+    rig.open()
+    user("click", "Replace", "Bill by the secnod")
+    user("fill", {"The claim": "Bill by the second"})
+    user("click", "Replace")
+    new = newest(api)
+    assert (new["title"], new["standing"]) == ("Bill by the second", "unsettled")
+
+    user("click", "Retire", "Bill by the second")
+    api("status", id=new["id"], standing="current")
+    assert "has changed since you saw it" in user("click", "Retire").problem
+    assert api("show", id=new["id"])["standing"] == "current"
 
 
 def test_an_agents_token_gets_only_an_agents_rights(rig):

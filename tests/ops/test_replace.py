@@ -47,6 +47,13 @@ def test_all_that_is_not_edited_is_carried_byte_for_byte(repo):
     assert (last["subject"], last["tags"], last["links"], last["flags"]) == (None, [], [], [])
 
 
+def test_dropping_one_link_keeps_another_to_the_same_record(repo):
+    basis = repo.note("Browsers are recent")
+    old = repo.note("Use let", "--link", f"depends_on:{basis}", "--link", f"related_to:{basis}")
+    new = repo("replace", old, "--drop", f"links:related_to:{basis[:12]}")
+    assert new["links"] == [{"rel": "depends_on", "target": basis}]
+
+
 def test_the_standing_and_the_answer_are_carried(repo):
     operator = repo.operator
     for kind, act, expected in (

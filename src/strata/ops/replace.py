@@ -14,7 +14,6 @@ from strata.core.filing import Filing, Prepared
 from strata.core.registry import Request, Topic, operation
 from strata.llm.after_write import ask_judge
 from strata.model import drafts, rights
-from strata.model.anchors import Anchor
 from strata.model.drafts import NOT_SECRET, Draft
 from strata.model.errors import StrataError, UsageError, suggest
 from strata.model.events import short
@@ -50,7 +49,7 @@ class Replace(Request, kw_only=True):
     drop: Annotated[
         list[str],
         about(
-            "Leave out a list, such as `tags`, or one item: anchors:FILE#SYMBOL, links:ID, "
+            "Leave out a list, such as `tags`, or one item: anchors:FILE#SYMBOL, links:REL:ID, "
             "evidence:ID, commits:ID, env:FILE or file_hashes:FILE",
             metavar="PART",
         ),
@@ -183,20 +182,12 @@ def _reworded(filing: Filing, old: Record, request: Replace) -> Content:
     return structs.replace(content, **changes, sections=sections)
 
 
-def _anchor_name(anchor: Anchor) -> str:
-    if anchor.symbol:
-        return f"{anchor.file}#{anchor.symbol}"
-    if anchor.lines and anchor.form != "file":
-        return f"{anchor.file}:{anchor.lines[0]}-{anchor.lines[1]}"
-    return anchor.file
-
-
 def parts_of(record: Record) -> dict[str, list[tuple[str, Any]]]:
     """What can be left out item by item: each list, with each item's name for `drop`."""
     content = record.content
     return {
-        "anchors": [(_anchor_name(anchor), anchor) for anchor in content.anchors],
-        "links": [(short(link.target), link) for link in record.links],
+        "anchors": [(anchor.address, anchor) for anchor in content.anchors],
+        "links": [(f"{link.rel}:{short(link.target)}", link) for link in record.links],
         "evidence": [(short(key), key) for key in record.evidence],
         "commits": [(short(commit), commit) for commit in content.commits],
         "env": [(bound.file, bound) for bound in content.env],

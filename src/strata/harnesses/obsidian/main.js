@@ -28,23 +28,10 @@ const { ItemView, MarkdownView, Modal, Notice, Plugin, PluginSettingTab, Setting
  * @property {{user: string | null, harness: string | null, type: string}} author
  * @property {Placement[]} anchors
  * @typedef {object} Rest
- * @property {string | null} slug
- * @property {string | null} subject
- * @property {string | null} stale_after
- * @property {string | null} forbid
- * @property {string | null} forbid_command
- * @property {string | null} check
+ * @property {string} state
+ * @property {string | null} passage
  * @property {string | null} reason
- * @property {boolean} failed
  * @property {Record<string, string>} sections
- * @property {string[]} tags
- * @property {string[]} sources
- * @property {string[]} paths
- * @property {string[]} evidence
- * @property {string[]} commits
- * @property {Address[]} addresses
- * @property {{file: string}[]} env
- * @property {{file: string}[]} file_hashes
  * @property {{rel: string, target: string}[]} links
  * @property {{awaiting: string}[]} waiting
  * @typedef {View & Rest} Detail
@@ -62,6 +49,7 @@ const { ItemView, MarkdownView, Modal, Notice, Plugin, PluginSettingTab, Setting
  * @property {{records: View[]}} trace
  * @property {Detail} show
  * @property {Detail & {similar: View[]}} claim
+ * @property {Detail & {effects: {title: string, changes: string[], cautions: string[]}[]}} replace
  * @property {Detail} retire
  * @property {Canvas} canvas
  */
@@ -75,6 +63,7 @@ const POLL_MS = 10_000; // requestUrl cannot stream, so the server's events are 
 const PATIENCE_MS = 60_000;
 const DEFAULT_URL = "http://127.0.0.1:7411";
 const LIVE = ["current", "unsettled", "open"];
+const CODE_FLAGS = ["drifted", "gone", "stale"];
 // These need what only a command can give: a receipt, or acceptance checks.
 const BY_COMMAND = ["outcome", "contract"];
 
@@ -426,37 +415,41 @@ async function replace(plugin, id) {
   const { form } = modal;
   const text = `A record is never edited. This files a new one in ${old.scope}, which supersedes it.`;
   form.createEl("p", { cls: "strata-quiet", text });
-  const title = textBox(form, "The claim, in one sentence", old.title);
-  const why = textBox(form, "Why", old.why ?? "");
-  const sections = Object.entries(old.sections).map(([name, was]) => ({ name, box: textBox(form, name, was) }));
-  const isRule = ["directive", "pending"].includes(old.authority) && old.awaiting !== "judge";
-  const directive = checkBox(form, "Make it a directive, which binds agents", isRule);
-  const anchors = old.addresses.map((address) => ({
-    address,
-    box: checkBox(form, `Anchor it to today's ${pointer(address)}`, true),
-  }));
+  /** Only what was edited is sent, and the server carries over the rest. @param {string} label @param {string} was */
+  const editable = (label, was) => {
+    const box = textBox(form, label, was);
+    const shown = box.value;
+    return () => (box.value === shown ? undefined : box.value);
+  };
+  const title = editable("The claim, in one sentence", old.title);
+  const isIngested = old.passage !== null;
+  const words = isIngested ? editable("Text", old.passage ?? "") : editable("Why", old.why ?? "");
+  const sections = Object.entries(isIngested ? {} : old.sections).map(([name, was]) => ({ name, edit: editable(name, was) }));
+  const hasDrifted = old.flags.some((flag) => CODE_FLAGS.includes(flag));
+  const restamp = hasDrifted ? checkBox(form, "It describes today's code, which has changed", false) : null;
   const links = old.links.map((link) => {
     const target = linked.find((other) => other.id === link.target);
     const named = target ? `“${clipped(target.title, 80)}” (${target.standing}, ${target.trust})` : link.target.slice(0, 8);
     return { link, box: checkBox(form, `Keep its link: ${link.rel} ${named}`, true) };
   });
   impact(form, old, impacted);
-  const { kind, slug, subject, tags, sources, stale_after, paths, forbid, forbid_command, check, failed, evidence, commits } = old;
-  // Proof of the old words is not proof of the new, but an outcome has to cite some.
-  const proof = kind === "outcome" && { evidence, commits, file_hashes: old.file_hashes.map(({ file }) => file) };
-  modal.offer("Replace", () =>
-    claim(plugin, {
-      ...{ kind, slug, subject, tags, sources, stale_after, paths, forbid, forbid_command, check, failed, ...proof },
-      title: title.value,
-      why: why.value,
-      sections: Object.fromEntries(sections.map(({ name, box }) => [name, box.value])),
-      directive: directive.checked,
-      anchors: anchors.filter(({ box }) => box.checked).map(({ address }) => address),
-      links: links.filter(({ box }) => box.checked).map(({ link }) => link),
-      env: old.env.map(({ file }) => file),
-      supersedes: [old.id],
-    }),
-  );
+  modal.offer("Replace", async () => {
+    const done = await plugin.server.call("replace", {
+      id,
+      seen: old.state,
+      title: title(),
+      [isIngested ? "passage" : "why"]: words(),
+      sections: Object.fromEntries(sections.map(({ name, edit }) => [name, edit()])),
+      drop: links.filter(({ box }) => !box.checked).map(({ link }) => `links:${link.rel}:${link.target.slice(0, 12)}`),
+      restamp: restamp?.checked ?? false,
+    });
+    if (done.authority === "declined") throw new Problem("declined", `Declined. ${done.reason ?? ""}`);
+    const said = done.effects.slice(0, MOST_LISTED).flatMap((effect) => [
+      `“${clipped(effect.title, 80)}” ${effect.changes.join(", and ")}.`,
+      ...effect.cautions,
+    ]);
+    return [...said, ...done.notices];
+  });
 }
 
 /** @param {Strata} plugin @param {string} id */
@@ -467,7 +460,7 @@ async function retire(plugin, id) {
   const reason = textBox(modal.form, "Why it is no longer needed");
   impact(modal.form, old, impacted);
   const act = async () => {
-    const now = await plugin.server.call("retire", { id, reason: reason.value.trim() || null });
+    const now = await plugin.server.call("retire", { id, seen: old.state, reason: reason.value.trim() || null });
     const waits = `${now.name} stands for now. Retiring it waits for: ${now.waiting[0]?.awaiting ?? "approval"}.`;
     return [now.standing === "retired" ? `Retired ${now.name}.` : waits, ...now.notices];
   };
