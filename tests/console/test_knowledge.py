@@ -116,6 +116,17 @@ def test_only_files_that_git_tracks_have_pages(giving, project):
     assert "no symbol" in giving.operator.get("/code", params={"at": "retry.py#dely"}).text
 
 
+def test_an_anchor_inside_a_secret_does_not_show_it(demo):
+    body = ["aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hL"[n:] + "x7Rq" * 8 for n in range(4)]
+    lines = ["-----BEGIN " + "PRIVATE KEY-----", *body, "-----END PRIVATE KEY-----"]
+    demo.place.write("fixture.pem", "\n".join(lines) + "\n")
+    demo.place.git("add", "fixture.pem")
+    demo.place.git("commit", "-m", "Add a fixture", "fixture.pem")
+    key = demo.operator.note("A fixture has a key", anchors=["fixture.pem:3-4"])
+    assert "x7Rq" not in demo.operator.get(f"/records/{key}").text
+    demo.operator("retire", id=key)
+
+
 def test_a_token_reads_no_other_scope_through_a_file(demo):
     ledger = demo.place.git("ls-files", ".strata").split()
     [file, *_] = (name for name in ledger if name.endswith((".json", ".jsonl")))

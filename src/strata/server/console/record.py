@@ -20,6 +20,7 @@ from strata.store.index.where import among, labelled
 from strata.system import secrets
 
 _CODE_LINES = 40
+_AROUND = 400
 _ANCHORS = 10
 _SESSIONS = 8
 
@@ -105,7 +106,9 @@ def _excerpt(context: Context, anchor: Anchor, place: Placement) -> CodeExcerpt:
     if not source or source.text is None:
         return CodeExcerpt(place, [])
     first, last = place.lines
-    # Masked with what follows, since a secret may span lines.
-    lines = secrets.mask(source.excerpt((first, min(last, first + 10 * _CODE_LINES)))).split("\n")
+    # Masked with the lines around it, since a secret may begin above or end below.
+    start = max(1, first - _AROUND)
+    around = source.excerpt((start, min(len(source.lines), first + _AROUND)))
+    lines = secrets.mask(around).split("\n")[first - start : last - start + 1]
     shown = [line[:400] for line in lines[:_CODE_LINES]]
     return CodeExcerpt(place, shown, max(0, last - first + 1 - _CODE_LINES))
