@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -9,30 +10,43 @@ import time
 import urllib.request
 from pathlib import Path
 
-from bench import ledgers
+from bench import kept, ledgers
 from bench.common import ROUNDS, STRATA, Project, Prose, table
 
-RECORDS, IMPORTS = 100_000, 10
-_BRIEFS = """
-import os, strata
-for n in range(1000):
-    os.environ["STRATA_AGENT_SESSION_ID"] = f"session-{n // 10}"
-    strata.open().brief(budget=300)
-"""
+RECORDS, VERDICTS, DELIVERIES = 100_000, 3000, 3000
 _FILE = "app/part_0/module_0.py"
 
 
-def build(path: Path) -> Project:
-    project, files = Project(path), ledgers.code(RECORDS)
-    project.write(files)
-    project.write({"CONTRIBUTING.md": f"# Steps\n\nAlways test {_FILE} first. {Prose()(40)}\n"})
-    project.run(STRATA, "init")
-    project.commit()
-    found, each = ledgers.drafts(RECORDS, Prose()), RECORDS // IMPORTS
-    for start in range(0, RECORDS, each):
-        project.load(found[start : start + each])
-    project.commit()
-    project.run(sys.executable, "-c", _BRIEFS)
+def _add(project: Project, what: str, count: int, harness: str) -> None:
+    adding = Project(project.path, fresh=False)
+    adding.environment |= {
+        "PYTHONPATH": str(Path(__file__).resolve().parent.parent),
+        "STRATA_HARNESS": harness,
+        "STRATA_EMBEDDING_MODEL": "none",
+    }
+    adding.run(sys.executable, "-m", "bench.past", what, count)
+
+
+def _with_verdicts(work: Path) -> Project:
+    """A copy of the kept project, with a document and verdicts. It is kept too."""
+    path = work / "project"
+    if not path.exists():
+        part = work / "project.part"
+        shutil.rmtree(part, ignore_errors=True)
+        shutil.copytree(kept.ours(work.with_name("scale"), RECORDS).path, part)
+        project = Project(part, fresh=False)
+        project.write({"CONTRIBUTING.md": f"# Steps\n\nAlways test {_FILE} first. {Prose()(40)}\n"})
+        _add(project, "verdicts", VERDICTS, "claude-code")
+        project.commit()
+        project.run("git", "tag", "--force", kept.BUILT)
+        part.rename(path)
+    return kept.restore(Project(path, fresh=False))
+
+
+def build(work: Path) -> Project:
+    project = _with_verdicts(work)
+    _add(project, "deliveries", DELIVERIES, "codex")
+    files = ledgers.code(RECORDS)
     project.write({file: files[file].replace(" * ", " ** ") for file in list(files)[:10]})
     return project
 
@@ -84,6 +98,8 @@ def _views(started: dict[str, str]) -> None:
         "A symbol": f"{file}%23step_0_1",
         "An excerpt": f"/records/{filing.split('/')[2]}",
         "Filing it": filing,
+        "New record": "/new",
+        "Replace": f"{record}/replace",
         "Log": "/log",
         "Turned down": "/declined",
         "Freshness": "/freshness",
@@ -102,4 +118,4 @@ def _views(started: dict[str, str]) -> None:
 
 
 def run(work: Path) -> None:
-    measure(build(work / "project"))
+    measure(build(work))

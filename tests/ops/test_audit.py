@@ -107,3 +107,14 @@ def test_it_shows_only_what_the_reader_may_read(teams):
     verifier = api.using(STRATA_AGENT_ROLE="verifier")
     assert "which you cannot read" in verifier.run("audit").stdout
     assert "Secret" not in verifier.run("audit", "--json").stdout
+
+
+def test_verdicts_that_are_kept_are_counted_as_when_they_were_read(repo):
+    records = [claim(repo, f"Step {n} works") for n in range(2)]
+    for n in range(200):
+        verdict(repo, records[0], "pass", days=n)
+    read = repo("audit")
+    assert repo("audit") == read
+    verdict(repo, records[1], "fail", "later")
+    [pair] = repo("audit")["matrix"]
+    assert (pair["checker"], pair["passed"], pair["regressed"]) == ("ci", 1, 1)

@@ -1,7 +1,10 @@
 """Whose a write is, when it has no session's id or the clone has no copy of it."""
 
+import os
+
 from support.briefs import section
 from support.read_only import read_only
+from support.server import serving
 from support.tested_project import claude, codex
 
 
@@ -68,3 +71,22 @@ def test_exposure_says_which_clones_it_cannot_see(repo):
     assert found["unseen"] == [
         {"user": "far@example.com", "branches": ["main"], "sessions": ["far"]}
     ]
+
+
+def test_a_server_notices_each_change_to_the_deliveries_that_it_has_read(repo):
+    fact = claude(repo).note("The timeout is 30 s")
+    codex(repo)("brief", "--task", "timeout")
+    [folder] = (repo.path / ".git/strata/deliveries").iterdir()
+    with serving(repo) as server:
+        operator = server.client("ops", "--operator")
+
+        def told():
+            return [len(each["deliveries"]) for each in operator("exposure", id=fact)["sessions"]]
+
+        os.utime(folder, (1, 1))
+        assert told() == told() == [1]
+        codex(repo)("brief", "--task", "timeout")
+        os.utime(folder, (2, 2))
+        assert told() == [2]
+        next(folder.iterdir()).unlink()
+        assert told() == [1]

@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import datetime
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -16,6 +17,9 @@ from strata.project.checkout import Checkout
 from strata.system import files
 
 _SLACK_SECONDS = 60
+# A folder that changed this lately may change again within the same tick of the disk's clock.
+_SETTLED_NS = 3 * 10**9
+_MOST_KEPT = 10_000
 
 
 class Delivery(Struct):
@@ -37,6 +41,11 @@ class Delivery(Struct):
     excerpt_texts: list[str] = []  # a key for each one's text, which its copies share
     excerpt_tokens: int = 0
     unkept_tokens: int = 0  # of the words from sessions, which were given and are not in `text`
+
+
+_Stamp = tuple[str, int, int]  # a session's folder: its name, inode and time
+_kept: dict[Path, dict[_Stamp, list[Delivery]]] = {}
+_order = attrgetter("at", "id")
 
 
 def _paths(checkout: Checkout, prefix: str = "") -> list[Path]:
@@ -89,8 +98,44 @@ def under(checkout: Checkout, key: str, after: str = "") -> list[Delivery]:
 
 
 def everything(checkout: Checkout, prefix: str = "") -> list[Delivery]:
-    """The clone's deliveries, or those whose ids start with these hex digits. Oldest first."""
-    return _oldest_first(_paths(checkout, prefix))
+    """The clone's deliveries, or those whose ids start with these hex digits. Oldest first.
+
+    They may be shared with other callers, so change none.
+    """
+    if prefix:
+        return _oldest_first(_paths(checkout, prefix))
+    given: list[Delivery] = []
+    for own in checkout.own("deliveries"):
+        given += _by_session(own)
+    return sorted(given, key=_order)
+
+
+def _by_session(own: Path) -> list[Delivery]:
+    """Read only the sessions' folders that have changed since this process last did.
+
+    A delivery is written whole and renamed, so any change to one changes its folder's time.
+    """
+    earlier = _kept.get(own, {})
+    settled_before = time.time_ns() - _SETTLED_NS
+    folders: dict[_Stamp, list[Delivery]] = {}
+    given = []
+    try:
+        entries = list(os.scandir(own))
+    except OSError:
+        return []
+    for entry in entries:
+        with suppress(OSError):
+            status = os.stat(entry)
+            stamp = (entry.name, status.st_ino, status.st_mtime_ns)
+            held = earlier.get(stamp)
+            if held is None:
+                names = (name for name in os.listdir(entry) if name.endswith(".json"))
+                held = _oldest_first(f"{entry.path}/{name}" for name in names)
+            given += held
+            if status.st_mtime_ns < settled_before and len(given) <= _MOST_KEPT:
+                folders[stamp] = held
+    _kept[own] = folders
+    return given
 
 
 def mentioning(deliveries: Iterable[Delivery], record_ids: Collection[str]) -> list[Delivery]:
@@ -102,7 +147,7 @@ def mentioning(deliveries: Iterable[Delivery], record_ids: Collection[str]) -> l
 
 
 def _oldest_first(paths: Iterable[Path | str]) -> list[Delivery]:
-    return sorted(filter(None, map(_load, paths)), key=lambda delivery: (delivery.at, delivery.id))
+    return sorted(filter(None, map(_load, paths)), key=_order)
 
 
 def drop(checkout: Checkout, before: str, *, dry_run: bool) -> int:

@@ -9,22 +9,23 @@ from msgspec import Struct
 from strata.core.context import Context
 from strata.core.filters import in_force
 from strata.core.registry import Request, Topic, operation
-from strata.evidence.verdicts import verdicts
+from strata.evidence.verdicts import Verdict, reasons, verdicts
 from strata.model import digests
 from strata.model.errors import plural
-from strata.model.events import Author, Event, short
+from strata.model.events import Author, short
 from strata.model.input import Count, about
 from strata.model.records import TRUSTS, Record
 from strata.model.reliability import author_of
 from strata.model.values import Standing, Trust
 from strata.model.verdicts import FAIL, LATER, MIXED, PASS, STAND_IN, independent, is_filer
 from strata.store.index.query import Records
-from strata.store.index.where import ALL, JUDGED, OLDEST, among, equal, having
+from strata.store.index.where import ALL, JUDGED, OLDEST, Where, among, equal, having
 from strata.views import lines
 from strata.views.record import clipped
 
 _RESULTS = {PASS: "passed", FAIL: "failed", MIXED: "mixed", "review": "reviewed"}
 _COLUMNS = (*_RESULTS.values(), "regressed")
+_QUOTED = (FAIL, MIXED, "inconclusive")  # the results whose reasons a finding gives
 _TITLE_CHARS = 100
 _DETAIL_CHARS = 200
 _LINKS_SHOWN = 6
@@ -171,15 +172,16 @@ def audit(context: Context, request: Audit) -> Audited:
     scopes = [context.readable_scope(name, reading) for name in request.scope]
     within = among("scope", scopes) if scopes else ALL
     live = in_force(context, reading, scopes) & within
-    checks = list(verdicts(reading, within))
-    history: dict[str, list[Event]] = defaultdict(list)
-    for record, event in checks:
-        history[record.id].append(event)
+    checks = verdicts(reading, within)
+    history: dict[str, list[Verdict]] = defaultdict(list)
+    for verdict in checks:
+        history[verdict.record].append(verdict)
+    records = reading.records(_notable(reading, checks) & live, OLDEST)
+    standing = {record.id for record in records if not record.refutation}
+    found = reasons(reading, [v for v in checks if v.result in _QUOTED and v.record in standing])
     findings: dict[str, list[AuditFinding]] = {section.field: [] for section in SECTIONS}
-    notable = JUDGED | having("evidence") | equal("kind", "outcome") | among("id", history)
-    records = reading.records(live & notable, OLDEST)
     for record in records:
-        for field, detail in _findings(record, history.get(record.id, [])):
+        for field, detail in _findings(record, history.get(record.id, []), found):
             findings[field].append(_finding(record, detail))
     findings["tainted"] = _tainted(
         reading, [record for record in records if record.trust == Trust.TAINTED]
@@ -198,6 +200,22 @@ def audit(context: Context, request: Audit) -> Audited:
     )
 
 
+def _notable(reading: Records, checks: list[Verdict]) -> Where:
+    """Select the records that could have a finding. SQLite would scan for this union."""
+    doubted = {
+        verdict.record
+        for verdict in checks
+        if verdict.result in _QUOTED or is_filer(verdict.checker, verdict.filer)
+    }
+    parts = (
+        JUDGED & ~among("trust", (Trust.VERIFIED, Trust.REVIEWED)),
+        having("evidence"),
+        equal("kind", "outcome"),
+        among("id", doubted),
+    )
+    return among("n", [number for part in parts for (number,) in reading.values("r.n", part)])
+
+
 def _finding(record: Record, detail: str, chain: list[str] | None = None) -> AuditFinding:
     return AuditFinding(record.id, record.name, record.content.title, detail, chain or [])
 
@@ -206,27 +224,32 @@ def _said(author: Author, reason: str | None) -> str:
     return lines.who(author) + (f" found {lines.quoted(reason, _DETAIL_CHARS)}" if reason else "")
 
 
-def _findings(record: Record, events: list[Event]) -> Iterator[tuple[str, str]]:
-    """Yield a section and a detail for each finding. `events` are its verdicts, newest first."""
+def _findings(
+    record: Record, history: list[Verdict], found: dict[str, str | None]
+) -> Iterator[tuple[str, str]]:
+    """Yield a section and a detail for each finding.
+
+    `history` is its verdicts, newest first, and `found` has their reasons.
+    """
     if record.refutation:
         yield "refuted", _said(record.refutation.author, record.refutation.reason)
         return
-    own = [event for event in events if is_filer(event.author, record.author)]
-    counted = [event for event in events if not is_filer(event.author, record.author)]
+    own = [verdict for verdict in history if is_filer(verdict.checker, record.author)]
+    counted = [verdict for verdict in history if not is_filer(verdict.checker, record.author)]
     for flag, results in (("regressed", (FAIL,)), ("flaky", (MIXED, FAIL))):
         if flag in record.flags:
-            last = next((event for event in counted if event.terms.result in results), None)
-            yield flag, _said(last.author, last.reason) if last else ""
+            last = next((verdict for verdict in counted if verdict.result in results), None)
+            yield flag, _said(last.checker, found.get(last.id)) if last else ""
     ran = ", ".join(map(lines.proof, record.proofs[:2]))
     if lacking := sorted(set(record.evidence) - {proof.id for proof in record.proofs}):
         yield "missing_receipts", clipped(" ".join(map(short, lacking)), _DETAIL_CHARS)
-    elif record.proofs and not any(event.terms.result in _RESULTS for event in counted):
-        tried = next((event for event in counted if event.terms.result == "inconclusive"), None)
+    elif record.proofs and not any(verdict.result in _RESULTS for verdict in counted):
+        tried = next((verdict for verdict in counted if verdict.result == "inconclusive"), None)
         if not all(proof.rerun for proof in record.proofs):
             ran += ", which must not be run again; review it with `verify --note`"
         detail = f"ran {ran}"
         if tried:
-            detail += f"; {_said(tried.author, tried.reason)}"
+            detail += f"; {_said(tried.checker, found.get(tried.id))}"
         yield "never_rerun", detail
     if record.trust == Trust.SELF_VERIFIED:
         yield "same_lineage_only", lines.word(record.author.lineage or "unknown")
@@ -276,17 +299,17 @@ def _chain(record: Record, chain: list[str], root: Record | None) -> str:
     return f"rests on {' -> '.join(links)}, which {end}{undo}"
 
 
-def _matrix(checks: list[tuple[Record, Event]]) -> list[Pair]:
+def _matrix(checks: list[Verdict]) -> list[Pair]:
     """Count who checked whom. A record counts once for each result, however often it was given."""
     pairs: dict[tuple[str, str, bool], set[tuple[str, str]]] = defaultdict(set)
-    for record, event in checks:
-        checker = event.author
-        filer = record.author
-        result = event.terms.result or ""
+    for verdict in checks:
+        checker = verdict.checker
+        filer = verdict.filer
+        result = verdict.result or ""
         if result in _RESULTS and not is_filer(checker, filer):
-            later = result == FAIL and event.terms.on in (LATER, STAND_IN)
+            later = result == FAIL and verdict.on in (LATER, STAND_IN)
             pair = (author_of(checker)[0], author_of(filer)[0], independent(checker, filer))
-            pairs[pair].add(("regressed" if later else _RESULTS[result], record.id))
+            pairs[pair].add(("regressed" if later else _RESULTS[result], verdict.record))
     matrix = []
     for pair in sorted(pairs, key=lambda pair: (-len(pairs[pair]), pair)):
         counts = Counter(column for column, _ in pairs[pair])

@@ -192,19 +192,16 @@ def _likeness(record: Record, labelled: Labels, track: Track, interval: str) -> 
 
 def _agreement(reading: Records, interval: str) -> Agreement:
     passed: dict[bool, dict[str, bool]] = {True: {}, False: {}}
-    label_by_id: dict[str, str | None] = {}
-    for record, event in verdicts(reading):
-        result = event.terms.result
-        on_own_tree = result in (PASS, FAIL, MIXED) and event.terms.on in (OWN, BOTH)
+    for verdict in verdicts(reading):
+        result = verdict.result
+        on_own_tree = result in (PASS, FAIL, MIXED) and verdict.on in (OWN, BOTH)
         # A failure on later code says nothing of whether the claim was true.
-        passed_on_stand_in = result == PASS and event.terms.on == STAND_IN
+        passed_on_stand_in = result == PASS and verdict.on == STAND_IN
         if on_own_tree or passed_on_stand_in:
-            claims = passed[independent(event.author, record.author)]
-            claims[record.id] = claims.get(record.id, True) and result == PASS
-            label_by_id[record.id] = rules.label_of(record)
-    tested = [
-        label_by_id[key] == HELD for key, good in passed[False].items() if good and label_by_id[key]
-    ]
+            claims = passed[independent(verdict.checker, verdict.filer)]
+            claims[verdict.record] = claims.get(verdict.record, True) and result == PASS
+    by_own_lineage = reading.by_id(key for key, good in passed[False].items() if good)
+    tested = [label == HELD for label in map(rules.label_of, by_own_lineage.values()) if label]
     groups = (passed[False].values(), passed[True].values(), tested)
     return Agreement(*(Rate.of(sum(group), len(group), interval) for group in groups))
 

@@ -11,12 +11,13 @@ from strata.core.context import Context
 from strata.local import activity, deliveries
 from strata.local.deliveries import Delivery
 from strata.model.errors import UsageError
-from strata.model.events import short
+from strata.model.events import Author, short
 from strata.model.records import Record
 from strata.model.values import Authority, Standing, Trust
 from strata.store.as_of import moment
+from strata.store.index.listings import events_among
 from strata.store.index.query import Records
-from strata.store.index.schema import CLONE
+from strata.store.index.schema import CLONE, EACH, each
 from strata.store.index.where import Where, equal
 from strata.views import lines
 
@@ -145,7 +146,7 @@ def ranked(rows: list[Counted]) -> list[Counted]:
 def last_write(reading: Records, scope: str) -> str | None:
     # The plus has SQLite walk back through time, and stop at the first that it finds.
     where = Where("+r.scope = ?", (scope,)) & ~equal("authority", Authority.DECLINED)
-    filed = (record.at for record in reading.records(where, limit=1))
+    filed = (at for (at,) in reading.values("r.at", where, "r.at DESC LIMIT 1"))
     changed = (stored.event.at for stored in reading.events(where & _CHANGES, 1))
     return max((*filed, *changed), default=None)
 
@@ -163,6 +164,18 @@ def _unfed(reading: Records, served: dict[str, Record], told: Told) -> list[Unfe
     return sorted(unfed, key=lambda row: (-row.readers, row.scope))
 
 
+def _authors(reading: Records, where: Where) -> list[Author]:
+    """The authors of these events, with each session among them. Most are not decoded."""
+    writers = dict(reading.event_values("min(e.id), e.writer", where, "GROUP BY e.writer"))
+    samples = [stored.event for stored in reading.events(events_among(writers))]
+    # An operator and an agent can have one session, and are then one writer.
+    shared = [writers[e.id] for e in samples if e.author.is_operator and e.author.session]
+    if shared:
+        theirs = Where(f"e.writer IN {EACH}", (each(shared),))
+        samples += [stored.event for stored in reading.events(where & theirs)]
+    return [event.author for event in samples]
+
+
 def _sessions(
     context: Context,
     since: str,
@@ -177,8 +190,7 @@ def _sessions(
     everything = context.reading_for_upkeep()
     places = CLONE if context.checkout.clone else -1
     filers = everything.values("r.session", Where(_A_FILING, (since, places)))
-    events = everything.events(sessions.since(since) & _CHANGES)
-    ours = (stored.event.author for stored in events if stored.clone or not context.checkout.clone)
+    ours = _authors(everything, sessions.since(since) & _CHANGES & Where("e.held & ?", (places,)))
     filed = named({author.session for author in ours if not author.is_operator})
     filed |= named({row[0] for row in filers})
     filed |= named({entry.session for entry in entries if entry.kind == "filed"})

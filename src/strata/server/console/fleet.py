@@ -11,13 +11,13 @@ from strata.model.records import GLOBAL, TASK
 from strata.ops.scopes import scopes
 from strata.server.console import available_actions, browse, code, layout, paging, usage
 from strata.server.console.page_types import Page, PageRequest
-from strata.store.index.listings import events_of_type
+from strata.store.index.listings import BY_TIME, events_of_type
 from strata.store.index.where import JUDGED, PUBLISHED, RULES, equal
 from strata.system import git
 
 _RECENT = 8
 # Nearly every record has an admission, which says nothing new.
-_NEWS = ~events_of_type(("admission", "signature"))
+_NEWS = BY_TIME & ~events_of_type(("admission", "signature"))
 
 
 class SourcesRead(Struct):

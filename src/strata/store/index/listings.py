@@ -20,6 +20,8 @@ DISPUTED = Where(
 UNJUDGED = PENDING & Where(
     f"(SELECT json_extract({_STATE}, '$.awaiting') FROM states WHERE n = r.n) = 'judge'"
 )
+# True of every event. It has SQLite walk back through time, rather than sort them all.
+BY_TIME = Where("e.at > ''")
 LIVE_FIRST = "r.live DESC, r.at, r.id"
 
 

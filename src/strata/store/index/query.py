@@ -403,13 +403,19 @@ class Records:
 
         Changes that were reverted, or lack a signature that they need, come only `with_void`.
         """
+        tail = f"ORDER BY e.at DESC, e.type = 'record', e.id LIMIT {int(limit)}"
+        rows = self.event_values(f"e.line, e.held, {VOID}", where, tail, with_void=with_void)
+        stored_events = (stored_event(*row) for row in rows)
+        return [replace(held, event=self.as_read(held.event)) for held in stored_events]
+
+    def event_values(
+        self, columns: str, where: Where, tail: str = "", *, with_void: bool = False
+    ) -> list[Any]:
+        """Columns of the events `e` that `events` would give, with none of them decoded."""
         if not with_void:
             where &= Where(f"e.id = e.record OR {VOID} IS NULL")
         source = f"events e JOIN records r ON {IS_ITS_EVENT}"
-        tail = f"ORDER BY e.at DESC, e.type = 'record', e.id LIMIT {int(limit)}"
-        rows = self._rows(f"e.line, e.held, {VOID}", source, Where(SEEN) & where, tail)
-        stored_events = (stored_event(*row) for row in rows)
-        return [replace(held, event=self.as_read(held.event)) for held in stored_events]
+        return self._rows(columns, source, Where(SEEN) & where, tail).fetchall()
 
     def as_read(self, event: Event) -> Event:
         """The event as this reader may see it: a note on a contract's step is a note too."""
