@@ -124,6 +124,9 @@ def test_an_anchor_inside_a_secret_does_not_show_it(demo):
     demo.place.git("commit", "-m", "Add a fixture", "fixture.pem")
     key = demo.operator.note("A fixture has a key", anchors=["fixture.pem:3-4"])
     assert "x7Rq" not in demo.operator.get(f"/records/{key}").text
+    demo.place.write("fixture.pem", "\n".join(lines).replace(body[1], body[1][::-1]) + "\n")
+    drifted = demo.operator.get(f"/records/{key}").text
+    assert "part of a private key" in drifted and "x7Rq" not in drifted
     demo.operator("retire", id=key)
 
 

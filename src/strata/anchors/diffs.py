@@ -60,12 +60,26 @@ def _units(source: Source, form: str, lines: Lines) -> list[Unit]:
     return [(stream.units[n], stream.lines[n] is not None) for n in places]
 
 
+def _starts_in_a_key(source: Source, lines: Lines) -> bool:
+    """Whether a private key begins above these lines, so that masking them alone would miss it."""
+    if "PRIVATE KEY" not in (source.text or ""):
+        return False
+    from strata.system.secret_places import private_keys
+
+    text = "\n".join(source.lines)
+    first = sum(len(line) + 1 for line in source.lines[: lines[0] - 1])
+    return any(start <= first < end for start, end in private_keys(text))
+
+
 def change_at(tree: WorkingTree, anchor: Anchor, place: Placement) -> CodeDiff:
     try:
         stamped = as_stamped(tree.history, anchor.was or anchor)
         source = tree.source(place.file) if place.lines else None
     except StrataError as error:
         return CodeDiff(why_none=error.message)
+    is_in_key = source and place.lines and _starts_in_a_key(source, place.lines)
+    if is_in_key or (stamped and _starts_in_a_key(*stamped)):
+        return CodeDiff(why_none="The lines are part of a private key.")
     old = stamped[0].excerpt(stamped[1]).split("\n") if stamped else []
     new = source.excerpt(place.lines).split("\n") if source and place.lines else []
     if stamped is None or len(old) + len(new) > _MOST_LINES:
