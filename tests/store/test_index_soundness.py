@@ -3,6 +3,7 @@
 import os
 import re
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -128,6 +129,8 @@ def old_file(repo):
     repo.commit()
     repo("catalog")
     times = old.stat()
+    # git compares whole seconds, and would neither restore nor commit a change within the same one.
+    time.sleep(max(0, int(times.st_ctime) + 1.05 - time.time()))
     with old.open("r+b") as file:
         data = file.read()
         file.seek(data.index(b"pnpm"))
