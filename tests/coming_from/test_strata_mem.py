@@ -104,7 +104,8 @@ def test_context_from_below_becomes_a_rule_and_a_reference_never_binds(site, too
     brief = tool(data, "brief", task="when are flats taken")
     assert brief.index("Close the dome") < brief.index("## Context") < brief.index("Flats")
     assert data.refused("claim", "note", "Sideways", "--scope", "g_dome")["code"] == "not_permitted"
-    assert data.refused("record", "g_dome")["code"] == "not_permitted"
+    published = data("show", "constraint.flats")["id"]
+    assert {event["record"] for event in data("record", "g_dome")["events"]} == {published}
     assert "refers to g_dome" in tool(data, "scopes")
     assert "Use `brief`" in tool(data, "strata_read_perspective")
 

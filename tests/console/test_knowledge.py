@@ -86,7 +86,9 @@ def test_a_files_page_has_what_why_gives_beside_its_lines(page, demo):
 
     page.goto("/records/decision.sessions-renew-by-compare-and-swap")
     page.locator("#code .place a").click()
-    expect(page.locator(".margin-note:not(.unvouched)")).to_contain_text("Lines 4-7")
+    expect(
+        page.locator(".margin-note:not(.unvouched)", has_text="compare-and-swap")
+    ).to_contain_text("Lines 4-7")
 
 
 def test_a_long_file_is_folded_around_its_notes_and_its_text_stays_text(tab):

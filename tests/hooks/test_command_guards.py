@@ -156,6 +156,8 @@ def test_register_updates_wiring_that_asked_only_about_edits(repo, name, file, m
     old = json.loads((repo.path / file).read_text())
     [wired] = [h for group in old["hooks"].values() for h in group if "pre-edit" in json.dumps(h)]
     wired["matcher"] = matcher
+    for handler in wired.get("hooks", ()):
+        handler.pop("env", None)  # which such wiring did not have
     repo.write(file, json.dumps(old, indent=2))
     repo.operator("register", "--harness", name)
     assert json.loads((repo.path / file).read_text()) == current

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from strata.core.context import Caller
 from strata.harnesses.hook_protocol import UNDECIDED
@@ -22,7 +23,7 @@ def ask(caller: Caller, request: HookRequest, seconds: float) -> HookAnswer:
         done = subprocess.run(
             # -P keeps the project's own modules from standing in for ours.
             [sys.executable, "-P", "-m", __name__, caller.cwd],
-            input=msgspec.json.encode(request, enc_hook=str),
+            input=msgspec.json.encode(replace(request, watchlist=None), enc_hook=str),
             env=caller.environment,
             capture_output=True,
             timeout=seconds,

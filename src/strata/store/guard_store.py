@@ -21,7 +21,7 @@ from strata.project import trusted_settings
 from strata.project.checkout import LEDGER
 from strata.project.config import Config
 from strata.store.index.event_files import EventFiles
-from strata.store.index.index import Index
+from strata.store.index.index import Index, connect
 from strata.store.index.schema import HERE, MERGED, PLACES, SCHEMA
 from strata.store.ledger import ledger_files
 from strata.store.store import Store
@@ -53,7 +53,7 @@ _outline_of = msgspec.json.Decoder(_Outline).decode
 class _InMemory(Index):
     def _open(self, path: Path, anew: bool) -> sqlite3.Connection:
         self._path = None
-        db = sqlite3.connect(":memory:", isolation_level=None)
+        db = connect(":memory:")
         db.executescript(SCHEMA)
         return db
 

@@ -53,7 +53,7 @@ _FOR_READING = "PRAGMA cache_size = -1000; PRAGMA temp_store = MEMORY"
 _WRITING = 64_000  # kilobytes
 
 
-def _connect(path: Path | str) -> sqlite3.Connection:
+def connect(path: Path | str) -> sqlite3.Connection:
     db = sqlite3.connect(
         path, isolation_level=None, timeout=120, check_same_thread=False, cached_statements=512
     )
@@ -81,7 +81,7 @@ def _open_sound(path: Path) -> sqlite3.Connection | None:
     if path.is_symlink() or not path.is_file():
         return None
     with suppress(sqlite3.DatabaseError, OSError, UnicodeDecodeError), ExitStack() as stack:
-        db = stack.enter_context(closing(_connect(path)))
+        db = stack.enter_context(closing(connect(path)))
         if column(db, "SELECT value FROM meta WHERE key = 'stamp'") == [_stamp(path)]:
             soundness.check_watched_rows(db)
             stack.pop_all()
@@ -125,7 +125,7 @@ class Index:
         except (OSError, sqlite3.OperationalError):
             # A checkout that cannot be written, or a full disk, can still be read.
             self._path = None
-            self.db = _connect(":memory:")
+            self.db = connect(":memory:")
             if anew or not self._seed(self.db, [checkout, *checkout.siblings]):
                 self.db.executescript(SCHEMA)
 
@@ -149,7 +149,7 @@ class Index:
             for suffix in ("", "-wal", "-shm", "-journal"):
                 files.remove(Path(f"{path}{suffix}"))
             file_modes.make_private_file(path)
-            db = _connect(path)
+            db = connect(path)
             if anew or not self._seed(db, self._checkout.siblings):
                 db.executescript(f"BEGIN; {SCHEMA} COMMIT;")
             db.execute("INSERT OR REPLACE INTO meta VALUES ('made', random())")  # for `postings`
@@ -176,7 +176,7 @@ class Index:
     def detach(self) -> sqlite3.Connection:
         """Go on with a copy in memory, which may be changed freely."""
         with closing(self.db) as kept:
-            self.db = _connect(":memory:")
+            self.db = connect(":memory:")
             self._path = None
             kept.backup(self.db)
         return self.db
