@@ -255,6 +255,8 @@ def test_documents_and_history_appear_only_if_the_server_gives_them(project):
         shown = "".join(operator.get(path).text for path in every_page(project))
         assert not re.search("millisecond|Add jitter|just soak|Zanzibar|recent commit", shown)
         assert "random.uniform" in shown and "--sources" in operator.get("/").text
+        theirs = server.client("bot").get("/code?at=retry.py")
+        assert theirs.status_code == 200 and "random.uniform" not in theirs.text
 
 
 def test_a_server_with_a_database_and_no_checkout_has_no_code_to_show(folder, database_url):

@@ -47,8 +47,7 @@ def code_page(context: Context, ask: PageRequest) -> Page:
     explained = why(context, Why(file=given))
     source = context.tree.own.source(explained.file)
     extent = source.extent if source else None
-    bearer = context.caller.bearer
-    is_withheld = is_document(explained.file) and not (bearer and bearer.sources)
+    is_withheld = not _may_show(context, explained.file)
     span = None if is_withheld or not extent else explained.lines or extent
     notes = _notes(context, explained, span)
     blocks = []
@@ -67,6 +66,14 @@ def code_page(context: Context, ask: PageRequest) -> Page:
         is_withheld=is_withheld,
         listed=[c.file for c in explained.changes_with if ask.served.is_listed(c.file)],
     )
+
+
+def _may_show(context: Context, file: str) -> bool:
+    """An agent's token is for memory, so it gets files only from a server that gives sources."""
+    bearer = context.caller.bearer
+    if bearer and bearer.sources:
+        return True
+    return context.author.is_operator and not is_document(file)
 
 
 def _notes(context: Context, explained: Explanation, span: Lines | None) -> list[Note]:
