@@ -5,6 +5,7 @@ candidates, with their merits and their worth.
 """
 
 import re
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -96,12 +97,14 @@ def _is_about(record: Record, path: str) -> bool:
 
 def _weigh(candidates: list[Candidate[Record]], footing_of: FootingOf, shown: int | None) -> None:
     """Put each on its footing. Those that none could lift among the `shown` count as in doubt."""
-    out_of_reach = 0.0
-    if shown and len(candidates) > shown:
-        out_of_reach = sorted(_put_on(c, Footing.DOUBTED).score for c in candidates)[-shown]
+    if shown:
+        candidates = ranker.ranked(_put_on(c, Footing.CHECKED) for c in candidates)
+    scores: list[float] = []  # of those whose footing was found, lowest first
     for candidate in candidates:
-        is_in_reach = not out_of_reach or _put_on(candidate, Footing.CHECKED).score >= out_of_reach
-        _put_on(candidate, footing_of(candidate.item) if is_in_reach else Footing.DOUBTED)
+        if shown and len(scores) >= shown and candidate.score < scores[-shown]:
+            _put_on(candidate, Footing.DOUBTED)
+        else:
+            insort(scores, _put_on(candidate, footing_of(candidate.item)).score)
 
 
 def _put_on(candidate: Candidate[Record], footing: int) -> Candidate[Record]:
