@@ -5,6 +5,10 @@ import json
 import re
 import subprocess
 import sys
+from unittest.mock import patch
+
+import strata
+from strata.local.deliveries import _load
 
 
 def sections(brief):
@@ -216,6 +220,30 @@ def test_corrections_reach_only_the_session_that_was_told(repo):
     }
     assert kept[:12] not in corrections
     assert "Corrections" not in sections(other("brief", "--task", "logo"))
+
+
+def test_a_process_reads_each_delivery_once_and_follows_those_of_others(repo):
+    first, second = repo.note("Queues hold ten"), repo.note("Logos are blue")
+    memory = strata.open(repo.path, harness="codex", session="reader")
+
+    def corrected():
+        text = memory.brief(task="invoices").text
+        return {key for key in (first, second) if f"[{key[:12]}] was retracted" in text}
+
+    memory.brief(task="queues")
+    repo("retract", first, "Misread")
+    assert corrected() == {first}
+    with patch("strata.local.deliveries._load", wraps=_load) as load:
+        assert corrected() == {first}
+    assert load.call_count == 1
+
+    repo.agent(session="reader")("brief", "--task", "logos")
+    repo("retract", second, "Misread")
+    assert corrected() == {first, second}
+
+    for path in repo.path.glob(".git/strata/deliveries/*/*.json"):
+        path.unlink()
+    assert corrected() == set()
 
 
 def test_a_delivery_records_what_was_told_and_stays_out_of_the_tree(repo):

@@ -13,7 +13,6 @@ from strata.briefs.select import BriefRequest, Choice, choose, corrections
 from strata.briefs.track_record import Track
 from strata.core.context import Context
 from strata.local import deliveries
-from strata.local.deliveries import Delivery
 from strata.model import limits, words
 from strata.model.errors import StrataError, plural
 from strata.model.events import short
@@ -71,14 +70,13 @@ class Briefing:
         self._hops: dict[str, tuple[str, str, str]] = {}
 
     @cached_property
-    def earlier(self) -> list[Delivery]:
-        """This session's deliveries, oldest first."""
-        return deliveries.of_session(self.context.checkout, self.context.binding.session)
+    def told(self) -> set[str]:
+        """The records that this session was given, and was not warned of."""
+        return deliveries.told_to(self.context.checkout, self.context.binding.session)
 
     def corrections(self) -> list[Record]:
         """What the session was told and should drop, whether or not it has heard so yet."""
-        told = {key for past in self.earlier for key in past.included if key not in past.warned}
-        told |= self.inherited
+        told = self.told | self.inherited
         # It may have been told under another role, or about another scope's files.
         return corrections(
             self.context.reading_already_known(), told, self.reading.reader.referenced

@@ -22,7 +22,7 @@ from strata.harnesses.hook_protocol import CLOSE, wrapped
 from strata.hooks.watchlist import Watchlist
 from strata.local import activity
 from strata.local.activity import Activity
-from strata.local.deliveries import Delivery
+from strata.local.deliveries import Delivery, told_by
 from strata.model import words
 from strata.model.records import Record
 from strata.model.values import Authority, Base, Origin
@@ -185,7 +185,7 @@ class Conversation:
 
     def briefing(self, task: str | None = None, files: Sequence[str] = ()) -> Briefing:
         briefing = Briefing(self.context, task, files)
-        briefing.earlier = self.heard
+        briefing.told = told_by(self.heard)
         inherited = (entry for entry in self.session.entries if entry.kind == "inherited")
         briefing.inherited = {
             key for entry in inherited if entry.reader == self.request.reader for key in entry.ids

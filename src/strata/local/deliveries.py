@@ -20,6 +20,7 @@ _SLACK_SECONDS = 60
 # A folder that changed this lately may change again within the same tick of the disk's clock.
 _SETTLED_NS = 3 * 10**9
 _MOST_KEPT = 10_000
+_MOST_SESSIONS_KEPT = 256
 
 
 class Delivery(Struct):
@@ -45,6 +46,8 @@ class Delivery(Struct):
 
 _Stamp = tuple[str, int, int]  # a session's folder: its name, inode and time
 _kept: dict[Path, dict[_Stamp, list[Delivery]]] = {}
+# For a session's folder: the names of the files that were read, and the records that they told of.
+_told: dict[str, tuple[set[str], set[str]]] = {}
 _order = attrgetter("at", "id")
 
 
@@ -95,6 +98,38 @@ def under(checkout: Checkout, key: str, after: str = "") -> list[Delivery]:
         if after and (earliest := datetime.fromisoformat(after).timestamp()) <= time.time():
             paths = [path for path in paths if os.path.getmtime(path) > earliest - _SLACK_SECONDS]
     return [delivery for delivery in _oldest_first(paths) if delivery.at > after]
+
+
+def told_by(deliveries: Iterable[Delivery]) -> set[str]:
+    """The records that these gave without a warning that they had been withdrawn."""
+    return {key for past in deliveries for key in past.included if key not in past.warned}
+
+
+def told_to(checkout: Checkout, session: str | None) -> set[str]:
+    """The records that a session was given without such a warning."""
+    told: set[str] = set()
+    if session:
+        for folder in checkout.own(f"deliveries/{activity.key(session)}"):
+            told |= _told_in(str(folder))
+    return told
+
+
+def _told_in(folder: str) -> set[str]:
+    """Read only the deliveries that are new to this process, since their ids never change."""
+    try:
+        names = {name for name in os.listdir(folder) if name.endswith(".json")}
+    except OSError:
+        return set()
+    read, told = _told.get(folder, (set(), set()))
+    if not read <= names:  # some have been deleted
+        read = set()
+        told = set()
+    new = {name: past for name in names - read if (past := _load(f"{folder}/{name}"))}
+    told = told | told_by(new.values())  # a new set, as threads share the kept one
+    if len(_told) > _MOST_SESSIONS_KEPT:
+        _told.clear()
+    _told[folder] = (read.union(new), told)
+    return told
 
 
 def everything(checkout: Checkout, prefix: str = "") -> list[Delivery]:
