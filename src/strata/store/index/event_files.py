@@ -96,9 +96,8 @@ class EventFiles:
             [self._row(line, event) for line, event in sound],
         ).rowcount
         if added == len(sound):  # all are new, as in a rebuild
-            db.execute(
-                "INSERT INTO holds SELECT ?, n, whole FROM events WHERE n >= ?", (blob, first)
-            )
+            holds = [(blob, n, int(e.body is not None)) for n, (_, e) in enumerate(sound, first)]
+            db.executemany("INSERT INTO holds VALUES (?, ?, ?)", holds)
         else:
             self._overlapping.add(blob)
             for line, event in sound:
@@ -146,9 +145,11 @@ class EventFiles:
         self, place: str, folder: str, name: str, stamp: str, bit: int, blob: int | None
     ) -> None:
         """Note a file. With no `blob`, it is known to be there and has yet to be read."""
-        self.drop(place, folder, name)
+        query = "INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?, ?, ?)"
         row = (place, folder, name, stamp, bit, blob)
-        self._db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", row)
+        if not self._db.execute(query, row).rowcount:  # an earlier version of it is noted
+            self.drop(place, folder, name)
+            self._db.execute(query, row)
         if blob:
             self._blobs.add(blob)
 

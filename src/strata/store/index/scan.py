@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from strata.model.events import Damaged
 from strata.project.checkout import LEDGER, Checkout
-from strata.store.index.schema import MERGED, PLACES, column
+from strata.store.index.schema import EACH, MERGED, PLACES, column, each
 from strata.store.ledger import ledger_files
 from strata.system.git import GitFailed, Repository
 
@@ -72,14 +72,13 @@ def read_committed(
     """Take in a commit's ledger files. Gives each blob's number, and why any could not be read."""
     # A blob that held no event may be a filter's pointer or cipher, as met in the working tree.
     query = (
-        "SELECT n FROM blobs WHERE id IN (?, ?)"
+        f"SELECT id, n FROM blobs WHERE id IN {EACH}"
         " AND EXISTS (SELECT 1 FROM holds WHERE holds.blob = blobs.n)"
     )
-    numbers = {
-        blob: number
-        for blob in files.values()
-        for number in column(db, query, blob, _FILTERED + blob)
-    }
+    numbers: dict[str, int] = {}
+    for prefix in ("", _FILTERED):
+        for name, number in db.execute(query, (each(prefix + blob for blob in files.values()),)):
+            numbers[name.removeprefix(prefix)] = number
     unknown = {file: blob for file, blob in files.items() if blob not in numbers}
     try:
         for file, data in ledger_files.committed(git, commit, unknown):
@@ -197,7 +196,7 @@ class Scan:
             stamp = stamp_of(prefix + name)
             if stamp and known.pop(name, None) != stamp:
                 try:
-                    blob = event_files.read(ledger_files.read(path / name))
+                    blob = event_files.read(ledger_files.read(prefix + name))
                 except Damaged as damage:
                     blob = event_files.unreadable(damage)
                 event_files.put(place, folder, name, stamp, PLACES[place.partition(" ")[0]], blob)

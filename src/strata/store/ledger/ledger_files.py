@@ -70,15 +70,16 @@ def is_read(file: str, folder: str = LEDGER) -> bool:
     )
 
 
-def read(path: Path) -> bytes:
+def read(path: Path | str) -> bytes:
     """A ledger file's bytes. Raises `Damaged` if it cannot be one."""
     try:
-        status = path.lstat()
+        status = os.lstat(path)
         if not stat.S_ISREG(status.st_mode):
             raise Damaged("it is not a regular file")
         if status.st_size > limits.LEDGER_FILE_BYTES:
             raise Damaged(f"it is over the limit of {limits.LEDGER_FILE_BYTES:,} bytes")
-        return path.read_bytes()
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
     except OSError as error:
         raise Damaged(f"it cannot be read ({error.strerror})") from None
 
