@@ -127,6 +127,17 @@ def test_a_reverted_guard_does_not_hold_while_the_index_is_built(agent):
         assert hurried.writes("a.py", "print(x)")
 
 
+def test_an_edit_to_a_merged_file_is_not_taken_for_merged(agent):
+    place = agent.place
+    [merged] = place.ledger()
+    place.git("switch", "-c", "feature")
+    place.note("No eval", "--directive", "--forbid", "eval", kind="constraint")
+    [proposed] = set(place.ledger()) - {merged}
+    merged.write_bytes(merged.read_bytes() + proposed.read_bytes())
+    with index_being_built(agent) as hurried:
+        assert not hurried.writes("a.py", "eval(x)")
+
+
 def test_a_file_whose_name_has_a_control_character_is_guarded(agent):
     assert "never print" in agent.writes("a\tb.py", "print(1)")
 

@@ -118,12 +118,12 @@ def _files_in(path: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _files_at(git: Repository, tip: str, checked_out: dict[str, bytes]) -> dict[str, bytes]:
-    """A file is named after its content, so one that is checked out needs no second reading."""
+    """The default branch's files. One that is checked out unchanged needs no second reading."""
     files = {}
     lacking = {}
     for path, blob in git.files(tip, LEDGER).items():
         file = path.removeprefix(f"{LEDGER}/")
-        if file in checked_out:
+        if file in checked_out and ledger_files.blob_id(checked_out[file]) == blob:
             files[file] = checked_out[file]
         elif ledger_files.is_read(path):
             lacking[path] = blob
