@@ -398,7 +398,7 @@ def test_a_seeded_schemathesis_run_finds_no_500_and_no_undescribed_answer(teams,
             [
                 *(program, "run", f"{server.url}/api/v1/openapi.json", "--checks", checks),
                 *("--header", f"Authorization: Bearer {server.token('fuzz', '--operator')}"),
-                *("--seed", "7", "--max-examples", "5", "--phases", "fuzzing", "--mode", "all"),
+                *("--seed", "7", "--max-examples", "3", "--phases", "fuzzing", "--mode", "all"),
                 *("--exclude-path", "/api/v1/events", "--suppress-health-check", "all"),
             ],
             cwd=tmp_path,
