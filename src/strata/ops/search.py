@@ -25,7 +25,16 @@ from strata.search.placed_hits import Cursor, Ranked
 from strata.search.task import Task
 from strata.sources.excerpts import SESSION, Excerpt
 from strata.store.index.query import Records
-from strata.store.index.where import LIVE, NEWEST, REDACTED, Where, among, containing, equal
+from strata.store.index.where import (
+    LIVE,
+    NEWEST,
+    REDACTED,
+    Where,
+    among,
+    containing,
+    equal,
+    starting_with,
+)
 from strata.views import excerpt_lines, lines
 from strata.views.record import View
 
@@ -150,7 +159,7 @@ def _named(context: Context, reading: Records, request: Search) -> list[str]:
     wanted = (request.query or "").strip().strip("[]").lower()
     if _ID.fullmatch(wanted):
         where = narrowed(context, request, "all", by_file=False)[1]
-        where &= Where("r.id BETWEEN ? AND ?", (wanted, wanted + "g"))
+        where &= starting_with([wanted])
     elif _NAME.fullmatch(wanted):
         where = narrowed(context, request, "live", by_file=False)[1] & equal("name", wanted)
     else:
