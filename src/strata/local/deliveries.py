@@ -55,6 +55,11 @@ def _paths(checkout: Checkout, prefix: str = "") -> list[Path]:
     return [path for own in checkout.own("deliveries") for path in own.glob(f"*/{prefix}*.json")]
 
 
+def _names_in(folder: str) -> list[str]:
+    """The files of the deliveries in a session's folder. Raises OSError."""
+    return [name for name in os.listdir(folder) if name.endswith(".json")]
+
+
 def _load(path: Path | str) -> Delivery | None:
     try:
         with open(path, "rb", buffering=0) as file:
@@ -92,7 +97,7 @@ def under(checkout: Checkout, key: str, after: str = "") -> list[Delivery]:
     for own in checkout.own("deliveries"):  # without pathlib, which costs more than the reading
         folder = os.path.join(own, key)
         with suppress(OSError):
-            paths += [f"{folder}/{name}" for name in os.listdir(folder) if name.endswith(".json")]
+            paths += [f"{folder}/{name}" for name in _names_in(folder)]
     with suppress(OSError, ValueError):
         # A file's time spares reading it, unless the caller's clock runs ahead of the disk's.
         if after and (earliest := datetime.fromisoformat(after).timestamp()) <= time.time():
@@ -117,7 +122,7 @@ def told_to(checkout: Checkout, session: str | None) -> set[str]:
 def _told_in(folder: str) -> set[str]:
     """Read only the deliveries that are new to this process, since their ids never change."""
     try:
-        names = {name for name in os.listdir(folder) if name.endswith(".json")}
+        names = set(_names_in(folder))
     except OSError:
         return set()
     read, told = _told.get(folder, (set(), set()))
@@ -164,8 +169,7 @@ def _by_session(own: Path) -> list[Delivery]:
             stamp = (entry.name, status.st_ino, status.st_mtime_ns)
             held = earlier.get(stamp)
             if held is None:
-                names = (name for name in os.listdir(entry) if name.endswith(".json"))
-                held = _oldest_first(f"{entry.path}/{name}" for name in names)
+                held = _oldest_first(f"{entry.path}/{name}" for name in _names_in(entry.path))
             given += held
             if status.st_mtime_ns < settled_before and len(given) <= _MOST_KEPT:
                 folders[stamp] = held
