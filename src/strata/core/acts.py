@@ -107,7 +107,7 @@ class _Follower:
             if short(record.id) not in named and record.key not in keys:
                 raise StrataError(
                     "changed",
-                    f"It would also change {lines.quoted(record.content.title, 80)}, which is not "
+                    f"It would also change {lines.short_title(record.content.title)}, which is not "
                     "among what you saw. Nothing was done. Look at it again.",
                 )
 

@@ -21,7 +21,6 @@ AWAITED = {
     "signature": "its author signs it with a key that the base lists, or an operator ratifies it",
     "restore": "an operator restores it with `strata sync --restore`",
 }
-_TITLE_CHARS = 80
 
 
 class Effect(Struct, kw_only=True):
@@ -44,7 +43,7 @@ class Effect(Struct, kw_only=True):
         return f"{', '.join(first)}, and {last}" if first else last
 
     def render(self) -> str:
-        subject = f"[{short(self.id)}] {lines.quoted(self.title, _TITLE_CHARS)}"
+        subject = f"[{short(self.id)}] {lines.short_title(self.title)}"
         return " ".join((f"{subject} {self.summary}.", *self.cautions))
 
 
@@ -237,7 +236,7 @@ class Difference:
             return "a record that you cannot read"
         if key not in self._before:
             return "the replacement"
-        return lines.quoted(self._after[key].content.title, _TITLE_CHARS)
+        return lines.short_title(self._after[key].content.title)
 
 
 def readers_of(fleet: Fleet, record: Record) -> list[str]:

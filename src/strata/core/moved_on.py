@@ -35,7 +35,7 @@ def require_unchanged(reading: Records, states: Iterable[Seen]) -> None:
         if news := what_changed(reading, record, seen):
             raise StrataError(
                 "changed",
-                f"{lines.quoted(record.content.title, 80)} has changed since you saw it. {news} "
+                f"{lines.short_title(record.content.title)} has changed since you saw it. {news} "
                 "Nothing was done. Look at it again.",
             )
 

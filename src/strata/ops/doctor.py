@@ -35,7 +35,7 @@ class DoctorFinding(Struct, frozen=True):
     detail: str
 
     def render(self) -> str:
-        head = f"- [{short(self.id)}] {lines.word(self.name)} {lines.quoted(self.title, 80)}"
+        head = f"- [{short(self.id)}] {lines.word(self.name)} {lines.short_title(self.title)}"
         return f"{head}: {self.detail}" if self.detail else head
 
 

@@ -40,7 +40,7 @@ class Counted(Struct):
 
     def render(self, count: str) -> str:
         why = f" ({', '.join(self.why)})" if self.why else ""
-        return f"- [{short(self.id)}] {lines.quoted(self.title, 80)}{why}: {count}"
+        return f"- [{short(self.id)}] {lines.short_title(self.title)}{why}: {count}"
 
 
 class Unfed(Struct):

@@ -49,6 +49,11 @@ def quoted(text: str, most: int = 400) -> str:
     return _in_quotes(clipped(text, most))
 
 
+def short_title(title: str) -> str:
+    """Quote a record's title, cut short enough to name it inside a sentence."""
+    return quoted(title, 80)
+
+
 def pattern(text: str, most: int = 400) -> str:
     """Quote a regular expression. Its spaces are kept, since `var ` bans less than `var`."""
     shown = text if len(text) <= most else f"{text[: most - 1]}…"

@@ -31,7 +31,6 @@ from strata.server.idempotency import Replayed
 from strata.views import lines
 
 _EFFECTS_IN_TOAST = 4
-_TITLE_CHARS = 80
 
 
 def confirm(context: Context, ask: PageRequest) -> Page:
@@ -40,10 +39,11 @@ def confirm(context: Context, ask: PageRequest) -> Page:
     offered = available_actions.offered(context, record)
     if name not in offered:
         state = record.authority if record.live and record.is_rule else record.standing
+        title = lines.short_title(record.content.title)
         labels = ", ".join(forms.ACTIONS[each].label for each in offered)
         raise StrataError(
             "not_permitted",
-            f"That is not open to you, as {_quoted(record.content.title)} stands ({state}). "
+            f"That is not open to you, as {title} stands ({state}). "
             + (f"You may: {labels}." if offered else "Ask an operator."),
         )
     options = {field: [ask.query[field]] for field in ("drop", "restamp") if field in ask.query}
@@ -114,7 +114,7 @@ def _change_since(context: Context, state: str) -> str | None:
         except StrataError:
             return "It is no longer here."
         if news := what_changed(reading, record, seen):
-            return f"{_quoted(record.content.title)}: {news}" if len(states) > 1 else news
+            return f"{lines.short_title(record.content.title)}: {news}" if len(states) > 1 else news
     return None
 
 
@@ -157,11 +157,11 @@ async def _perform(pages: Pages, request: Request) -> Done:
 
 def _told(result: Any) -> Done:
     if isinstance(result, Replayed):
-        title = _quoted(result["title"]) if "title" in result else "the record"
+        title = lines.short_title(result["title"]) if "title" in result else "the record"
         message = f"That was done when it was first sent. See {title}."
         return Done(message, [], url("records", result["id"]))
     if isinstance(result, Filed):
-        title = _quoted(result.title)
+        title = lines.short_title(result.title)
         message = f"{title} is filed in {result.scope}."
         if not result.ok:
             message = f"{title} is declined. {result.reason or ''}"
@@ -172,13 +172,9 @@ def _told(result: Any) -> Done:
     if not effects:
         return Done("No record was changed.", [], "/inbox")
     message, *notices = (
-        " ".join((f"{_quoted(effect.title)} {effect.summary}.", *effect.cautions))
+        " ".join((f"{lines.short_title(effect.title)} {effect.summary}.", *effect.cautions))
         for effect in effects[:_EFFECTS_IN_TOAST]
     )
     if more := len(effects[_EFFECTS_IN_TOAST:]):
         notices.append(f"It reaches {plural(more, 'more record')}.")
     return Done(message, notices, url("records", effects[0].id))
-
-
-def _quoted(title: str) -> str:
-    return lines.quoted(title, _TITLE_CHARS)
